@@ -1,0 +1,37 @@
+"""pixkin: search, sort and map a large folder of pictures on an ordinary computer.
+
+Names are imported when they are first used, so that the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from pixkin.errors import PixkinError
+
+if TYPE_CHECKING:
+    from pixkin.collection.facade import Collection
+    from pixkin.collection.results import IndexReport, Match
+    from pixkin.descriptors import describe
+    from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
+
+__all__ = ["Collection", "CorrespondenceAnalysis", "IndexReport", "Match", "PixkinError", "describe"]
+
+_HOMES = {
+    "Collection": "collection.facade",
+    "CorrespondenceAnalysis": "factors.correspondence_analysis",
+    "IndexReport": "collection.results",
+    "Match": "collection.results",
+    "describe": "descriptors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pixkin' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,29 @@
+"""Every error that pixkin raises on purpose."""
+
+
+class PixkinError(Exception):
+    """Base of every error raised on purpose. Its message is written for the user."""
+
+
+class InputError(PixkinError, ValueError):
+    """An argument, option or table that cannot be used."""
+
+
+class ImageError(PixkinError):
+    """A picture that cannot be read."""
+
+
+class NotAnImageError(ImageError):
+    """Bytes of no image format that pixkin reads."""
+
+
+class MissingExtraError(ImageError):
+    """A picture whose decoder is in an extra that is not installed."""
+
+
+class CollectionError(PixkinError):
+    """A collection that is absent, damaged, read-only, too new or on a full disk."""
+
+
+class BusyError(CollectionError):
+    """Another writer holds the collection."""

@@ -1,0 +1,176 @@
+"""The one decoder, for indexing and for queries: anything that users pass, to upright sRGB pixels."""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError
+from pixkin.images import jpeg
+from pixkin.images.colour import plain_mode, to_srgb
+from pixkin.images.depth import to_eight_bits
+from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
+from pixkin.images.limits import WHOLE_FILE_BYTES, check_size, room_for
+from pixkin.images.picture import Picture, pixels_of, reduction
+from pixkin.images.readers import Pending, from_image, read_header
+
+DECODER_VERSION = 1  # part of every fingerprint: raise it when a file's pixels come out differently
+
+ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray[Any, Any]
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_BAND_PIXELS = 4_000_000
+
+
+def decode(image: ImageLike, area: int) -> Picture:
+    """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them."""
+    if isinstance(image, str | os.PathLike):
+        path = os.path.expanduser(image)
+        try:
+            with open(path, "rb", buffering=0) as file:
+                return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area)
+        except OSError as error:
+            raise ImageError(f"Cannot read {path}: {reason_for(error)}. Check the path.") from error
+        except ImageError as error:
+            raise type(error)(f"Cannot read {path}: {error}.") from error
+    if isinstance(image, bytes | bytearray | memoryview):
+        return decode_file(bytes(image), None, area)
+    if isinstance(image, np.ndarray):
+        image = _from_array(image)
+    if not isinstance(image, Image.Image):
+        raise InputError(f"An image is a path, bytes, a PIL image or an array, not {type(image).__name__}.")
+    with _as_image_error("image"):
+        return _finish(from_image(image), area)
+
+
+def as_images(images: Any) -> list[ImageLike]:
+    """A list of one image or of many. An array is one image unless it has four dimensions."""
+    single = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
+    if single or (isinstance(images, np.ndarray) and images.ndim in (2, 3)) or not np.iterable(images):
+        return [images]
+    return list(images)
+
+
+def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
+    """The bytes of a file of ordinary size; a huge one stays a stream."""
+    return file.read() if os.fstat(file.fileno()).st_size <= WHOLE_FILE_BYTES else io.BufferedReader(file)  # type: ignore[type-var]
+
+
+def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int) -> Picture:
+    kind = _kind_of(contents, suffix)
+    with _as_image_error(kind):
+        if kind == "JPEG":
+            return _decode_jpeg(contents, area)
+        return _finish(read_header(io.BytesIO(contents) if isinstance(contents, bytes) else contents, kind), area)
+
+
+def check_header(stream: IO[bytes], suffix: bytes) -> None:
+    """Raise now what the header alone would make `decode_file` raise."""
+    kind = _kind_of(stream, suffix)
+    with _as_image_error(kind):
+        pending = read_header(stream, kind)
+    check_size(pending.width, pending.height)
+
+
+def reason_for(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
+    if isinstance(contents, bytes):
+        head = contents[:HEAD_BYTES]
+    else:
+        contents.seek(0)
+        head = contents.read(HEAD_BYTES)
+    if kind := sniff(head, suffix):
+        return kind
+    raise NotAnImageError("it is not an image in a format that pixkin reads" if head else "the file is empty")
+
+
+@contextmanager
+def _as_image_error(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except PixkinError:
+        raise
+    except Exception as error:  # decoders raise every kind of exception for damaged files
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno and error.errno != 22):
+            raise
+        raise ImageError(f"the {kind} data are damaged or truncated ({error})") from error
+
+
+def _from_array(samples: np.ndarray[Any, Any]) -> Image.Image:
+    if samples.ndim not in (2, 3) or not samples.size or (samples.ndim == 3 and samples.shape[2] > 4):
+        raise InputError(f"An image array is (rows, columns) or (rows, columns, 1 to 4), not {samples.shape}.")
+    if samples.dtype == np.uint8 and samples.shape[2:] != (1,):
+        return Image.fromarray(samples)
+    return to_eight_bits(samples, alpha=samples.shape[2:] in ((2,), (4,)))
+
+
+def _decode_jpeg(contents: bytes | IO[bytes], area: int) -> Picture:
+    if not isinstance(contents, bytes):
+        return _finish(read_header(contents, "JPEG"), area)
+    header = jpeg.read_segments(contents)
+    if header is None:
+        return _finish(read_header(io.BytesIO(contents), "JPEG"), area)
+    width, height = header.width, header.height
+    check_size(width, height)
+    pending = read_header(io.BytesIO(contents), "JPEG") if header.has_metadata else None
+    factor = reduction(width, height, area)
+    with room_for(width * height):
+        fast = jpeg.decode_reduced(contents, header, factor)
+    if fast is None:
+        return _finish(pending or read_header(io.BytesIO(contents), "JPEG"), area)
+    pixels, done = fast
+    if done == factor and (pending is None or (pending.orientation == 1 and not pending.profile)):
+        return Picture(pixels, width, height)
+    image = Image.fromarray(pixels)
+    if header.segments[header.process][0][5] == 1:
+        image = image.getchannel(0)  # so that a grey profile fits
+    loaded = Pending(width, height, lambda _: (image, done), weight=0)
+    return _finish(
+        replace(loaded, orientation=pending.orientation, profile=pending.profile) if pending else loaded, area
+    )
+
+
+def _finish(pending: Pending, area: int) -> Picture:
+    width, height = pending.width, pending.height
+    check_size(width, height)
+    factor = reduction(width, height, area)
+    with room_for(width * height * pending.weight):
+        image, done = pending.load(factor)
+        image = _reduce(image, max(1, factor // done))
+        profile, orientation = pending.profile, pending.orientation
+        del pending  # frees the full-size pixels before the next thread is let in
+    image = to_srgb(image, profile)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+        if orientation >= 5:
+            width, height = height, width
+    return Picture(pixels_of(image), width, height)
+
+
+def _reduce(image: Image.Image, factor: int) -> Image.Image:
+    """Means of blocks, in a plain mode. Works in bands, so that a huge picture is never copied whole."""
+    mode = plain_mode(image)
+    if mode == image.mode and "A" not in mode:
+        return image.reduce(factor) if factor > 1 else image
+    reduced = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    rows = max(1, _BAND_PIXELS // (image.width * factor)) * factor
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        reduced.paste(band.convert(mode).reduce(factor), (0, top // factor))
+    return reduced

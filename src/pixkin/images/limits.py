@@ -1,0 +1,51 @@
+"""The pixel limit, and the memory that decodes share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PIL import Image
+
+from pixkin.errors import ImageError
+
+MAX_PIXELS = 500_000_000
+WHOLE_FILE_BYTES = 32 << 20  # larger files are read as streams
+_SHARED_PIXELS = 80_000_000  # under Pillow's own limit; a larger picture is decoded alone
+
+# With Pillow's usual 16 MB blocks, the C allocator keeps the largest picture of every thread after it is freed.
+Image.core.set_block_size(max(Image.core.get_block_size(), 64 << 20))
+
+_turn = threading.Lock()
+_freed = threading.Condition()
+_in_use = 0
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise ImageError("the picture has no pixels")
+    if width * height > MAX_PIXELS:
+        raise ImageError(f"{width} x {height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+@contextmanager
+def room_for(pixels: int) -> Iterator[None]:
+    """Wait until this many pixels can be held beside those of the other threads."""
+    global _in_use
+    share = min(pixels, _SHARED_PIXELS)
+    with _turn, _freed:
+        _freed.wait_for(lambda: _in_use + share <= _SHARED_PIXELS)
+        _in_use += share
+    # Pillow's guard is a global of the host program. It is raised only while a huge picture has the room
+    # to itself.
+    guard = Image.MAX_IMAGE_PIXELS
+    raised = share == _SHARED_PIXELS and guard is not None and guard < pixels
+    if raised:
+        Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+    try:
+        yield
+    finally:
+        if raised:
+            Image.MAX_IMAGE_PIXELS = guard
+        with _freed:
+            _in_use -= share
+            _freed.notify_all()

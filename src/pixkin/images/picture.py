@@ -1,0 +1,46 @@
+"""What the decoder returns, and the rules of size that all its paths share."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from pixkin.arrays import Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """Upright sRGB `pixels`, (rows, columns, 3), perhaps reduced from the full `width` and `height`."""
+
+    pixels: Pixels
+    width: int
+    height: int
+
+    def resized(self, columns: int, rows: int) -> Pixels:
+        if self.pixels.shape[:2] == (rows, columns):
+            return self.pixels
+        return pixels_of(Image.fromarray(self.pixels).resize((columns, rows), Image.Resampling.BICUBIC))
+
+    def at_area(self, area: int, shortest: int) -> Pixels:
+        """About `area` pixels in the picture's own proportions, with no side under `shortest`."""
+        columns = round(math.sqrt(area * self.width / self.height))
+        columns = min(max(columns, shortest), area // shortest)
+        return self.resized(columns, round(area / columns))
+
+
+def pixels_of(image: Image.Image) -> Pixels:
+    # A writable copy: Numba compiles once more for read-only arrays.
+    return np.array(image)
+
+
+def reduction(width: int, height: int, area: int) -> int:
+    """The largest power of two that both sides can be divided by while `area` pixels remain.
+
+    A JPEG decoded at reduced scale is very nearly the mean of blocks of this size. Reducing the other
+    formats in the same way makes one picture give one descriptor, whatever it was saved as.
+    """
+    factor = 1
+    while (width // (2 * factor)) * (height // (2 * factor)) >= area:
+        factor *= 2
+    return factor

@@ -1,0 +1,58 @@
+"""Threads across images: results in order, with a bounded look-ahead."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from pixkin.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_TASK_SECONDS = 0.02  # long enough to hide the cost of a task, short enough to share work evenly
+_LARGEST_TASK = 64
+
+
+def worker_count(workers: int | None) -> int:
+    """The number of threads to use; None means one for each core that this process may run on."""
+    if workers is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if workers < 1:
+        raise InputError(f"workers must be 1 or more, not {workers}.")
+    return workers
+
+
+def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int | None) -> Generator[R]:
+    """Yield `function(item)` in the order of `items`. Closing the generator stops the work promptly."""
+    threads = worker_count(workers)
+    if threads == 1:
+        yield from map(function, items)
+        return
+    stopped = threading.Event()
+
+    def run(batch: list[T]) -> tuple[list[R], float]:
+        start = time.perf_counter()
+        results = [function(item) for item in batch if not stopped.is_set()]
+        return results, (time.perf_counter() - start) / len(batch)
+
+    remaining = iter(items)
+    pending: deque[Future[tuple[list[R], float]]] = deque()
+    size = 1
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="pixkin")
+    try:
+        while True:
+            while len(pending) < 4 * threads and (batch := list(islice(remaining, size))):
+                pending.append(pool.submit(run, batch))
+            if not pending:
+                return
+            results, seconds = pending.popleft().result()
+            size = max(1, min(2 * size, _LARGEST_TASK, int(_TASK_SECONDS / max(seconds, 1e-6))))
+            yield from results
+    finally:
+        stopped.set()
+        pool.shutdown(wait=False, cancel_futures=True)
