@@ -1,0 +1,74 @@
+"""What a descriptor is."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.errors import InputError
+from pixkin.images.decode import DECODER_VERSION
+from pixkin.images.picture import Picture
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Consecutive values that measure one thing. `weight` is their share of variance in the search space."""
+
+    name: str
+    bins: tuple[str, ...]
+    weight: float = 1.0
+
+
+@runtime_checkable
+class Descriptor(Protocol):
+    """Turns a picture into a fixed number of non-negative values. Called from several threads at once."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def settings(self) -> str:
+        """Text that changes whenever the values would."""
+
+    @property
+    def area(self) -> int:
+        """The fewest pixels that the decoder should keep."""
+
+    @property
+    def blocks(self) -> Sequence[Block]: ...
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        """float32, or uint8 for values from 0 to 1 in steps of 1/255."""
+
+    def describe(self, picture: Picture) -> np.ndarray[Any, Any]: ...
+
+
+def fingerprint(descriptor: Descriptor) -> str:
+    text = f"{DECODER_VERSION} {descriptor.name} {descriptor.area} {descriptor.settings}"
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def size_of(descriptor: Descriptor) -> int:
+    return sum(len(block.bins) for block in descriptor.blocks)
+
+
+def value_names(descriptor: Descriptor) -> list[str]:
+    """A name that a person can read for every value."""
+    return [f"{block.name}: {name}" for block in descriptor.blocks for name in block.bins]
+
+
+def checked_values(descriptor: Descriptor, picture: Picture) -> np.ndarray[Any, Any]:
+    """Describe a picture, and refuse what a faulty descriptor of the user's own would otherwise store."""
+    values = np.asarray(descriptor.describe(picture), descriptor.dtype)
+    if values.dtype != np.uint8 and not (values.min() >= 0 and values.max() < np.inf):
+        raise InputError(f"The descriptor {descriptor.name} gave values that are negative or not finite.")
+    return values
+
+
+def as_floats(values: np.ndarray[Any, Any]) -> Floats:
+    """The float32 values that a descriptor's output stands for."""
+    return values / np.float32(255) if values.dtype == np.uint8 else values.astype(np.float32, copy=False)

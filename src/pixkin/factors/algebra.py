@@ -1,0 +1,40 @@
+"""Linear algebra that several fits share."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pixkin.arrays import Floats, Ints
+
+
+def chunks(count: int, size: int = 2048) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues, falling, and their vectors as columns."""
+    from scipy import linalg
+
+    size = len(symmetric)
+    if 10 * count < size:
+        values, vectors = linalg.eigh(symmetric, subset_by_index=(size - count, size - 1), check_finite=False)
+    else:
+        values, vectors = linalg.eigh(symmetric, driver="evd", check_finite=False)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def fixed_signs(axes: Floats) -> Floats:
+    """Columns turned so that each one's largest entry is positive, since solvers may return either sign."""
+    peaks = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
+    turned: Floats = np.where(peaks < 0, -axes, axes)
+    return turned
+
+
+def nearest_others(vectors: Floats, count: int) -> Ints:
+    """For each unit row, the `count` other rows most like it, in no order. For a few thousand rows."""
+    found = np.empty((len(vectors), count), np.int64)
+    for part in chunks(len(vectors), 512):
+        distance = -vectors[part] @ vectors.T
+        np.fill_diagonal(distance[:, part], np.inf)
+        found[part] = np.argpartition(distance, count - 1, axis=1)[:, :count]
+    return found

@@ -1,0 +1,29 @@
+"""A fitted space as plain arrays, so that a query needs nothing but NumPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixkin.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Projection:
+    """`(values - centre) @ matrix`, brought to unit length. Similarity is then a dot product."""
+
+    centre: Floats
+    matrix: Floats
+
+    def linear(self, values: Floats) -> Floats:
+        projected: Floats = (values - self.centre) @ self.matrix
+        return projected
+
+    def __call__(self, values: Floats) -> Floats:
+        return unit(self.linear(values))
+
+
+def unit(vectors: Floats) -> Floats:
+    """Rows scaled to length 1. A row of zeros stays as it is."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    scaled: Floats = vectors / np.where(lengths > 0, lengths, 1)
+    return scaled

@@ -1,0 +1,71 @@
+"""Fitting the space that a collection is searched in, with no labels.
+
+Three steps, which end as one matrix: the descriptor's blocks are balanced; correspondence analysis finds the
+leading factors; and of those, the directions are kept along which images differ much and near neighbours little.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.descriptors.protocol import Block
+from pixkin.factors.algebra import chunks, fixed_signs, nearest_others
+from pixkin.factors.correspondence import solve
+from pixkin.factors.projection import Projection, unit
+
+SAMPLE = 4096  # images to fit on; more change the space very little
+DIMENSIONS = 48
+_FACTORS = 256
+_FEWEST_FACTORS = 16
+_SMOOTHING = 0.1  # added to every value, or the chi-squared metric would magnify the noise of rare bins
+_QUIET_BLOCK = 0.01  # inertia under which a block is not scaled up: the colours of a grey collection
+
+
+def fit_search_space(sample: Floats, blocks: Sequence[Block]) -> Projection:
+    """`sample` holds the descriptors of at least one image."""
+    block_of = np.repeat(np.arange(len(blocks)), [len(block.bins) for block in blocks])
+    weights = np.array([block.weight for block in blocks])
+    centre = sample.mean(axis=0)
+    inertia = np.bincount(block_of, sample.var(axis=0) / (centre + _SMOOTHING))
+    balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
+    solution = solve(
+        lambda: ((sample[part] + _SMOOTHING) * balance for part in chunks(len(sample))), _FACTORS, np.float32
+    )
+    if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
+        return _plain_space(sample, np.sqrt(weights)[block_of])
+    # Dividing a row by its total does not change its direction, so here the analysis is a linear map.
+    matrix = (balance[:, None] * solution.standard / solution.eigenvalues**0.25).astype(np.float32)
+    matrix = matrix @ _neighbourly_axes((sample - centre) @ matrix)
+    return Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32))
+
+
+def _neighbourly_axes(factors: Floats) -> Floats:
+    """Discriminant analysis in which each image's nearest neighbours stand in for its class."""
+    from scipy import linalg
+
+    count, size = factors.shape
+    neighbours = nearest_others(unit(factors[:, :40]), int(np.clip(np.sqrt(count) / 2.7, 1, 12)))
+    points = unit(factors)
+    within = np.zeros((size, size))
+    for column in neighbours.T:
+        differences = points - points[column]
+        within += differences.T @ differences / (2 * neighbours.size)
+    total = (points.T @ points / count).astype(np.float64)
+    shrinkage = max(0.1, 100 / count) * max(np.trace(within), 0.01) / size
+    ratios, axes = linalg.eigh(total, within + shrinkage * np.eye(size))
+    return fixed_signs((axes * np.abs(ratios) ** 0.25)[:, ::-1][:, :DIMENSIONS])
+
+
+def _plain_space(sample: Floats, scale: Floats) -> Projection:
+    """For too few different images to learn from: the cosine of the weighted descriptors themselves.
+
+    The first axes span the sample, which makes the ranking exact. The rest are random, and measure how far a
+    query lies outside that span, so that an unrelated picture does not come out as a perfect match.
+    """
+    size = sample.shape[1]
+    span = np.linalg.svd(sample * scale, full_matrices=False)[2][: _FEWEST_FACTORS + 1].T
+    spare = DIMENSIONS - span.shape[1]
+    rest = np.random.default_rng(0).standard_normal((size, spare)) / np.sqrt(spare)
+    matrix = np.hstack([fixed_signs(span), rest - span @ (span.T @ rest)]) * scale[:, None]
+    return Projection(np.zeros(size, np.float32), matrix.astype(np.float32))
