@@ -1,0 +1,88 @@
+"""What the benchmarks share: data, timing and tables."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+DATA = Path(os.environ.get("PIXKIN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+SCRATCH = Path(os.environ.get("PIXKIN_SCRATCH", Path(tempfile.gettempdir()) / "pixkin-benchmarks"))
+LABELLED = ("corel1000", "eurosat", "ucmerced", "neu")
+PIXKIN = [sys.executable, "-m", "pixkin"]
+
+
+def files_of(name):
+    return sorted(path for path in (DATA / name).rglob("*") if path.is_file())
+
+
+def labelled(name, per_class=100):
+    """Paths and class names, with at most `per_class` images of a class, drawn at random."""
+    rng = np.random.default_rng(0)
+    paths = []
+    for folder in sorted((DATA / name).iterdir()):
+        files = sorted(folder.iterdir())
+        paths += [files[i] for i in sorted(rng.permutation(len(files))[:per_class])]
+    return paths, np.array([path.parent.name for path in paths])
+
+
+def crops(count):
+    """A folder of distinct Corel-sized JPEGs: random crops of the Corel photos, enlarged to the full size."""
+    folder = SCRATCH / f"crops-{count}"
+    if not (folder / "done").exists():
+        photos = [Image.open(path).convert("RGB") for path in files_of("corel1000")]
+
+        def make(number):
+            rng = np.random.default_rng(number)
+            photo = photos[number % len(photos)]
+            share = rng.uniform(0.5, 0.95)
+            left, top = rng.uniform(0, 1 - share, 2) * photo.size
+            box = (left, top, left + share * photo.width, top + share * photo.height)
+            path = folder / f"{number // 1000:03}" / f"{number}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            photo.resize(photo.size, Image.Resampling.BICUBIC, box).save(path, quality=87)
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(make, range(count)))
+        (folder / "done").touch()
+    return folder
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def race(rounds=5, **contestants):
+    """The median time of each contestant, run in turn after one warm-up each."""
+    times = {name: [] for name in contestants}
+    for _ in range(rounds + 1):
+        for name, work in contestants.items():
+            times[name].append(seconds(work))
+    return {name: float(np.median(found[1:])) for name, found in times.items()}
+
+
+def run(*command):
+    subprocess.run([str(part) for part in command], check=True, capture_output=True)
+
+
+def peak_megabytes(*command):
+    """Run a command and return its peak resident memory. A small process starts it, or ours would be counted."""
+    probe = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    found = subprocess.run([sys.executable, "-c", probe, *map(str, command)], check=True, capture_output=True)
+    return int(found.stdout) / 1024
+
+
+def table(header, rows):
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

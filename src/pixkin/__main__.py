@@ -1,0 +1,3 @@
+from pixkin.cli import main
+
+main()

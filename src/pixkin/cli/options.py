@@ -1,0 +1,26 @@
+"""Options that several commands share."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from pixkin.collection.facade import Collection
+
+collection = click.option(
+    "-c",
+    "--collection",
+    "path",
+    metavar="PATH",
+    help="The collection's folder.  [default: PIXKIN_COLLECTION, or one in your data folder]",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+null = click.option("-0", "--null", is_flag=True, help="End each path with a null byte, for xargs -0.")
+workers = click.option("--workers", type=click.IntRange(1), help="Threads that read images.  [default: every core]")
+
+
+def opened(path: str | None, descriptor: str | None = None) -> "Collection":
+    """The collection, which closes when the command ends."""
+    from pixkin.collection.facade import Collection
+
+    return click.get_current_context().with_resource(Collection(path, descriptor))

@@ -1,0 +1,46 @@
+"""Results for stdout, and messages for stderr."""
+
+import dataclasses
+import json
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pixkin.text import printable
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(line: str = "") -> None:
+    """A line of results for a person to read."""
+    click.echo(printable(line).encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return os.fspath(value) if isinstance(value, Path) else value.tolist()
+
+
+def show_json(result: Any) -> None:
+    click.echo(json.dumps(result, default=_plain, allow_nan=False, indent=2 if sys.stdout.isatty() else None))
+
+
+def show_paths(paths: Iterable[Path], null: bool) -> None:
+    """Paths byte for byte, for another program."""
+    click.echo(b"".join(os.fsencode(path) + (b"\0" if null else b"\n") for path in paths), nl=False)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Aligned columns. A heading that starts with > has its column aligned right."""
+    lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = zip(line, widths, header, strict=True)
+        show("  ".join(cell.rjust(n) if name[:1] == ">" else cell.ljust(n) for cell, n, name in cells).rstrip())

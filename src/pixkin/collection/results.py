@@ -1,0 +1,68 @@
+"""What a collection's methods return. The command line's --json prints these fields."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+def as_path(path: bytes) -> Path:
+    return Path(os.fsdecode(path))
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A file or folder that could not be read."""
+
+    path: Path
+    reason: str
+
+
+@dataclass(slots=True)
+class IndexReport:
+    """The image files of the scanned folders, counted by what happened to them."""
+
+    added: int = 0
+    changed: int = 0
+    moved: int = 0
+    missing: int = 0
+    unchanged: int = 0
+    failed: list[Failure] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """`similarity` is 1 for the same picture. `label` is the one that the user gave, if any."""
+
+    path: Path
+    similarity: float
+    label: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Info:
+    path: Path
+    format: int
+    descriptor: str
+    folders: list[Path]
+    images: int
+    missing: int
+    labels: dict[str, int]
+    bytes: int
+    failed: list[Failure]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    """`problems` remain; `repaired` were mended."""
+
+    ok: bool
+    problems: list[str]
+    repaired: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    """How many image files, and how many labels, `forget` drops."""
+
+    files: int
+    labels: int

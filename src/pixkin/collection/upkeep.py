@@ -1,0 +1,85 @@
+"""Reporting on a collection, checking it, and forgetting parts of it."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pixkin.collection import space
+from pixkin.collection.indexing import failures
+from pixkin.collection.results import CheckReport, Forgotten, Info, as_path
+from pixkin.errors import CollectionError, InputError
+from pixkin.images.finder import is_within
+from pixkin.progress import Progress
+from pixkin.store.catalog import Catalog
+from pixkin.store.lock import writer_lock
+from pixkin.store.schema import FORMAT_VERSION
+
+
+def info(catalog: Catalog) -> Info:
+    size = 0
+    for entry in os.scandir(catalog.database.folder):
+        with suppress(FileNotFoundError):  # a writer's journal comes and goes
+            size += entry.stat().st_size if entry.is_file() else 0
+    with catalog.database.transaction(write=False):
+        return Info(
+            path=catalog.database.folder,
+            format=FORMAT_VERSION,
+            descriptor=catalog.descriptor.name,
+            folders=[as_path(root) for root in catalog.files.roots()],
+            images=catalog.files.count(),
+            missing=catalog.files.count(missing=True),
+            labels=dict(sorted(Counter(catalog.labels.by_content().values()).items())),
+            bytes=size,
+            failed=failures(catalog),
+        )
+
+
+def check(catalog: Catalog, progress: Progress) -> CheckReport:
+    progress("Checking the catalog", 0, None)
+    try:
+        problems = [f"The catalog is damaged: {found}." for found in _catalog_damage(catalog)]
+    except CollectionError as error:
+        problems = [str(error)]
+    repaired = []
+    progress("Checking the snapshot", 0, None)
+    if not problems and catalog.database.setting(space.KIND) and not space.read_stored(catalog, verify=True):
+        try:
+            with writer_lock(catalog.database):
+                space.refresh(catalog, progress, force=True)
+            repaired.append("The snapshot was damaged or out of date, and has been rebuilt.")
+        except CollectionError as error:
+            problems.append(f"The snapshot is damaged and could not be rebuilt. {error}")
+    return CheckReport(not problems, problems, repaired)
+
+
+def _catalog_damage(catalog: Catalog) -> list[str]:
+    found = catalog.database.damage()
+    for table in (table for table in catalog.tables if table.exists()):
+        lacking = 0 if catalog.database.setting("describing") else len(table.lacking())
+        if bad := lacking + table.damaged():
+            found.append(f"{bad} {table.descriptor.name} descriptors are lacking or garbled")
+    return found
+
+
+def forget(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry_run: bool) -> Forgotten:
+    """The caller holds the writer's lock, unless it is a dry run."""
+    database, files = catalog.database, catalog.files
+    if not folders and not missing:
+        raise InputError("Say what to forget: a folder, or the missing files.")
+    with database.transaction(write=not dry_run):
+        roots = files.roots()
+        for folder in folders:
+            if not files.folders_under(folder) and not any(is_within(root, folder) for root in roots):
+                raise InputError(f"The collection holds nothing from {as_path(folder)}. See: pixkin info")
+        ids, images, contents = files.doomed(folders or roots, missing)
+        labels = len(catalog.labels.by_content().keys() & contents)
+        if not dry_run:
+            dropped = [] if missing else folders
+            files.delete(ids, contents, [root for root in roots if any(is_within(root, top) for top in dropped)])
+            unreadable = (database.setting("unreadable") or {}).items()
+            kept = {
+                path: why for path, why in unreadable if not any(is_within(os.fsencode(path), top) for top in dropped)
+            }
+            database.set_setting("unreadable", kept)
+    return Forgotten(images, labels)

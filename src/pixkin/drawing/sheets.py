@@ -1,0 +1,104 @@
+"""Contact sheets: titled rows of captioned thumbnails."""
+
+import functools
+import importlib.util
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from pixkin.collection.results import Match
+from pixkin.errors import ImageError, InputError
+from pixkin.images.decode import ImageLike
+from pixkin.images.thumbnails import thumbnail
+from pixkin.parallel import ordered_map
+from pixkin.text import printable
+
+MOST_TILES = 2000
+PAPER, INK, FAINT_INK, WELL = "#ffffff", "#1c2128", "#636c76", "#f0f2f4"
+_GAP, _MARGIN, _LINE = 10, 20, 16
+
+
+@dataclass(frozen=True)
+class Tile:
+    image: ImageLike
+    captions: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    tiles: Sequence[Tile]
+    note: str = ""
+
+
+def thumbnails(images: Sequence[ImageLike], side: int) -> list[Image.Image]:
+    """A thumbnail of each image, or a plain square for one that cannot be read now."""
+
+    def make(image: ImageLike) -> Image.Image:
+        try:
+            return thumbnail(image, side)
+        except ImageError:
+            return Image.new("RGB", (side, side), WELL)
+
+    return list(ordered_map(make, images, None))
+
+
+def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6) -> Image.Image:
+    tiles = [tile for section in sections for tile in section.tiles]
+    if len(tiles) > MOST_TILES:
+        raise InputError(f"A contact sheet holds at most {MOST_TILES} pictures, not {len(tiles)}. Ask for fewer.")
+    pictures = iter(thumbnails([tile.image for tile in tiles], side))
+    inner = columns * (side + _GAP) - _GAP
+    pitch = side + _GAP + _LINE * max((len(tile.captions) for tile in tiles), default=0) + 4
+    headings = [30 + _LINE * bool(section.note) for section in sections]
+    heights = [
+        top + pitch * -(-len(each.tiles) // columns) + _GAP for top, each in zip(headings, sections, strict=True)
+    ]
+    sheet = Image.new("RGB", (inner + 2 * _MARGIN, sum(heights) + _MARGIN), PAPER)
+    pen = ImageDraw.Draw(sheet)
+    top = _MARGIN
+    for section, heading, height in zip(sections, headings, heights, strict=True):
+        _write(pen, _MARGIN, top, section.title, inner, 17, INK)
+        _write(pen, _MARGIN, top + 23, section.note, inner, 12, FAINT_INK)
+        for number, tile in enumerate(section.tiles):
+            x, y = _MARGIN + number % columns * (side + _GAP), top + heading + number // columns * pitch
+            picture = next(pictures)
+            pen.rectangle((x, y, x + side - 1, y + side - 1), WELL)
+            sheet.paste(picture, (x + (side - picture.width) // 2, y + (side - picture.height) // 2))
+            for line, caption in enumerate(tile.captions):
+                _write(pen, x, y + side + 3 + line * _LINE, caption, side, 12, FAINT_INK if line else INK)
+        top += height
+    return sheet
+
+
+def short_name(image: ImageLike) -> str:
+    return os.path.join(*Path(image).parts[-2:]) if isinstance(image, str | os.PathLike) else ""
+
+
+def search_sheet(queries: Sequence[ImageLike], matches: Sequence[Match]) -> Image.Image:
+    found = [
+        Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)])
+        for rank, match in enumerate(matches, 1)
+    ]
+    asked = [Tile(query, [short_name(query)]) for query in queries]
+    return contact_sheet([Section("Query", asked), Section("Matches", found)])
+
+
+@functools.cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    # Matplotlib's DejaVu covers far more scripts than Pillow's own font. Finding it needs no slow import.
+    package = importlib.util.find_spec("matplotlib")
+    assert package and package.origin
+    return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
+
+
+def _write(pen: ImageDraw.ImageDraw, x: int, y: int, text: str, width: int, size: int, colour: str) -> None:
+    whole = shown = printable(text)
+    keep = min(len(whole), width // 4)
+    while _font(size).getlength(shown) > width:
+        keep -= 1
+        shown = f"{whole[: keep // 2]}…{whole[len(whole) - keep // 2 :]}"
+    pen.text((x, y), shown, colour, _font(size))

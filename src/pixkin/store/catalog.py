@@ -1,0 +1,19 @@
+"""The parts of one collection's catalog, together."""
+
+from pixkin.descriptors.protocol import Descriptor
+from pixkin.descriptors.sketch import Sketch
+from pixkin.store.database import Database
+from pixkin.store.files import Files
+from pixkin.store.labels import Labels
+from pixkin.store.vectors import VectorTable
+
+
+class Catalog:
+    def __init__(self, database: Database, descriptor: Descriptor) -> None:
+        self.database = database
+        self.descriptor = descriptor
+        self.files = Files(database)
+        self.labels = Labels(database)
+        self.vectors = VectorTable(database, descriptor)
+        self.sketches = VectorTable(database, Sketch())
+        self.tables = [self.vectors, self.sketches]

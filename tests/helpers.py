@@ -1,0 +1,72 @@
+"""What many tests need. Fixtures are in conftest.py."""
+
+import importlib.util
+import io
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[1]
+PIXKIN = [sys.executable, "-m", "pixkin"]
+
+
+def require(present, reason):
+    """Skip where something optional is missing, except in CI, which must have everything."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_module(name):
+    require(importlib.util.find_spec(name), f"{name} is not installed")
+    return importlib.import_module(name)
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / "data" / name
+    require(path.exists(), f"../shared/data/{name} is not there")
+    return path
+
+
+def picture(seed, size=(96, 64)):
+    """A smooth random colour picture, unlike that of any other seed."""
+    blobs = np.random.default_rng(seed).integers(0, 256, (3 + seed % 5, 4 + seed % 7, 3), np.uint8)
+    return Image.fromarray(blobs).resize(size, Image.Resampling.BICUBIC)
+
+
+def encoded(image, kind="PNG", **options):
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+def fill(folder, seeds, suffix=".jpg"):
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{seed}{suffix}" for seed in seeds]
+    for seed, path in zip(seeds, paths, strict=True):
+        picture(seed).save(path)
+    return paths
+
+
+def counts(report):
+    """The counts of an index report that are not zero."""
+    found = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged")}
+    return {name: count for name, count in (found | {"failed": len(report.failed)}).items() if count}
+
+
+def process(*arguments, prefix=(), **options):
+    """Run pixkin as a real process."""
+    return subprocess.run([*prefix, *PIXKIN, *map(os.fspath, arguments)], capture_output=True, timeout=300, **options)
+
+
+def without_privileges():
+    """A command prefix under which file permissions hold, even for root."""
+    require(hasattr(os, "geteuid"), "needs POSIX permissions")
+    if os.geteuid():
+        return []
+    require(shutil.which("setpriv"), "root needs setpriv to obey file permissions")
+    return ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
