@@ -11,6 +11,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from pixkin.descriptors import get_descriptor
+from pixkin.evaluation.dataset import read_dataset
+from pixkin.evaluation.methods import Pixkin
+from pixkin.factors.settings import Settings
+from pixkin.progress import silent
+
 DATA = Path(os.environ.get("PIXKIN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 SCRATCH = Path(os.environ.get("PIXKIN_SCRATCH", Path(tempfile.gettempdir()) / "pixkin-benchmarks"))
 LABELLED = ("corel1000", "eurosat", "ucmerced", "neu")
@@ -21,14 +27,11 @@ def files_of(name):
     return sorted(path for path in (DATA / name).rglob("*") if path.is_file())
 
 
-def labelled(name, per_class=100):
-    """Paths and class names, with at most `per_class` images of a class, drawn at random."""
-    rng = np.random.default_rng(0)
-    paths = []
-    for folder in sorted((DATA / name).iterdir()):
-        files = sorted(folder.iterdir())
-        paths += [files[i] for i in sorted(rng.permutation(len(files))[:per_class])]
-    return paths, np.array([path.parent.name for path in paths])
+def described(name, descriptor="spectral", per_class=100):
+    """A labelled set as `evaluate` reads it, and pixkin's method on it."""
+    chosen = get_descriptor(descriptor)
+    data = read_dataset(os.fsencode(DATA / name), [chosen], per_class, 0, None, silent)
+    return data, Pixkin(chosen, data.values[chosen.name], Settings())
 
 
 def crops(count):

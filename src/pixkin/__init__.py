@@ -10,18 +10,33 @@ from pixkin.errors import PixkinError
 
 if TYPE_CHECKING:
     from pixkin.collection.facade import Collection
-    from pixkin.collection.results import IndexReport, Match
+    from pixkin.collection.results import IndexReport, Match, Prediction
     from pixkin.descriptors import describe
+    from pixkin.evaluation.protocol import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
+    from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
 
-__all__ = ["Collection", "CorrespondenceAnalysis", "IndexReport", "Match", "PixkinError", "describe"]
+__all__ = [
+    "Collection",
+    "CorrespondenceAnalysis",
+    "IndexReport",
+    "Match",
+    "OptimalFactorAnalysis",
+    "PixkinError",
+    "Prediction",
+    "describe",
+    "evaluate",
+]
 
 _HOMES = {
     "Collection": "collection.facade",
     "CorrespondenceAnalysis": "factors.correspondence_analysis",
     "IndexReport": "collection.results",
     "Match": "collection.results",
+    "OptimalFactorAnalysis": "factors.optimal_factor_analysis",
+    "Prediction": "collection.results",
     "describe": "descriptors",
+    "evaluate": "evaluation.protocol",
 }
 
 

@@ -27,3 +27,8 @@ class CollectionError(PixkinError):
 
 class BusyError(CollectionError):
     """Another writer holds the collection."""
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")

@@ -13,3 +13,17 @@ def printable(text: str | os.PathLike[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+_FORMULA = re.compile(r"'*[\s]*[=+\-@\t\r]")
+
+
+def to_cell(text: str | os.PathLike[str]) -> str:
+    """Text that a spreadsheet will not take for a formula, and that is valid UTF-8."""
+    text = re.sub("[\ud800-\udfff]", lambda found: printable(found[0]), os.fspath(text))
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    """Undo the guard of `to_cell`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

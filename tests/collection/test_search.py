@@ -7,7 +7,7 @@ from helpers import fill, picture, shared
 from PIL import Image
 
 import pixkin
-from pixkin.collection import space
+from pixkin.collection import refitting
 
 
 def test_tiles_of_one_photograph_find_each_other(indexed, samples):
@@ -26,7 +26,7 @@ def test_corel_precision_holds(collection):
 
 def test_look_equals_brute_force(indexed, samples):
     paths = sorted(samples.rglob("*.jpg"))
-    stored = space.read_stored(indexed._catalog).arrays
+    stored = refitting.stored_space(indexed._catalog).arrays
     vectors = (pixkin.describe([picture(1), *paths]) - stored["centre"]).astype(float) @ stored["matrix"]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     similarity = vectors[1:] @ vectors[0]
@@ -73,7 +73,7 @@ def test_a_collection_of_blank_frames_still_ranks(collection, tmp_path):
 
 
 def test_small_changes_need_no_refit_and_large_ones_get_one(indexed, tmp_path, monkeypatch):
-    monkeypatch.setattr(space, "_ALWAYS_REFIT", 0)
+    monkeypatch.setattr(refitting, "_ALWAYS_REFIT", 0)
     before = set(indexed.path.glob("space-*"))
     paths = fill(tmp_path / "more", range(3))
     indexed.index(tmp_path / "more")

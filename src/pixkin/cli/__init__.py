@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pixkin.cli import demo, keeping, searching
+from pixkin.cli import demo, evaluating, keeping, searching, teaching
 from pixkin.cli.output import say
 from pixkin.errors import PixkinError
 from pixkin.text import printable
@@ -40,7 +40,19 @@ def commands() -> None:
     """
 
 
-for _command in (keeping.index, searching.search, keeping.info, keeping.check, keeping.forget, demo.demo):
+for _command in (
+    keeping.index,
+    searching.search,
+    teaching.label,
+    teaching.learn,
+    teaching.classify,
+    teaching.suggest,
+    evaluating.evaluate,
+    keeping.info,
+    keeping.check,
+    keeping.forget,
+    demo.demo,
+):
     commands.add_command(_command)
 
 

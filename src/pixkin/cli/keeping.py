@@ -5,11 +5,9 @@ import sys
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show, show_json
+from pixkin.cli.output import say, say_some, show, show_json
 from pixkin.cli.progress import progress_bar
 from pixkin.text import counted
-
-_FAILURES_SHOWN = 20
 
 
 @click.command()
@@ -25,10 +23,7 @@ def index(
     collection = options.opened(path, descriptor)
     with progress_bar() as progress:
         report = collection.index(folders, workers=workers, progress=progress)
-    for failure in report.failed[:_FAILURES_SHOWN]:
-        say(f"Skipped {failure.path}: {failure.reason}")
-    if len(report.failed) > _FAILURES_SHOWN:
-        say(f"Skipped {len(report.failed) - _FAILURES_SHOWN:,} more, which `pixkin info` lists.")
+    say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
     if as_json:
         show_json(report)
         return

@@ -24,3 +24,11 @@ def opened(path: str | None, descriptor: str | None = None) -> "Collection":
     from pixkin.collection.facade import Collection
 
     return click.get_current_context().with_resource(Collection(path, descriptor))
+
+
+def whole_numbers(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:
+    """The callback of an option whose value is whole numbers with commas between them."""
+    try:
+        return None if value is None else tuple(int(part) for part in value.split(","))
+    except ValueError:
+        raise click.BadParameter(f"{value!r} is not whole numbers with commas between them.") from None

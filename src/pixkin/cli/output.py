@@ -12,9 +12,19 @@ import click
 
 from pixkin.text import printable
 
+_MESSAGES_SHOWN = 20
+
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def say_some(messages: Sequence[str], where: str) -> None:
+    """The first messages, and `where` to find the rest."""
+    for message in messages[:_MESSAGES_SHOWN]:
+        say(message)
+    if len(messages) > _MESSAGES_SHOWN:
+        say(f"And {len(messages) - _MESSAGES_SHOWN:,} more; {where}.")
 
 
 def show(line: str = "") -> None:
@@ -38,8 +48,11 @@ def show_paths(paths: Iterable[Path], null: bool) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Aligned columns. A heading that starts with > has its column aligned right."""
+    """Aligned columns, right-aligned under a heading that starts with >. A pipe gets tabs."""
     lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
+    if not sys.stdout.isatty():
+        click.echo("\n".join(map("\t".join, lines)).encode())
+        return
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(line, widths, header, strict=True)

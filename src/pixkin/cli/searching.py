@@ -8,6 +8,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, show_json, show_paths, show_table
+from pixkin.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from pixkin.collection.results import Match
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many matches.")
-@click.option("--by", type=click.Choice(["auto", "look"]), default="auto", show_default=True, help="The ranking.")
+@click.option(
+    "--by", type=click.Choice(["auto", "look", "class"]), default="auto", show_default=True, help="The ranking."
+)
 @click.option("--out", metavar="FILE.png", help="Also draw the query and its matches as a contact sheet.")
 @options.null
 @options.collection
@@ -25,7 +28,8 @@ def search(
     images: tuple[str, ...], k: int, by: str, out: str | None, null: bool, path: str | None, as_json: bool
 ) -> None:
     """List the images most like these, best first."""
-    matches = options.opened(path).search(images, k, by)
+    with progress_bar() as progress:
+        matches = options.opened(path).search(images, k, by, progress=progress)
     if out:
         from pixkin.drawing.saving import save_png
         from pixkin.drawing.sheets import search_sheet

@@ -1,43 +1,91 @@
-"""Keeping a collection's searchable state between calls, and in step with other processes."""
+"""Keeping a collection's fitted state between calls, and in step with other processes.
+
+A reader that finds a snapshot lacking or out of date makes a new one. If it cannot store that, since the
+collection is read-only or a writer is at work, it keeps it in memory.
+"""
 
 import threading
 from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
 
-from pixkin.collection import space
-from pixkin.collection.space import Space, Stored
+from pixkin.collection import refitting
+from pixkin.collection.lessons import Lessons, basis_for
+from pixkin.collection.space import Space
 from pixkin.errors import CollectionError
+from pixkin.factors.search_space import Basis
+from pixkin.factors.settings import Settings
 from pixkin.progress import Progress, silent
+from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
 from pixkin.store.lock import writer_lock
 
+LESSONS = "lessons"
 
-class SpaceCache:
+
+class Cache:
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._lock = threading.Lock()
+        self.catalog = catalog
+        self._space_lock, self._lessons_lock = threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
+        self._lessons: tuple[Any, Lessons | None] = (None, None)
+        self._basis: tuple[Any, Basis] | None = None
 
-    def current(self, progress: Progress = silent) -> Space | None:
-        """None while the collection has no image."""
-        with self._lock:
-            revision = self._catalog.database.setting("revision")
+    def space(self, progress: Progress = silent) -> Space | None:
+        """None until the collection has had an image."""
+        with self._space_lock:
+            revision = self.catalog.database.setting("revision")
             if revision != self._revision:
-                stored = self._usable(progress)
-                self._space, self._revision = stored.opened(self._catalog) if stored else None, revision
+                self._space, self._revision = self._usable_space(progress), revision
             return self._space
 
-    def _usable(self, progress: Progress) -> Stored | None:
-        catalog = self._catalog
-        stored = space.read_stored(catalog)
-        if stored and not stored.is_outgrown():
-            return stored
+    def _usable_space(self, progress: Progress) -> Space | None:
+        catalog = self.catalog
+        space = refitting.stored_space(catalog)
+        if space is not None and not refitting.is_outgrown(space):
+            return space
         if not catalog.files.count():
             return None
         if not catalog.vectors.exists():
             raise CollectionError(f"{catalog.database.folder} was described by another version. Run: pixkin index")
         with suppress(CollectionError), writer_lock(catalog.database, wait=0):
-            space.refresh(catalog, progress)
-            return space.read_stored(catalog)
-        # The collection is read-only, or a writer is at work and will leave a snapshot when it ends.
-        return space.build(catalog, progress)
+            return refitting.refresh_space(catalog, progress)
+        return refitting.fitted_space(catalog, progress)
+
+    def settings(self) -> Settings:
+        return Settings(**self.catalog.database.setting("learning") or {})
+
+    def lessons(self, space: Space, progress: Progress = silent) -> Lessons | None:
+        """None while there is no label."""
+        with self._lessons_lock:
+            made = [refitting.LAYOUT, space.name, self.catalog.database.setting("labels"), asdict(self.settings())]
+            kept_for, lessons = self._lessons
+            if kept_for != made or (lessons and space.name is None and lessons.space.arrays is not space.arrays):
+                lessons = self._usable_lessons(space, made, progress)
+            elif lessons and lessons.space is not space:
+                lessons = Lessons(space, lessons.arrays)
+            self._lessons = made, lessons
+            return lessons
+
+    def _usable_lessons(self, space: Space, made: list[Any], progress: Progress) -> Lessons | None:
+        catalog, database = self.catalog, self.catalog.database
+        if stored := snapshots.current(database, LESSONS, made):
+            return Lessons(space, stored[1])
+        labels = catalog.labels.by_content()
+        if not labels:
+            return None
+        if not self._basis or space.name is None or self._basis[0] != (space.name, len(space.removed)):
+            progress("Learning", 0, None)
+            self._basis = (space.name, len(space.removed)), basis_for(space, catalog.descriptor.blocks, list(labels))
+        lessons = Lessons.learn(space, self._basis[1], labels, Settings(**made[-1]), progress)
+        if space.name:
+            with suppress(CollectionError), writer_lock(database, wait=0, job=LESSONS):
+                database.set_setting(LESSONS, snapshots.write(database, LESSONS, lessons.arrays, made))
+                snapshots.sweep(database, LESSONS)
+        return lessons
+
+    def catch_up(self, progress: Progress) -> None:
+        """Learn now if that is due, so that the next search need not."""
+        if self.catalog.labels.any() and (space := self.space(progress)):
+            self.lessons(space, progress)

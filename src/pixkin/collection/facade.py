@@ -1,16 +1,29 @@
 """`Collection`: checks arguments, takes locks, and hands each call to the file that does the job."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
-from pixkin.collection import indexing, ranking, space, upkeep
-from pixkin.collection.cache import SpaceCache
-from pixkin.collection.results import CheckReport, Forgotten, IndexReport, Info, Match, as_path
+from pixkin.collection import indexing, labelling, learning, refitting, searching, upkeep
+from pixkin.collection.cache import Cache
+from pixkin.collection.ranking import RANKINGS
+from pixkin.collection.results import (
+    CheckReport,
+    Forgotten,
+    IndexReport,
+    Info,
+    LabelReport,
+    LearnReport,
+    Match,
+    Prediction,
+    as_path,
+)
 from pixkin.descriptors import BUILT_IN, Descriptor, get_descriptor
 from pixkin.descriptors.protocol import fingerprint
-from pixkin.errors import CollectionError, InputError
+from pixkin.errors import CollectionError, InputError, check_choice
+from pixkin.factors.settings import Settings
 from pixkin.images.decode import ImageLike, as_images
 from pixkin.images.finder import is_within, resolve
 from pixkin.parallel import worker_count
@@ -20,8 +33,6 @@ from pixkin.store.database import Database
 from pixkin.store.lock import writer_lock
 
 PathLike: TypeAlias = str | os.PathLike[str]
-
-RANKINGS = ("auto", "look")
 
 
 def default_path() -> Path:
@@ -51,11 +62,11 @@ class Collection:
         self.path = Path(os.path.abspath(os.path.expanduser(default_path() if path is None else path)))
         self._database = Database(self.path)
         self._asked = None if descriptor is None else get_descriptor(descriptor)
-        self._opened: tuple[Catalog, SpaceCache] | None = None
+        self._opened: Cache | None = None
         if self._database.exists():
             self._open()
 
-    def _open(self) -> tuple[Catalog, SpaceCache]:
+    def _open(self) -> Cache:
         if self._opened is None:
             name, mark = self._database.setting("descriptor")
             asked = self._asked
@@ -64,13 +75,12 @@ class Collection:
             if asked is not None and _identity(asked) != [name, mark]:
                 wanted = asked.name if asked.name != name else "one with other settings"
                 raise CollectionError(f"{self.path} uses the descriptor {name}, not {wanted}. Make another collection.")
-            catalog = Catalog(self._database, asked or get_descriptor(name))
-            self._opened = catalog, SpaceCache(catalog)
+            self._opened = Cache(Catalog(self._database, asked or get_descriptor(name)))
         return self._opened
 
     @property
     def _catalog(self) -> Catalog:
-        return self._open()[0]
+        return self._open().catalog
 
     @property
     def descriptor(self) -> Descriptor:
@@ -112,24 +122,87 @@ class Collection:
             if not self._database.exists():
                 self._database.create({"descriptor": _identity(self.descriptor)})
             report = indexing.index(self._catalog, wanted, threads, progress)
-            space.refresh(self._catalog, progress)
+            refitting.refresh_space(self._catalog, progress)
+        self._open().catch_up(progress)
         return report
 
-    def search(self, images: ImageLike | Iterable[ImageLike], k: int = 20, by: str = "auto") -> list[Match]:
+    def search(
+        self, images: ImageLike | Iterable[ImageLike], k: int = 20, by: str = "auto", *, progress: Progress = silent
+    ) -> list[Match]:
         """The `k` files most like the image or images, best first. A query's own file is left out."""
         if k < 1:
             raise InputError(f"k must be 1 or more, not {k}.")
-        if by not in RANKINGS:
-            raise InputError(f"by must be one of {', '.join(RANKINGS)}, not {by!r}.")
-        catalog, cache = self._open()
-        return ranking.search(catalog, cache.current(), as_images(images), k)
+        check_choice("by", by, RANKINGS)
+        return searching.search(self._open(), as_images(images), k, by, progress)
+
+    def label(
+        self, labels: Mapping[Any, str | None], *, learn: bool = True, progress: Progress = silent
+    ) -> LabelReport:
+        """Give each path its label, or clear it with None. Either all are stored or none.
+
+        Without `learn`, learning waits until something needs it.
+        """
+        return self._store(labelling.from_mapping(self._catalog, labels), False, learn, progress)
+
+    def label_folders(self, folder: PathLike, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
+        """Label every indexed image below `folder` with the name of its subfolder."""
+        return self._store(labelling.from_folders(self._catalog, *_folders((folder,))), True, learn, progress)
+
+    def label_csv(
+        self,
+        table: PathLike,
+        *,
+        label_column: str | None = None,
+        encoding: str | None = None,
+        skip_bad_rows: bool = False,
+        learn: bool = True,
+        progress: Progress = silent,
+    ) -> LabelReport:
+        """Read labels from a table of paths and labels. A bad row stops the whole import, unless skipped."""
+        from pixkin.collection.label_tables import from_table
+
+        found = from_table(self._catalog, Path(table).expanduser().absolute(), label_column, encoding)
+        return self._store(found, skip_bad_rows, learn, progress)
+
+    def _store(
+        self, found: tuple[list[labelling.Entry], list[str]], skip: bool, learn: bool, progress: Progress
+    ) -> LabelReport:
+        report = labelling.store(self._catalog, *found, skip=skip)
+        if learn:
+            self._open().catch_up(progress)
+        return report
+
+    def labels(self) -> dict[Path, str]:
+        """The labels that the user gave, also those of files that are missing at present."""
+        files = self._catalog.files.findable(labelled=True) if self._database.exists() else []
+        return dict(sorted((as_path(file.path), file.label) for file in files if file.label))
+
+    def learn(self, *, reset: bool = False, progress: Progress = silent, **settings: Any) -> LearnReport:
+        """Learn from the labels. `settings` are fields of `Settings`, and are remembered until a `reset`."""
+        cache = self._open()
+        for name in settings:
+            check_choice("A setting", name, tuple(asdict(Settings())))
+        self._database.set_setting("learning", asdict(replace(Settings() if reset else cache.settings(), **settings)))
+        return learning.report(cache, progress)
+
+    def classify(
+        self, images: ImageLike | Iterable[ImageLike] | None = None, *, progress: Progress = silent
+    ) -> list[Prediction]:
+        """A prediction for each of these images, or for every unlabelled file in the order of their paths."""
+        if images is None:
+            return learning.classify_unlabelled(self._open(), progress)
+        return learning.classify_images(self._open(), as_images(images), progress)
+
+    def suggest(self, count: int = 10, *, progress: Progress = silent) -> list[Path]:
+        """The unlabelled files whose labels would help most, best first."""
+        return [as_path(file.path) for file in learning.suggest(self._open(), count, progress)]
 
     def info(self) -> Info:
         return upkeep.info(self._catalog)
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
-        return upkeep.check(self._catalog, progress)
+        return upkeep.check(self._open(), progress)
 
     def forget(
         self,
@@ -144,7 +217,8 @@ class Collection:
             return upkeep.forget(catalog, _folders(folders), missing, dry_run=True)
         with writer_lock(self._database):
             forgotten = upkeep.forget(catalog, _folders(folders), missing, dry_run=False)
-            space.refresh(catalog, progress)
+            refitting.refresh_space(catalog, progress)
+        self._open().catch_up(progress)
         return forgotten
 
 

@@ -49,8 +49,7 @@ def index(catalog: Catalog, folders: Sequence[bytes], workers: int | None, progr
         known = database.setting("unreadable") or {}
         unreadable = {path: why for path, why in known.items() if not _in(os.fsencode(path), scope)}
         unreadable |= {os.fsdecode(path): why for path, why in found.unreadable.items()}
-        if unreadable != known:
-            database.set_setting("unreadable", unreadable)
+        database.set_setting("unreadable", unreadable)
     outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
     report.missing = sum(files.count(missing=True, under=top) for top in outermost)
     report.failed = [failure for failure in failures(catalog) if _in(os.fsencode(failure.path), scope)]

@@ -1,46 +1,56 @@
-"""From a query to ranked files."""
+"""From descriptors to ranked rows. Searches and evaluations both run through here."""
 
-import os
-from collections.abc import Sequence
+from dataclasses import dataclass
 
-from pixkin.collection.results import Match, as_path
-from pixkin.collection.scanning import same_file
+import numpy as np
+
+from pixkin.arrays import Floats, Ints
+from pixkin.collection.lessons import Lessons
 from pixkin.collection.space import Space
-from pixkin.descriptors import describe
-from pixkin.errors import InputError
 from pixkin.factors.projection import unit
-from pixkin.images.decode import ImageLike
-from pixkin.images.finder import stamp_of
-from pixkin.store.catalog import Catalog
-from pixkin.store.files import File
+
+RANKINGS = ("auto", "look", "class")
+
+_CANDIDATES = 256  # nearest rows that `auto` puts in a better order
+_CLASS_WEIGHT = 0.7
+_SAME_PICTURE = 0.9995
 
 
-class OwnFiles:
-    """Recognises the files that a query was read from, under any of their names."""
+@dataclass(frozen=True)
+class Query:
+    """Examples in the search space and, if anything was taught, in the learned one with their class probabilities."""
 
-    def __init__(self, images: Sequence[ImageLike]) -> None:
-        paths = [os.path.expanduser(image) for image in images if isinstance(image, str | os.PathLike)]
-        self._paths = [(path, os.fsencode(os.path.basename(path)), stamp_of(os.stat(path))[3]) for path in paths]
+    looks: Floats
+    points: Floats
+    chances: Floats
 
-    def __len__(self) -> int:
-        return len(self._paths)
+    @classmethod
+    def of(cls, values: Floats, space: Space, lessons: Lessons | None) -> "Query":
+        if lessons is None:
+            return cls(space.projection(values), values[:, :0], values[:, :0])
+        verdicts, chances = lessons.classifier.weigh(values)
+        return cls(space.projection(values), verdicts.points, chances)
 
-    def __contains__(self, file: File) -> bool:
-        return any(
-            (file.inode == inode or file.name == name) and same_file(path, file.path)
-            for path, name, inode in self._paths
-        )
+    def __getitem__(self, part: slice) -> "Query":
+        return Query(self.looks[part], self.points[part], self.chances[part])
 
 
-def search(catalog: Catalog, space: Space | None, images: Sequence[ImageLike], k: int) -> list[Match]:
-    if not images:
-        raise InputError("Give at least one image to search for.")
-    values = describe(images, catalog.descriptor, workers=1)
-    if not space:
-        return []
-    own = OwnFiles(images)
-    contents, similarities = space.nearest(unit(space.projection(values).mean(axis=0)), k + len(own))
-    score = dict(zip(contents.tolist(), similarities.astype(float).clip(-1, 1).round(6).tolist(), strict=True))
-    files = [file for file in catalog.files.with_contents(contents) if file not in own]
-    files.sort(key=lambda file: (-score[file.content], file.path))
-    return [Match(as_path(file.path), score[file.content], file.label) for file in files[:k]]
+def rank(space: Space, lessons: Lessons | None, query: Query, count: int, by: str) -> tuple[Ints, Floats]:
+    """The best `count` rows, and their similarities. Ranking by class needs `lessons`."""
+    if by == "class":
+        assert lessons
+        rows, distances = lessons.nearest_by_class(query.points.mean(axis=0), count)
+        return rows, 1 - distances / 2
+    centre = unit(query.looks.mean(axis=0))
+    if by == "look" or lessons is None:
+        return space.nearest(centre, count)
+    rows, similarity = space.nearest(centre, max(count, _CANDIDATES))
+    near = rows[:_CANDIDATES]
+    # The chance that both are of one taught class. It is near 0 for what was not taught, which so stays as it is.
+    chances = query.chances.mean(axis=0)
+    agreement = np.zeros(len(rows), np.float32)
+    agreement[: len(near)] = chances[lessons.column("classes", near)] * lessons.column("confidence", near)
+    score = (similarity + _CLASS_WEIGHT * agreement) / (1 + _CLASS_WEIGHT * chances.max())
+    score = np.where(similarity > _SAME_PICTURE, similarity, np.minimum(score, _SAME_PICTURE))
+    order = np.argsort(-score, kind="stable")[:count]
+    return rows[order], score[order]

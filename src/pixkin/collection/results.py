@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pixkin.factors.settings import Settings
+
 
 def as_path(path: bytes) -> Path:
     return Path(os.fsdecode(path))
@@ -66,3 +68,35 @@ class Forgotten:
 
     files: int
     labels: int
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """`label` is always the best taught class. `known` is false if the image resembles none of them.
+
+    `path` is None for an image that was given as bytes or pixels.
+    """
+
+    path: Path | None
+    label: str
+    confidence: float
+    known: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LabelReport:
+    """How many pictures were labelled and cleared, and why any were skipped."""
+
+    labelled: int
+    cleared: int
+    skipped: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class LearnReport:
+    """`classes` counts the labels. `accuracy` is cross-validated on them, and None where they are too few."""
+
+    classes: dict[str, int]
+    accuracy: float | None
+    settings: Settings
+    advice: list[str]

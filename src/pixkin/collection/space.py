@@ -1,129 +1,119 @@
-"""The searchable state of a collection: a snapshot, with the contents that came or went since."""
+"""The searchable state of a collection: a snapshot's arrays, with the contents that came or went since."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
-from pixkin.descriptors.protocol import as_floats
+from pixkin.arrays import Flags, Floats, Ints
+from pixkin.descriptors.protocol import Block
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import Projection
-from pixkin.factors.search_space import SAMPLE, fit_search_space
-from pixkin.progress import Progress
-from pixkin.store import snapshots
-from pixkin.store.catalog import Catalog
+from pixkin.factors.search_space import SAMPLE, fit_basis
+from pixkin.progress import Progress, silent
 from pixkin.store.snapshots import Arrays
 
-KIND = "space"
-LAYOUT = 1  # raise it when the arrays or the fit change; an older snapshot is then rebuilt
+Reader: TypeAlias = Callable[[Ints], Floats]
+"""Gives the descriptors of some contents."""
 
-_ALWAYS_REFIT = 2000  # a collection this small is refitted at every change
-_REFIT_SHARE, _REFIT_COUNT = 0.1, 10_000
+
+def _none() -> Ints:
+    return np.zeros(0, np.int64)
+
+
+def read_in_parts(read: Reader, contents: Ints, stage: str, progress: Progress) -> Iterator[tuple[Ints, Floats]]:
+    """Positions in `contents` with their descriptors, a part at a time, in their order on disk."""
+    order = np.argsort(contents)
+    for part in chunks(len(contents), 1024):
+        yield order[part], read(contents[order[part]])
+        progress(stage, part.stop, len(contents))
+
+
+def _project(read: Reader, projection: Projection, contents: Ints, progress: Progress) -> Floats:
+    vectors = np.empty((len(contents), projection.matrix.shape[1]), np.float32)
+    for positions, values in read_in_parts(read, contents, "Placing images", progress):
+        vectors[positions] = projection(values)
+    return vectors
+
+
+def snapshot_rows(arrays: Arrays, contents: Ints) -> Ints:
+    """Each content's row in a snapshot, or -1."""
+    rows: Ints = arrays["row_of"][np.minimum(contents, len(arrays["row_of"]) - 1)]
+    return rows
 
 
 @dataclass(frozen=True)
 class Space:
-    """Rows are those of the snapshot, then the `fresh` contents. `removed` rows have no file at present."""
+    """Rows are those of the snapshot, then the `fresh` contents, which are sorted. `removed` rows have no file now.
+
+    `name` is the snapshot's file, or None for one that is only in memory.
+    """
 
     arrays: Arrays
-    fresh: Ints
-    fresh_vectors: Floats
-    removed: Ints
+    read: Reader
+    name: str | None = None
+    fresh: Ints = field(default_factory=_none)
+    removed: Ints = field(default_factory=_none)
+
+    @classmethod
+    def build(cls, contents: Ints, read: Reader, blocks: Sequence[Block], progress: Progress = silent) -> "Space":
+        """Fit a space to at least one content. The first ones must be a fair sample."""
+        progress("Fitting the search space", 0, None)
+        sample = contents[:SAMPLE]
+        look = fit_basis(read(sample), blocks).look
+        vectors = _project(read, look, contents, progress)
+        row_of = np.full(contents.max() + 2, -1, np.int32)
+        row_of[contents] = np.arange(len(contents))
+        arrays = {"contents": contents, "row_of": row_of, "sample": sample, "vectors": vectors}
+        return cls(arrays | {"centre": look.centre, "matrix": look.matrix}, read)
 
     @property
     def projection(self) -> Projection:
         return Projection(self.arrays["centre"], self.arrays["matrix"])
 
+    @property
+    def packed(self) -> int:
+        """The number of rows in the snapshot."""
+        return len(self.arrays["contents"])
+
     def __len__(self) -> int:
-        return len(self.arrays["contents"]) + len(self.fresh) - len(self.removed)
+        return self.packed + len(self.fresh) - len(self.removed)
+
+    @functools.cached_property
+    def fresh_vectors(self) -> Floats:
+        return _project(self.read, self.projection, self.fresh, silent)
+
+    @functools.cached_property
+    def live(self) -> Flags:
+        flags = np.ones(self.packed + len(self.fresh), bool)
+        flags[self.removed] = False
+        return flags
+
+    def pick(self, packed: Floats, fresh: Floats, rows: Ints) -> Floats:
+        """`rows` of a table that is kept in two parts, as the space's own are."""
+        old = rows < self.packed
+        picked: Floats = packed[np.where(old, rows, 0)]
+        picked[~old] = fresh[rows[~old] - self.packed]
+        return picked
+
+    def contents(self, rows: Ints) -> Ints:
+        return self.pick(self.arrays["contents"], self.fresh, rows)
+
+    def vectors(self, rows: Ints) -> Floats:
+        return self.pick(self.arrays["vectors"], self.fresh_vectors, rows)
+
+    def rows(self, contents: Ints) -> Ints:
+        """Each content's row, or -1."""
+        rows = snapshot_rows(self.arrays, contents)
+        is_fresh = np.isin(contents, self.fresh)
+        rows[is_fresh] = self.packed + np.searchsorted(self.fresh, contents[is_fresh])
+        return rows
 
     def nearest(self, query: Floats, count: int) -> tuple[Ints, Floats]:
-        """The contents most like a projected query, and their similarities."""
+        """The rows most like a projected query, and their similarities."""
         similarity = np.concatenate([self.arrays["vectors"] @ query, self.fresh_vectors @ query])
         similarity[self.removed] = -np.inf
-        count = min(count, len(self))
-        rows = np.argpartition(-similarity, count - 1)[:count]
-        rows = rows[np.argsort(-similarity[rows])]
-        return np.concatenate([self.arrays["contents"], self.fresh])[rows], similarity[rows]
-
-
-@dataclass(frozen=True)
-class Stored:
-    """The snapshot on disk, and how the catalog differs from it."""
-
-    arrays: Arrays
-    fresh: Ints
-    removed: Ints
-
-    def is_outgrown(self) -> bool:
-        size, change = len(self.arrays["contents"]), len(self.fresh) + len(self.removed)
-        if size + len(self.fresh) == len(self.removed):
-            return False  # nothing is there, so it is probably unplugged and will be back
-        return change > (0 if size <= _ALWAYS_REFIT else min(_REFIT_SHARE * size, _REFIT_COUNT))
-
-    def opened(self, catalog: Catalog) -> Space:
-        projection = Projection(self.arrays["centre"], self.arrays["matrix"])
-        return Space(self.arrays, self.fresh, project(catalog, projection, self.fresh), self.removed)
-
-
-def read_stored(catalog: Catalog, *, verify: bool = False) -> Stored | None:
-    """None if there is no snapshot, or it is damaged or of another kind."""
-    with catalog.database.transaction(write=False):  # no writer can replace the file meanwhile
-        manifest = catalog.database.setting(KIND)
-        if not manifest or manifest["made"] != [LAYOUT, catalog.vectors.fingerprint]:
-            return None
-        arrays = snapshots.read(catalog.database, manifest, verify=verify)
-        if arrays is None:
-            return None
-        present, absent = catalog.files.changes()
-    removed = rows_of(arrays, absent)
-    return Stored(arrays, present[rows_of(arrays, present) < 0], removed[removed >= 0])
-
-
-def rows_of(arrays: Arrays, contents: Ints) -> Ints:
-    """Each content's row in the snapshot, or -1."""
-    rows: Ints = arrays["row_of"][np.minimum(contents, len(arrays["row_of"]) - 1)]
-    return rows
-
-
-def project(catalog: Catalog, projection: Projection, contents: Ints, progress: Progress | None = None) -> Floats:
-    vectors = np.empty((len(contents), projection.matrix.shape[1]), np.float32)
-    order = np.argsort(contents)  # the order on disk
-    for part in chunks(len(contents), 1024):
-        vectors[order[part]] = projection(as_floats(catalog.vectors.get(contents[order[part]])))
-        if progress:
-            progress("Placing images", part.stop, len(contents))
-    return vectors
-
-
-def build(catalog: Catalog, progress: Progress) -> Stored | None:
-    """Fit a space to the present contents, in memory. None if there are none."""
-    contents = catalog.files.live_contents()
-    if not len(contents):
-        return None
-    progress("Fitting the search space", 0, None)
-    projection = fit_search_space(as_floats(catalog.vectors.get(contents[:SAMPLE])), catalog.descriptor.blocks)
-    vectors = project(catalog, projection, contents, progress)
-    row_of = np.full(contents.max() + 2, -1, np.int32)
-    row_of[contents] = np.arange(len(contents))
-    arrays = {"contents": contents, "row_of": row_of, "vectors": vectors}
-    arrays |= {"centre": projection.centre, "matrix": projection.matrix}
-    return Stored(arrays, contents[:0], contents[:0])
-
-
-def refresh(catalog: Catalog, progress: Progress, *, force: bool = False) -> None:
-    """Rebuild the snapshot if it is lacking or outgrown. The caller holds the writer's lock."""
-    database = catalog.database
-    stored = None if force else read_stored(catalog)
-    if stored and not stored.is_outgrown():
-        with database.transaction():
-            catalog.files.keep_changes(np.append(stored.fresh, stored.arrays["contents"][stored.removed]))
-    else:
-        built = build(catalog, progress)
-        made = {"made": [LAYOUT, catalog.vectors.fingerprint]}
-        manifest = built and snapshots.write(database, KIND, built.arrays) | made
-        with database.transaction():
-            if manifest != database.setting(KIND):
-                database.set_setting(KIND, manifest)
-            catalog.files.keep_changes([])
-    snapshots.sweep(database, KIND)
+        rows = np.argsort(-similarity, kind="stable")[: min(count, len(self))]
+        return rows, similarity[rows]

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from pixkin.collection import space
+from pixkin.collection import refitting
+from pixkin.collection.cache import LESSONS, Cache
 from pixkin.collection.indexing import failures
 from pixkin.collection.results import CheckReport, Forgotten, Info, as_path
 from pixkin.errors import CollectionError, InputError
 from pixkin.images.finder import is_within
 from pixkin.progress import Progress
+from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
 from pixkin.store.lock import writer_lock
 from pixkin.store.schema import FORMAT_VERSION
@@ -35,21 +37,28 @@ def info(catalog: Catalog) -> Info:
         )
 
 
-def check(catalog: Catalog, progress: Progress) -> CheckReport:
+def check(cache: Cache, progress: Progress) -> CheckReport:
+    catalog, database = cache.catalog, cache.catalog.database
     progress("Checking the catalog", 0, None)
     try:
         problems = [f"The catalog is damaged: {found}." for found in _catalog_damage(catalog)]
     except CollectionError as error:
         problems = [str(error)]
     repaired = []
-    progress("Checking the snapshot", 0, None)
-    if not problems and catalog.database.setting(space.KIND) and not space.read_stored(catalog, verify=True):
+    progress("Checking the snapshots", 0, None)
+    for kind in () if problems else (refitting.KIND, LESSONS):
+        with database.transaction(write=False):
+            manifest = database.setting(kind)
+            if not manifest or snapshots.read(database, manifest, verify=True):
+                continue
         try:
-            with writer_lock(catalog.database):
-                space.refresh(catalog, progress, force=True)
-            repaired.append("The snapshot was damaged or out of date, and has been rebuilt.")
+            with writer_lock(database):
+                database.set_setting(kind, None)
+                refitting.refresh_space(catalog, progress)
+            Cache(catalog).catch_up(progress)
+            repaired.append(f"The {kind} snapshot was damaged, and has been rebuilt.")
         except CollectionError as error:
-            problems.append(f"The snapshot is damaged and could not be rebuilt. {error}")
+            problems.append(f"The {kind} snapshot is damaged and could not be rebuilt. {error}")
     return CheckReport(not problems, problems, repaired)
 
 

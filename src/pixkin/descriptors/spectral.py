@@ -17,6 +17,7 @@ from pixkin.descriptors.spectral_tables import LEVEL_SIZE, SHAPES, STARTS, hue_c
 from pixkin.images.picture import Picture
 
 _SCALES = ("finest", "fine", "medium", "coarse")
+_LEVEL_WEIGHTS = (0.55, 0.27, 0.2, 0.17)
 _ZONES = ("top", "bottom", "centre")
 _PATTERNS = (
     "bright dots or flat areas", "bright line ends", "sharp bright corners", "bright corners", "straight edges",
@@ -68,7 +69,7 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
         yield Block(f"{scale} texture", bins, weight), level, "pattern", 4 * signs + contrast
         for table, (axis, way) in product(("faint", "strong"), enumerate(("brighter", "darker"))):
             bins = _names(f"{way} on {{}}", _ARCS)
-            yield Block(f"{scale} {table} details", bins, 0.7 * weight), level, table, index[table][axis]
+            yield Block(f"{scale} {table} details", bins, weight), level, table, index[table][axis]
         yield Block(f"{scale} spots", _SPOTS, 0.5 * weight), level, "spot", index["spot"][0]
         bins = _names("{1} {0} edges", _DIRECTIONS, _SLOPES)
         yield Block(f"{scale} edges", bins, weight), level, "slope", 4 * direction + strength
@@ -77,11 +78,11 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
             yield block, level, "slope", np.where(zone == number, 4 * tilt + strength, -1)
         if level:
             bins = _names("{} lighter, {} and {}", ("hardly", "somewhat", "much"), _BLUES, _REDS)
-            yield Block(f"{scale} colour changes", bins, 0.45), level, "step", np.arange(75)
+            yield Block(f"{scale} colour changes", bins, 0.65), level, "step", np.arange(75)
 
     zone, luma, shade = index["colour"]
     shades = ("grey", *_names("{} {}", ("dull", "moderate", "vivid"), _HUES))
-    yield Block("colour", _names("{} {}", _LUMAS, shades), 1.3), 1, "colour", 49 * luma + shade
+    yield Block("colour", _names("{} {}", _LUMAS, shades), 1.5), 1, "colour", 49 * luma + shade
     coarse = np.where(shade == 0, 0, 1 + 8 * (shade > 32) + (shade - 1) % 16 // 2)
     bins = _names("{} {}", ("dark", "light"), ("grey", *_names("{} {}", ("muted", "vivid"), _HUES[::2])))
     for number, place in enumerate(_ZONES):
@@ -89,9 +90,6 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
         yield Block(f"colour at the {place}", bins, 0.3), 1, "colour", cells
     bins = _names("{}, {} and {}", ("darker", "no lighter", "lighter"), _BLUES, _REDS)
     yield Block("colour against the picture's mean", bins, 1.0), 1, "offset", np.arange(75)
-
-
-_LEVEL_WEIGHTS = (0.35, 0.25, 0.2, 0.2)
 
 
 def _direction_blocks() -> Iterator[Block]:

@@ -25,6 +25,8 @@ def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
 
 def fixed_signs(axes: Floats) -> Floats:
     """Columns turned so that each one's largest entry is positive, since solvers may return either sign."""
+    if not axes.size:
+        return axes
     peaks = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
     turned: Floats = np.where(peaks < 0, -axes, axes)
     return turned

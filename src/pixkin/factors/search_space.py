@@ -5,6 +5,7 @@ leading factors; and of those, the directions are kept along which images differ
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,13 +17,24 @@ from pixkin.factors.projection import Projection, unit
 
 SAMPLE = 4096  # images to fit on; more change the space very little
 DIMENSIONS = 48
-_FACTORS = 256
+_FACTORS, _LOOK_FACTORS = 448, 256
 _FEWEST_FACTORS = 16
 _SMOOTHING = 0.1  # added to every value, or the chi-squared metric would magnify the noise of rare bins
 _QUIET_BLOCK = 0.01  # inertia under which a block is not scaled up: the colours of a grey collection
 
 
-def fit_search_space(sample: Floats, blocks: Sequence[Block]) -> Projection:
+@dataclass(frozen=True)
+class Basis:
+    """What a sample of images shows without labels.
+
+    `factors` gives the leading factors, unscaled, with a total variance of 1. `look` is the search space.
+    """
+
+    factors: Projection
+    look: Projection
+
+
+def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     """`sample` holds the descriptors of at least one image."""
     block_of = np.repeat(np.arange(len(blocks)), [len(block.bins) for block in blocks])
     weights = np.array([block.weight for block in blocks])
@@ -32,12 +44,16 @@ def fit_search_space(sample: Floats, blocks: Sequence[Block]) -> Projection:
     solution = solve(
         lambda: ((sample[part] + _SMOOTHING) * balance for part in chunks(len(sample))), _FACTORS, np.float32
     )
+    # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
+    factors = (balance[:, None] * solution.standard).astype(np.float32)
+    scores = (sample - centre) @ factors
+    spread = np.sqrt(np.square(scores).sum() / len(scores)) or np.float32(1)
+    basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
-        return _plain_space(sample, np.sqrt(weights)[block_of])
-    # Dividing a row by its total does not change its direction, so here the analysis is a linear map.
-    matrix = (balance[:, None] * solution.standard / solution.eigenvalues**0.25).astype(np.float32)
-    matrix = matrix @ _neighbourly_axes((sample - centre) @ matrix)
-    return Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32))
+        return Basis(basis, _plain_space(sample, np.sqrt(weights)[block_of]))
+    half_white = solution.eigenvalues[:_LOOK_FACTORS] ** -0.25
+    matrix = factors[:, :_LOOK_FACTORS] * half_white @ _neighbourly_axes(scores[:, :_LOOK_FACTORS] * half_white)
+    return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)))
 
 
 def _neighbourly_axes(factors: Floats) -> Floats:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from pixkin.errors import InputError
 from pixkin.images.formats import IMAGE_SUFFIXES, suffix_of
 
 IGNORE_MARK = ".pixkin-ignore"  # a folder that holds a file of this name is passed over
@@ -130,3 +131,17 @@ def _wanted_folder(name: bytes) -> bool:
 
 def _wanted_file(name: bytes) -> bool:
     return not name.startswith(b"._") and not name.endswith(_SIDECARS)
+
+
+def class_files(top: bytes) -> list[tuple[bytes, str]]:
+    """The files below each subfolder of `top`, with that subfolder's name."""
+    if not os.path.isdir(top):
+        raise InputError(f"There is no folder {os.fsdecode(top)}. Check the path.")
+    folders = [os.path.join(top, name) for name in sorted(os.listdir(top)) if _wanted_folder(name)]
+    return [
+        (os.path.join(listing.folder, name), os.fsdecode(os.path.basename(folder)))
+        for folder in folders
+        if not os.path.exists(os.path.join(folder, _IGNORE_MARK))
+        for listing in walk([folder])
+        for name in listing.files
+    ]

@@ -118,7 +118,7 @@ def read_block_means(
                             planes[top + row, left + column, band] = mean
             if position > 8 * length:
                 return False
-    return position > 8 * (length - 1)
+    return bool(position > 8 * (length - 1))
 
 
 @inline

@@ -13,7 +13,7 @@ WHOLE_FILE_BYTES = 32 << 20  # larger files are read as streams
 _SHARED_PIXELS = 80_000_000  # under Pillow's own limit; a larger picture is decoded alone
 
 # With Pillow's usual 16 MB blocks, the C allocator keeps the largest picture of every thread after it is freed.
-Image.core.set_block_size(max(Image.core.get_block_size(), 64 << 20))
+Image.core.set_block_size(max(Image.core.get_block_size(), 64 << 20))  # type: ignore[attr-defined]
 
 _turn = threading.Lock()
 _freed = threading.Condition()

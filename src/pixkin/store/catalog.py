@@ -1,6 +1,7 @@
 """The parts of one collection's catalog, together."""
 
-from pixkin.descriptors.protocol import Descriptor
+from pixkin.arrays import Floats, Ints
+from pixkin.descriptors.protocol import Descriptor, as_floats
 from pixkin.descriptors.sketch import Sketch
 from pixkin.store.database import Database
 from pixkin.store.files import Files
@@ -17,3 +18,7 @@ class Catalog:
         self.vectors = VectorTable(database, descriptor)
         self.sketches = VectorTable(database, Sketch())
         self.tables = [self.vectors, self.sketches]
+
+    def values(self, contents: Ints) -> Floats:
+        """The descriptors of these contents."""
+        return as_floats(self.vectors.get(contents))

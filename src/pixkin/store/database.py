@@ -162,7 +162,8 @@ class Database:
 
     def set_setting(self, key: str, value: Any) -> None:
         with self.transaction():
-            self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
+            if self.setting(key) != value:
+                self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
     def damage(self) -> list[str]:
         """What SQLite's own checks find."""

@@ -72,6 +72,35 @@ class Files:
         """The present files that hold any of these contents."""
         return self._select("content IN (SELECT value FROM json_each(?)) AND missing = 0", id_list(contents))
 
+    def one_each(self, contents: Ints) -> list[File]:
+        """The first present file of each content, in the order given."""
+        files = {
+            file.content: file for file in sorted(self.with_contents(contents), key=lambda f: f.path, reverse=True)
+        }
+        return [files[content] for content in contents.tolist() if content in files]
+
+    def present(self) -> list[File]:
+        return self._select("content IS NOT NULL AND missing = 0")
+
+    def findable(self, *, labelled: bool = False) -> list[File]:
+        """The present image files, and the missing ones whose content is nowhere else."""
+        return self._select(
+            f"{'labels.name' if labelled else 'content'} IS NOT NULL AND (missing = 0 OR NOT EXISTS"
+            " (SELECT 1 FROM files other WHERE other.content = files.content AND other.missing = 0))"
+        )
+
+    def content_at(self, folder: bytes, name: bytes) -> int | None:
+        content: int | None = self._database.value(
+            "SELECT content FROM files JOIN folders ON folders.id = folder WHERE path = ? AND name = ?", folder, name
+        )
+        return content
+
+    def content_with(self, digest: bytes) -> int | None:
+        content: int | None = self._database.value(
+            "SELECT content FROM contents JOIN files ON content = contents.id WHERE hash = ? LIMIT 1", digest
+        )
+        return content
+
     def with_inodes(self, inodes: Iterable[int]) -> list[File]:
         return self._select("inode IN (SELECT value FROM json_each(?)) AND NOT missing", id_list(inodes))
 
@@ -93,7 +122,7 @@ class Files:
         """The contents whose files came or went since the snapshot: those present now, and those not."""
         rows = self._database.rows(
             "SELECT content, EXISTS (SELECT 1 FROM files WHERE files.content = changes.content AND missing = 0)"
-            " FROM changes"
+            " FROM changes ORDER BY content"
         )
         table = np.array(rows, np.int64).reshape(-1, 2)
         return table[table[:, 1] == 1, 0], table[table[:, 1] == 0, 0]

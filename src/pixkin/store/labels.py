@@ -13,8 +13,18 @@ class Labels:
         """Every label, also those of missing files, in the order of the contents' hashes."""
         return dict(self._database.rows("SELECT content, name FROM labels JOIN contents ON id = content ORDER BY hash"))
 
+    def any(self) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM labels LIMIT 1"))
+
+    def names(self) -> list[str]:
+        return [name for (name,) in self._database.rows("SELECT DISTINCT name FROM labels ORDER BY name")]
+
     def put(self, labels: Mapping[int, str]) -> None:
-        self._database.many("INSERT OR REPLACE INTO labels VALUES (?, ?)", labels.items())
+        self._database.insert(
+            "INSERT INTO labels VALUES ... ON CONFLICT (content) DO UPDATE SET name = excluded.name"
+            " WHERE name != excluded.name",
+            list(labels.items()),
+        )
 
     def clear(self, contents: Iterable[int]) -> None:
         self._database.many("DELETE FROM labels WHERE content = ?", ((content,) for content in contents))

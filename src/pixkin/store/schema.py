@@ -3,6 +3,8 @@
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"pxkn")
 
+_COUNT_LABEL_CHANGE = "UPDATE settings SET value = value + 1 WHERE key = 'labels';"
+
 SCHEMA = f"""
 PRAGMA page_size = 16384;
 BEGIN;
@@ -10,7 +12,7 @@ PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
-INSERT INTO settings VALUES ('revision', '0');
+INSERT INTO settings VALUES ('revision', '0'), ('labels', '0');
 
 CREATE TABLE roots (path BLOB PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE folders (id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE);
@@ -45,6 +47,10 @@ CREATE TABLE descriptors (id INTEGER PRIMARY KEY, name TEXT NOT NULL, fingerprin
 
 CREATE TABLE labels (content INTEGER PRIMARY KEY REFERENCES contents, name TEXT NOT NULL);
 CREATE INDEX labels_by_name ON labels (name);
+
+CREATE TRIGGER label_added AFTER INSERT ON labels BEGIN {_COUNT_LABEL_CHANGE} END;
+CREATE TRIGGER label_changed AFTER UPDATE ON labels BEGIN {_COUNT_LABEL_CHANGE} END;
+CREATE TRIGGER label_removed AFTER DELETE ON labels BEGIN {_COUNT_LABEL_CHANGE} END;
 
 CREATE TABLE changes (content INTEGER PRIMARY KEY);
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN

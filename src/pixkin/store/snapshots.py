@@ -22,8 +22,11 @@ _ALIGNMENT = 64
 _ALWAYS_VERIFIED_BYTES = 8 << 20
 
 
-def write(database: Database, kind: str, arrays: Arrays) -> Manifest:
-    """Write and sync a new file. It comes into use when its manifest is stored as the setting `kind`."""
+def write(database: Database, kind: str, arrays: Arrays, made: list[Any]) -> Manifest:
+    """Write and sync a new file. It comes into use when its manifest is stored as the setting `kind`.
+
+    `made` says what the arrays were made from.
+    """
     path = database.folder / f"{kind}-{os.urandom(6).hex()}.snapshot"
     layout, checksum = {}, 0
     with database.plain_errors():
@@ -46,7 +49,16 @@ def write(database: Database, kind: str, arrays: Arrays) -> Manifest:
         "mtime": status.st_mtime_ns,
         "crc": checksum,
         "arrays": layout,
+        "made": made,
     }
+
+
+def current(database: Database, kind: str, made: list[Any]) -> tuple[str, Arrays] | None:
+    """The name and arrays of the snapshot in use, if it is sound and was made from `made`."""
+    with database.transaction(write=False):
+        manifest = database.setting(kind)
+        arrays = read(database, manifest) if manifest and manifest["made"] == made else None
+    return None if arrays is None else (manifest["file"], arrays)
 
 
 def read(database: Database, manifest: Manifest, *, verify: bool = False) -> Arrays | None:

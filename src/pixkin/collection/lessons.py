@@ -1,0 +1,118 @@
+"""What was learned from the labels, applied to every row of a space."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixkin.arrays import Floats, Ints
+from pixkin.collection.space import Space, read_in_parts
+from pixkin.descriptors.protocol import Block
+from pixkin.factors.classifier import Classifier, Verdicts
+from pixkin.factors.search_space import Basis, fit_basis
+from pixkin.factors.settings import Settings
+from pixkin.progress import Progress, silent
+from pixkin.store.snapshots import Arrays
+
+_MOST_EXAMPLES = 8000  # labelled images that one fit looks at, shared among the classes
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """A labelled row has its own label as its class, with confidence 1."""
+
+    space: Space
+    arrays: Arrays
+
+    @classmethod
+    def learn(
+        cls, space: Space, basis: Basis, labels: Mapping[int, str], settings: Settings, progress: Progress = silent
+    ) -> "Lessons":
+        """`labels` are by content, at least one, in no particular order."""
+        from pixkin.factors.teaching import Pool, teach
+
+        names = sorted(set(labels.values()))
+        number = {name: index for index, name in enumerate(names)}
+        labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
+        examples = _examples(classes)
+        others = np.append(present_sample(space), space.fresh[: len(space.arrays["sample"]) // 10])
+        others = others[~np.isin(others, labelled)]
+        progress("Learning", 0, None)
+        pool = Pool(space.read(np.append(labelled[examples], others)), basis)
+        lesson = teach(pool, np.append(classes[examples], np.full(len(others), -1)), settings, progress)
+        arrays = {f"classifier_{name}": array for name, array in lesson.classifier.to_arrays().items()}
+        arrays |= {"names": np.array(names), "accuracy": np.array(lesson.accuracy, float)}
+        arrays |= {"labelled": np.sort(labelled), "labels": classes[np.argsort(labelled)]}
+        return cls(space, arrays | cls(space, arrays).judged(space.arrays["contents"], progress)._asdict())
+
+    @functools.cached_property
+    def classifier(self) -> Classifier:
+        prefix = "classifier_"
+        return Classifier.from_arrays(
+            {key.removeprefix(prefix): v for key, v in self.arrays.items() if key.startswith(prefix)}
+        )
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        names: list[str] = self.arrays["names"].tolist()
+        return names
+
+    @functools.cached_property
+    def _fresh(self) -> Verdicts:
+        return self.judged(self.space.fresh, silent)
+
+    def judged(self, contents: Ints, progress: Progress) -> Verdicts:
+        count, width = len(contents), self.classifier.prototypes.shape[1]
+        found = Verdicts(
+            np.empty((count, width), np.float32),
+            np.empty(count, np.int32),
+            np.empty(count, np.float32),
+            np.empty(count, bool),
+        )
+        for positions, values in read_in_parts(self.space.read, contents, "Classifying", progress):
+            for whole, part in zip(found, self.classifier.judge(values), strict=True):
+                whole[positions] = part
+        given = np.isin(contents, self.arrays["labelled"])
+        found.classes[given] = self.arrays["labels"][np.searchsorted(self.arrays["labelled"], contents[given])]
+        found.confidence[given], found.known[given] = 1, True
+        return found
+
+    def column(self, name: str, rows: Ints) -> Floats:
+        """One field of the `Verdicts` on these rows."""
+        return self.space.pick(self.arrays[name], getattr(self._fresh, name), rows)
+
+    def nearest_by_class(self, point: Floats, count: int) -> tuple[Ints, Floats]:
+        """Section VI of the first paper: the nearest class first, and in each the nearest rows.
+
+        Returns rows and their squared distances in the learned space.
+        """
+        places = np.argsort(np.argsort(self.classifier.distances(point[None])[0, : len(self.names)], kind="stable"))
+        rows = np.flatnonzero(self.space.live)
+        distances = np.square(self.column("points", rows) - point).sum(axis=1)
+        order = np.lexsort((distances, places[self.column("classes", rows)]))[:count]
+        return rows[order], distances[order]
+
+
+def present_sample(space: Space) -> Ints:
+    """The contents that the space was fitted on, less those that have gone."""
+    sample: Ints = space.arrays["sample"]
+    present: Ints = sample[space.live[space.rows(sample)]]
+    return present
+
+
+def basis_for(space: Space, blocks: Sequence[Block], labelled: Sequence[int]) -> Basis:
+    """The space's own basis, fitted again since it is too large to be worth storing."""
+    sample = present_sample(space)
+    if 2 * len(sample) < len(space.arrays["sample"]):
+        sample = np.union1d(sample, labelled[: len(space.arrays["sample"])])
+    return fit_basis(space.read(sample), blocks)
+
+
+def _examples(classes: Ints) -> Ints:
+    """Positions of the labels to fit on: all of a small class, and the first of a large one."""
+    sizes = np.bincount(classes)
+    order = np.argsort(classes, kind="stable")
+    turn = np.empty(len(classes), np.int64)
+    turn[order] = np.arange(len(classes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.sort(np.argsort(turn, kind="stable")[: max(_MOST_EXAMPLES, 2 * len(sizes))])

@@ -1,0 +1,44 @@
+"""The look that all plots share. They use Matplotlib's objects alone, so the host program's settings stay."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from matplotlib.figure import Figure
+from PIL import Image
+
+from pixkin.drawing.sheets import FAINT_INK, INK
+
+COLOURS = ("#0b6bcb", "#e0690f", "#1a8a5a", "#c2368a", "#7a55c7", "#8a6d1d", "#5c6670", "#0f9aa8", "#cc3333", "#7f9c1c")
+
+
+@contextmanager
+def figure(width: float, height: float) -> Iterator[Figure]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcParams.update(
+            {
+                "text.parse_math": False,  # a $ in a user's label is text
+                "text.color": INK,
+                "font.size": 9.5,
+                "axes.edgecolor": "#c4cad1",
+                "axes.labelcolor": FAINT_INK,
+                "axes.spines.top": False,
+                "axes.spines.right": False,
+                "axes.titlelocation": "left",
+                "axes.titlesize": 11,
+                "xtick.color": FAINT_INK,
+                "ytick.color": FAINT_INK,
+                "grid.color": "#e8ebee",
+                "legend.frameon": False,
+            }
+        )
+        yield Figure((width, height), dpi=130, layout="constrained")
+
+
+def rendered(drawn: Figure) -> Image.Image:
+    """Call this inside `figure`."""
+    drawn.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 0})
+    return Image.open(buffer).convert("RGB")

@@ -1,0 +1,1 @@
+"""Measuring accuracy and retrieval on a folder of class folders."""

@@ -1,0 +1,70 @@
+"""Reading a folder of class folders, each image once."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from pixkin.arrays import Floats, Ints
+from pixkin.collection.labelling import clean_label
+from pixkin.collection.reading import read_file
+from pixkin.collection.results import Failure, as_path
+from pixkin.descriptors.protocol import Descriptor, as_floats
+from pixkin.errors import InputError
+from pixkin.images.finder import class_files, named_as_image
+from pixkin.parallel import ordered_map
+from pixkin.progress import Progress
+
+MOST_IMAGES = 50_000
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Images in the order of their hashes, which tells nothing of their classes. `values` is by descriptor name."""
+
+    paths: list[Path]
+    classes: Ints
+    names: list[str]
+    values: dict[str, Floats]
+    failed: list[Failure]
+
+    def draw(self, per_class: int, rng: np.random.Generator) -> Ints:
+        """So many images of each class at random, but never all of one."""
+        members = (np.flatnonzero(self.classes == number) for number in range(len(self.names)))
+        return np.sort(np.concatenate([rng.permutation(each)[: min(per_class, len(each) - 1)] for each in members]))
+
+
+def read_dataset(
+    top: bytes, descriptors: Sequence[Descriptor], per_class: int, seed: int, workers: int | None, progress: Progress
+) -> Dataset:
+    """At most `per_class` images of each class, drawn at random."""
+    rng, chosen = np.random.default_rng(seed), []
+    for _, group in groupby(class_files(top), key=lambda entry: entry[1]):
+        entries = list(group)
+        entries = [entry for entry in entries if named_as_image(entry[0])] or entries
+        chosen += [entries[index] for index in sorted(rng.permutation(len(entries))[:per_class])]
+    if len(chosen) > MOST_IMAGES:
+        raise InputError(f"{len(chosen):,} images are past the limit of {MOST_IMAGES:,}. Take fewer with --per-class.")
+    read, failed = [], []
+    readings = ordered_map(lambda entry: read_file(entry[0], descriptors, ()), chosen, workers)
+    for done, ((path, name), reading) in enumerate(zip(chosen, readings, strict=True), 1):
+        if reading and reading.hash:
+            read.append((reading.hash, as_path(path), clean_label(name), reading.values))
+        elif reading and reading.problem:
+            failed.append(Failure(as_path(path), reading.problem))
+        progress("Describing", done, len(chosen))
+    sizes = Counter(name for _, _, name, _ in read)
+    failed += [Failure(path, "it is the only image of its class") for _, path, name, _ in read if sizes[name] == 1]
+    read = sorted((entry for entry in read if sizes[entry[2]] > 1), key=lambda entry: entry[:2])
+    names, classes = np.unique([name for _, _, name, _ in read], return_inverse=True)
+    if len(names) < 2:
+        raise InputError(
+            f"{as_path(top)} needs two or more subfolders, one for each class, with two or more images each."
+        )
+    values = {
+        each.name: as_floats(np.array([entry[3][part] for entry in read])) for part, each in enumerate(descriptors)
+    }
+    return Dataset([path for _, path, _, _ in read], classes, names.tolist(), values, failed)

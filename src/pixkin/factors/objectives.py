@@ -1,0 +1,101 @@
+"""What optimal factor analysis maximises, with analytic gradients (Zhu, Mio and Liu, section III).
+
+- `printed`: equations 4 and 5, the mean ratio of the distance to other classes and to one's own. With several
+  `neighbours`, each side is the mean over that many.
+- `bounded`: the mean of a sigmoid of that ratio less 1, so that no single pair can be worth much.
+- `neighbours`: the mean log of the chance that a softly chosen neighbour is of one's own class.
+
+Means are taken in each class first, as in equation 5. A sample alone in its class serves only as a rival.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixkin.arrays import Flags, Floats, Ints
+from pixkin.factors.metrics import embed, softmax, squared_distances
+
+OBJECTIVES = ("neighbours", "bounded", "printed")
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Objective:
+    """`sharpness` is that of the soft choice of a neighbour, against squared distances whose mean is about 2."""
+
+    name: str = "neighbours"
+    metric: str = "correlation"
+    neighbours: int = 1
+    epsilon: float = 1e-6
+    sharpness: float = 4.0
+
+    def __call__(self, matrix: Floats, samples: Floats, classes: Ints) -> tuple[float, Floats]:
+        """F and its gradient at `matrix`, (factors, features). Memory is the square of the number of samples."""
+        own = classes[:, None] == classes
+        sizes = own.sum(axis=1)
+        counted = (sizes > 1) & (sizes < len(classes))
+        if not counted.any():
+            return 0.0, np.zeros_like(matrix)
+        weights = (counted / sizes / len(np.unique(classes[counted]))).astype(samples.dtype)
+        mapped = samples @ matrix.T
+        # Either way the points are `centred / lengths`, and F does not depend on the scale of the matrix.
+        if self.metric == "correlation":
+            centred, points = mapped - mapped.mean(axis=1, keepdims=True), embed(mapped, self.metric)
+            lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+            lengths[~points.any(axis=1)] = np.inf
+        else:
+            centred = mapped - mapped.mean(axis=0)
+            lengths = np.sqrt(np.square(centred).sum() / len(centred)) + _TINY
+            points = centred / lengths
+        score = self._soft if self.name == "neighbours" else self._ratio
+        values, by_distance = score(squared_distances(points, points), own)
+        by_distance *= weights[:, None]
+        totals = by_distance.sum(axis=0) + by_distance.sum(axis=1)
+        by_point = 2 * (totals[:, None] * points - by_distance @ points - by_distance.T @ points)
+        if self.metric == "correlation":
+            by_point -= points * (by_point * points).sum(axis=1, keepdims=True)
+        else:
+            by_point -= points * (by_point * points).sum() / len(points)
+        return float(weights @ values), (by_point / lengths).T @ samples
+
+    def _soft(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
+        """Each sample's value, and its derivatives by the squared distances."""
+        logits = -self.sharpness * distances
+        np.fill_diagonal(logits, -np.inf)
+        chances = softmax(logits)
+        right = chances * own
+        total = right.sum(axis=1, keepdims=True)
+        floor = 1e-3  # so that a wrongly labelled sample cannot pull without limit
+        chances *= total
+        chances -= right
+        chances *= self.sharpness / (total + floor)
+        return np.log(total[:, 0] + floor), chances
+
+    def _ratio(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
+        rows = np.arange(len(own))[:, None]
+        count = min(self.neighbours, len(own) - 1)
+        np.fill_diagonal(distances, np.inf)
+
+        def nearest(allowed: Flags) -> tuple[Ints, Floats, Floats]:
+            """The nearest allowed samples, their mean squared distance, and its derivatives."""
+            masked = np.where(allowed, distances, np.inf)
+            found = masked.argmin(axis=1)[:, None] if count == 1 else np.argpartition(masked, count - 1)[:, :count]
+            real = np.isfinite(masked[rows, found])
+            squares, slopes = np.where(real, masked[rows, found], 0), np.ones(found.shape)
+            if self.metric == "correlation":  # from chords to angles
+                angles = 2 * np.arcsin(np.sqrt(squares).clip(max=2) / 2)
+                squares, slopes = angles**2, 1 / np.sinc(angles / np.pi).clip(min=1e-4)
+            shares = real / real.sum(axis=1, keepdims=True).clip(min=1)
+            return found, (squares * shares).sum(axis=1, keepdims=True), slopes * shares
+
+        friends, near, near_slopes = nearest(own)
+        rivals, far, far_slopes = nearest(~own)
+        values = ratios = far / (near + self.epsilon)
+        slopes = 1 / (near + self.epsilon)
+        if self.name == "bounded":
+            values = 1 / (1 + np.exp(1 - ratios))
+            slopes = slopes * values * (1 - values)
+        by_distance = np.zeros_like(distances)
+        by_distance[rows, rivals] += slopes * far_slopes
+        by_distance[rows, friends] -= slopes * ratios * near_slopes
+        return values[:, 0], by_distance
