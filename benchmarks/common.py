@@ -15,6 +15,11 @@ from pixkin.descriptors import get_descriptor
 from pixkin.evaluation.dataset import read_dataset
 from pixkin.evaluation.methods import Pixkin
 from pixkin.factors.settings import Settings
+from pixkin.descriptors.protocol import as_floats
+from pixkin.factors.algebra import chunks
+from pixkin.factors.search_space import SAMPLE, fit_basis
+from pixkin.images.picture import Picture
+from pixkin.parallel import ordered_map
 from pixkin.progress import silent
 
 DATA = Path(os.environ.get("PIXKIN_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
@@ -54,6 +59,32 @@ def crops(count):
             list(pool.map(make, range(count)))
         (folder / "done").touch()
     return folder
+
+
+def crop_vectors(count=1_000_000, queries=1000):
+    """Search-space vectors of random crops of the labelled sets. The queries are crops of other images."""
+    path = SCRATCH / f"vectors-{count}.npz"
+    if not path.exists():
+        files = [file for name in LABELLED for file in files_of(name)]
+        sources = [Image.open(files[i]).convert("RGB") for i in np.random.default_rng(0).permutation(len(files))]
+        spectral = get_descriptor("spectral")
+
+        def describe_crop(number):
+            rng = np.random.default_rng(number)
+            photo = sources[rng.integers(500, len(sources)) if number < count else rng.integers(500)]
+            share = rng.uniform(0.3, 1)
+            left, top = rng.uniform(0, 1 - share, 2) * photo.size
+            box = (left, top, left + share * photo.width, top + share * photo.height)
+            crop = photo.resize((192, 128), Image.Resampling.BILINEAR, box)
+            return spectral.describe(Picture(np.array(crop), *crop.size))
+
+        values = np.array(list(ordered_map(describe_crop, range(count + queries), None)))
+        look = fit_basis(as_floats(values[:SAMPLE]), spectral.blocks).look
+        vectors = np.concatenate([look(as_floats(values[part])) for part in chunks(len(values))])
+        SCRATCH.mkdir(exist_ok=True)
+        np.savez(path, base=vectors[:count], queries=vectors[count:], values=values)
+    with np.load(path) as saved:
+        return saved["base"], saved["queries"]
 
 
 def seconds(work):

@@ -6,7 +6,7 @@ import numpy as np
 
 from pixkin.arrays import Floats
 
-_LOCALITY = 2.0  # how fast an image stops standing for others as they grow less similar
+_LOCALITY = 1.0  # how fast an image stops standing for others as they grow less similar
 
 
 def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> list[int]:

@@ -24,7 +24,7 @@ from pixkin.factors.settings import MOST_FACTORS, Settings
 from pixkin.factors.starts import as_matrix, class_sums, discriminant_axes, filled, principal_start, scatter_of
 from pixkin.progress import Progress, silent
 
-_RIDGE = 3e-4  # of the total variance
+_RIDGES = 3e-5, 3e-4  # the least and the most, as shares of the total variance
 _NEIGHBOUR_WEIGHT = 60  # the scatter between neighbours counts as this many labels
 _GUESS_WEIGHT = 0.5  # of an unlabelled image, against a labelled one
 _USUAL_SHARPNESS = 5.0
@@ -44,6 +44,7 @@ class Pool:
         self.rows[:, -1] = np.sqrt(np.trace(self.covariance))
         self.looks = basis.look(values)
         variances = self.covariance.diagonal() + 1e-9
+        self.ridge = np.clip(3 * variances.min(initial=1), *_RIDGES)  # the last factors show the level of noise
         # The search space's axes, in terms of the factors, which are uncorrelated.
         self.look_axes = (
             scores.T @ basis.look.linear(values - values.mean(axis=0) + basis.look.centre) / variances[:, None]
@@ -188,7 +189,7 @@ def _discriminate(pool: Pool, classes: Ints, weights: Floats, count: int, settin
     within = (scatter_of(scores, weights) - (means.T * sizes) @ means + prior * pool.neighbour_scatter) / (
         sizes.sum() + prior
     )
-    within[np.diag_indices_from(within)] += _RIDGE
+    within[np.diag_indices_from(within)] += pool.ridge
     axes = filled(discriminant_axes(within, means), pool.look_axes, pool.covariance, count)
     return _scaled(pool, as_matrix(axes, pool.covariance, settings.metric))
 
