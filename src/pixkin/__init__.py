@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from pixkin.evaluation.protocol import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
+    from pixkin.tree.cluster_tree import ClusterTree
 
 __all__ = [
+    "ClusterTree",
     "Collection",
     "CorrespondenceAnalysis",
     "IndexReport",
@@ -29,6 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "ClusterTree": "tree.cluster_tree",
     "Collection": "collection.facade",
     "CorrespondenceAnalysis": "factors.correspondence_analysis",
     "IndexReport": "collection.results",

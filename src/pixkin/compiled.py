@@ -21,6 +21,11 @@ def kernel(function: F, **options: Any) -> F:
     return cast(F, dispatcher)
 
 
+def summing_kernel(function: F) -> F:
+    """A kernel whose sums may be reordered and fused, so that they vectorise."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
 def inline(function: F) -> F:
     """A small part of a kernel, which must be merged into its caller's loop for that to vectorise."""
     return cast(F, numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True))

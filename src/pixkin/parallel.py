@@ -4,10 +4,11 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pixkin.errors import InputError
 
@@ -56,3 +57,23 @@ def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int | N
     finally:
         stopped.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work that brings its own threads, which those of the linear algebra library would only fight with."""
+    from threadpoolctl import threadpool_limits
+
+    with _blas_lock:  # the limit is global, so the first caller sets it and the last one lifts it
+        _blas_users.append(_blas_users[0] if _blas_users else threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limits = _blas_users.pop()
+            if not _blas_users:
+                limits.restore_original_limits()

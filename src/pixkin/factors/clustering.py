@@ -3,16 +3,24 @@
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
-from pixkin.factors.metrics import class_distances
+from pixkin.factors.algebra import chunks
 
 
-def k_means(points: Floats, count: int, rounds: int = 10) -> Ints:
-    """Each point's cluster, numbered from 0 with none empty. The points must be in no particular order."""
+def nearest_centres(points: Floats, centres: Floats) -> Ints:
+    found = np.empty(len(points), np.int32)
+    halves = np.einsum("ij,ij->i", centres, centres) / 2
+    for part in chunks(len(points)):
+        scores = points[part] @ centres.T
+        scores -= halves
+        found[part] = scores.argmax(axis=1)
+    return found
+
+
+def k_means(points: Floats, count: int, rounds: int = 10) -> Floats:
+    """At most `count` centres. They start at the first points, which must be in no particular order."""
     centres = points[:count]
     for _ in range(rounds):
-        nearest = class_distances(points, centres, np.arange(len(centres))).argmin(axis=1)
-        clusters: Ints = np.unique(nearest, return_inverse=True)[1]
-        centres = np.zeros((clusters.max() + 1, points.shape[1]), points.dtype)
-        np.add.at(centres, clusters, points)
-        centres /= np.bincount(clusters)[:, None]
-    return clusters
+        members = nearest_centres(points, centres) == np.arange(len(centres))[:, None]
+        members = members[members.any(axis=1)].astype(points.dtype)
+        centres = members @ points / members.sum(axis=1, keepdims=True)
+    return centres

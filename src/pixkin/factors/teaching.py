@@ -15,7 +15,7 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.algebra import chunks, nearest_others
 from pixkin.factors.annealing import Annealing, suited_to_start
 from pixkin.factors.classifier import Classifier, remoteness
-from pixkin.factors.clustering import k_means
+from pixkin.factors.clustering import k_means, nearest_centres
 from pixkin.factors.metrics import by_class, class_distances, embed, softmax
 from pixkin.factors.objectives import Objective
 from pixkin.factors.projection import Projection
@@ -143,7 +143,8 @@ def _with_background(looks: Floats, labels: Ints, familiarity: Floats) -> Ints:
     classes = labels.copy()
     if foreign > max(5, 0.2 * len(unlabelled)):
         rows = np.sort(unlabelled[np.argsort(familiarity[unlabelled], kind="stable")[: int(0.8 * foreign)]])
-        classes[rows] = labels.max() + 1 + k_means(looks[rows], int(np.clip(len(rows) // 25, 1, 12)))
+        clusters = nearest_centres(looks[rows], k_means(looks[rows], int(np.clip(len(rows) // 25, 1, 12))))
+        classes[rows] = labels.max() + 1 + np.unique(clusters, return_inverse=True)[1]
     return classes
 
 

@@ -1,0 +1,1 @@
+"""Ward's hierarchy of vectors, and the searches on it."""
