@@ -1,6 +1,7 @@
 """The cluster tree against faiss and exact Ward, on vectors of random crops. Both sides get two threads."""
 
 import sys
+from functools import partial
 
 import faiss
 import fastcluster
@@ -39,7 +40,7 @@ def searches(vectors, queries):
     tree, truth = made["tree"], flat.search(queries, K)[1]
 
     def with_faiss(index, kind, name):
-        return lambda n: lambda q, p=kind(**{name: n}): index.search(q, K, params=p)
+        return lambda n: partial(index.search, k=K, params=kind(**{name: n}))
 
     ladder = sorted({round(1.15**power) for power in range(45)})
     rivals = {"HNSW16": tuned(with_faiss(hnsw, faiss.SearchParametersHNSW, "efSearch"), ladder, queries, truth)}

@@ -141,8 +141,8 @@ def test_spots_and_zones_have_their_own_names():
     ImageDraw.Draw(image).point([(x, y) for x in range(3, 190, 4) for y in range(3, 30, 4)], "white")
     values = named(image)
     assert values["finest spots: strong bright spots"] > 0.1
-    assert values["finest edges at the bottom: nearly no vertical edges"] == 1
-    assert values["finest edges at the top: nearly no vertical edges"] < 0.9
+    assert values["finest edges at the bottom: barely visible vertical edges"] == 1
+    assert values["finest edges at the top: barely visible vertical edges"] < 0.9
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

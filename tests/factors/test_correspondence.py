@@ -64,3 +64,38 @@ def test_identical_rows_have_no_factors():
 def test_bad_tables_are_refused(counts, message):
     with pytest.raises(PixkinError, match=message):
         CorrespondenceAnalysis().fit(counts)
+
+
+def test_the_aids_to_reading_agree_with_prince():
+    prince, frame = require_module("prince"), require_module("pandas").DataFrame(counts := table())
+    ours, theirs = CorrespondenceAnalysis(4).fit(counts), prince.CA(4, engine="scipy").fit(frame)
+    np.testing.assert_allclose(ours.row_contributions(counts), theirs.row_contributions_)
+    np.testing.assert_allclose(ours.column_contributions_, theirs.column_contributions_)
+    np.testing.assert_allclose(ours.row_squared_cosines(counts), theirs.row_cosine_similarities(frame))
+    np.testing.assert_allclose(ours.column_squared_cosines_, theirs.column_cosine_similarities(frame))
+    np.testing.assert_allclose(100 * ours.explained_inertia_, theirs.percentage_of_variance_)
+
+
+def test_a_fitted_column_is_its_own_supplement():
+    fitted = CorrespondenceAnalysis(3).fit(counts := table())
+    np.testing.assert_allclose(fitted.transform_columns(counts, 7 * counts[:, 2:4]), fitted.column_coordinates_[2:4])
+
+
+def test_images_and_attributes_point_to_each_other():
+    counts = table()
+    counts[:3, 5] *= 60
+    counts[:, 8] = counts[:, 1] / 3
+    fitted = CorrespondenceAnalysis(None).fit(counts)
+    assert set(fitted.typical_rows(counts, 5, 3)) == {0, 1, 2}
+    assert fitted.nearest_columns(counts[:3].sum(axis=0, keepdims=True))[0, 0] == 5
+    assert fitted.redundant_columns() == {8: 1}
+
+
+@pytest.mark.parametrize(("large", "tolerance"), [(10**9, 1e-9), (0, 1e-3)])
+def test_a_few_factors_of_a_wide_table_equal_the_first_of_all(monkeypatch, large, tolerance):
+    counts = table(700, 6) @ table(6, 600, seed=1) + table(700, 600)
+    every = CorrespondenceAnalysis(None).fit_transform(counts)
+    monkeypatch.setattr("pixkin.factors.correspondence_analysis._LARGE", large)
+    np.testing.assert_allclose(
+        CorrespondenceAnalysis(5).fit_transform(counts), every[:, :5], atol=tolerance * every.std()
+    )

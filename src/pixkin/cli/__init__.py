@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pixkin.cli import demo, evaluating, keeping, searching, teaching
+from pixkin.cli import demo, evaluating, exploring, keeping, searching, teaching
 from pixkin.cli.output import say
 from pixkin.errors import PixkinError
 from pixkin.text import printable
@@ -47,6 +47,9 @@ for _command in (
     teaching.learn,
     teaching.classify,
     teaching.suggest,
+    exploring.tree,
+    exploring.factors,
+    exploring.explain,
     evaluating.evaluate,
     keeping.info,
     keeping.check,

@@ -6,11 +6,14 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pixkin.text import printable
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _MESSAGES_SHOWN = 20
 
@@ -42,9 +45,21 @@ def show_json(result: Any) -> None:
     click.echo(json.dumps(result, default=_plain, allow_nan=False, indent=2 if sys.stdout.isatty() else None))
 
 
-def show_paths(paths: Iterable[Path], null: bool) -> None:
-    """Paths byte for byte, for another program."""
-    click.echo(b"".join(os.fsencode(path) + (b"\0" if null else b"\n") for path in paths), nl=False)
+def show_paths(paths: Sequence[Path], null: bool, as_json: bool = False) -> None:
+    """One path a line: byte for byte for another program, and made safe for a terminal."""
+    if as_json:
+        show_json(paths)
+    elif null or not sys.stdout.isatty():
+        click.echo(b"".join(os.fsencode(path) + (b"\0" if null else b"\n") for path in paths), nl=False)
+    else:
+        for path in paths:
+            show(str(path))
+
+
+def write_drawing(drawing: "Image", path: str) -> None:
+    from pixkin.drawing.saving import save_png
+
+    say(f"Wrote {save_png(drawing, path)}")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show_json, show_paths, show_table
+from pixkin.cli.output import say, show_json, show_paths, show_table, write_drawing
 from pixkin.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many matches.")
 @click.option(
-    "--by", type=click.Choice(["auto", "look", "class"]), default="auto", show_default=True, help="The ranking."
+    "--by", type=click.Choice(["auto", "look", "class", "tree"]), default="auto", show_default=True, help="The ranking."
 )
 @click.option("--out", metavar="FILE.png", help="Also draw the query and its matches as a contact sheet.")
 @options.null
@@ -31,16 +31,15 @@ def search(
     with progress_bar() as progress:
         matches = options.opened(path).search(images, k, by, progress=progress)
     if out:
-        from pixkin.drawing.saving import save_png
         from pixkin.drawing.sheets import search_sheet
 
-        say(f"Wrote {save_png(search_sheet(images, matches), out)}")
+        write_drawing(search_sheet(images, matches), out)
     if not matches:
         say("The collection has no other image to match. Add some with: pixkin index FOLDER")
     if as_json:
         show_json(matches)
     elif null or not sys.stdout.isatty():
-        show_paths((match.path for match in matches), null)
+        show_paths([match.path for match in matches], null)
     elif matches:
         show_matches(matches)
 

@@ -1,13 +1,12 @@
 """`label`, `learn`, `classify` and `suggest`."""
 
-import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, say_some, show, show_json, show_paths, show_table
+from pixkin.cli.output import say, say_some, show, show_json, show_paths, show_table, write_drawing
 from pixkin.cli.progress import progress_bar
 from pixkin.text import counted
 
@@ -119,15 +118,7 @@ def suggest(count: int, out: str | None, null: bool, path: str | None, as_json: 
     with progress_bar() as progress:
         paths = options.opened(path).suggest(count, progress=progress)
     if out:
-        from pixkin.drawing.saving import save_png
         from pixkin.drawing.sheets import Section, Tile, contact_sheet, short_name
 
-        sheet = contact_sheet([Section("Worth labelling", [Tile(each, [short_name(each)]) for each in paths])])
-        say(f"Wrote {save_png(sheet, out)}")
-    if as_json:
-        show_json(paths)
-    elif null or not sys.stdout.isatty():
-        show_paths(paths, null)
-    else:
-        for each in paths:
-            show(str(each))
+        write_drawing(contact_sheet([Section("Worth labelling", [Tile(p, [short_name(p)]) for p in paths])]), out)
+    show_paths(paths, null, as_json)

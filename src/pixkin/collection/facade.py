@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from pixkin.collection import indexing, labelling, learning, refitting, searching, upkeep
+from pixkin.collection import browsing, explaining, indexing, labelling, learning, mapping, refitting, searching, upkeep
 from pixkin.collection.cache import Cache
 from pixkin.collection.ranking import RANKINGS
 from pixkin.collection.results import (
@@ -20,7 +20,7 @@ from pixkin.collection.results import (
     Prediction,
     as_path,
 )
-from pixkin.descriptors import BUILT_IN, Descriptor, get_descriptor
+from pixkin.descriptors import BUILT_IN, Descriptor, describe, get_descriptor
 from pixkin.descriptors.protocol import fingerprint
 from pixkin.errors import CollectionError, InputError, check_choice
 from pixkin.factors.settings import Settings
@@ -196,6 +196,39 @@ class Collection:
     def suggest(self, count: int = 10, *, progress: Progress = silent) -> list[Path]:
         """The unlabelled files whose labels would help most, best first."""
         return [as_path(file.path) for file in learning.suggest(self._open(), count, progress)]
+
+    def tree(
+        self,
+        code: str = "",
+        *,
+        depth: int | None = None,
+        size: int | None = None,
+        clusters: int | None = None,
+        typical: int = 8,
+        progress: Progress = silent,
+    ) -> list[browsing.Branch]:
+        """The node `code` of the cluster tree, then the branches of a cut below it: by default 8 clusters."""
+        space = self._open().space(progress)
+        return browsing.branches(self._catalog, space, code, typical, depth, size, clusters) if space else []
+
+    def members(self, code: str) -> list[Path]:
+        """The files in a node of the cluster tree."""
+        space = self._open().space()
+        files = self._catalog.files.with_contents(space.contents(space.tree.node(code).members)) if space else []
+        return sorted(as_path(file.path) for file in files)
+
+    def factors(self, count: int | float = 4, *, progress: Progress = silent) -> mapping.FactorMap:
+        """Images and attributes on `count` factors, or on as many as hold that share of the inertia."""
+        return mapping.factor_map(self._catalog, self._open().space(progress), count)
+
+    def explain(self, first: ImageLike, second: ImageLike, *, progress: Progress = silent) -> explaining.Explanation:
+        """What two images share and where they differ, as this collection sees them."""
+        space, descriptor = self._open().space(progress), self.descriptor
+        if space is None:
+            raise InputError("The collection has no image to compare against. Add some with: pixkin index FOLDER")
+        return explaining.explain(
+            descriptor, space.projection, space.arrays["mean"], describe([first, second], descriptor)
+        )
 
     def info(self) -> Info:
         return upkeep.info(self._catalog)

@@ -71,12 +71,13 @@ class _Recorder:
 
     def __init__(self, catalog: Catalog, scope: Sequence[bytes], report: IndexReport, undescribed: set[int]) -> None:
         self._catalog, self._scope, self._report = catalog, scope, report
-        self._ids = catalog.files.hashes()
-        self._last_old = max(self._ids.values(), default=0)
-        self._described = {digest for digest, content in self._ids.items() if content not in undescribed}
+        self._undescribed = undescribed
         self._looked_for: set[int] = set()
 
     def run(self, jobs: list[Job], workers: int | None, progress: Progress) -> None:
+        self._ids = self._catalog.files.hashes({job.stamp[0] for job in jobs})
+        self._last_old = max(self._ids.values(), default=0)
+        self._described = {digest for digest, content in self._ids.items() if content not in self._undescribed}
         descriptors = [table.descriptor for table in self._catalog.tables]
 
         def read(job: Job) -> tuple[Job, Reading | None]:

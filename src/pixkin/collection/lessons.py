@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.collection.space import Space, read_in_parts
 from pixkin.descriptors.protocol import Block
 from pixkin.factors.classifier import Classifier, Verdicts
-from pixkin.factors.search_space import Basis, fit_basis
+from pixkin.factors.search_space import SAMPLE, Basis, fit_basis
 from pixkin.factors.settings import Settings
 from pixkin.progress import Progress, silent
 from pixkin.store.snapshots import Arrays
+from pixkin.tree.index import Index, index_of, pick
 
 _MOST_EXAMPLES = 8000  # labelled images that one fit looks at, shared among the classes
 
@@ -36,7 +37,7 @@ class Lessons:
         number = {name: index for index, name in enumerate(names)}
         labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
         examples = _examples(classes)
-        others = np.append(present_sample(space), space.fresh[: len(space.arrays["sample"]) // 10])
+        others = np.append(space.sample, space.fresh[: SAMPLE // 10])
         others = others[~np.isin(others, labelled)]
         progress("Learning", 0, None)
         pool = Pool(space.read(np.append(labelled[examples], others)), basis)
@@ -44,7 +45,8 @@ class Lessons:
         arrays = {f"classifier_{name}": array for name, array in lesson.classifier.to_arrays().items()}
         arrays |= {"names": np.array(names), "accuracy": np.array(lesson.accuracy, float)}
         arrays |= {"labelled": np.sort(labelled), "labels": classes[np.argsort(labelled)]}
-        return cls(space, arrays | cls(space, arrays).judged(space.arrays["contents"], progress)._asdict())
+        verdicts = cls(space, arrays).judged(space.arrays["contents"], progress)._asdict()
+        return cls(space, arrays | index_of(verdicts.pop("points")) | verdicts)
 
     @functools.cached_property
     def classifier(self) -> Classifier:
@@ -79,33 +81,41 @@ class Lessons:
         return found
 
     def column(self, name: str, rows: Ints) -> Floats:
-        """One field of the `Verdicts` on these rows."""
-        return self.space.pick(self.arrays[name], getattr(self._fresh, name), rows)
+        """The `classes`, `confidence` or `known` of these rows."""
+        return pick(self.arrays[name], getattr(self._fresh, name), rows)
 
-    def nearest_by_class(self, point: Floats, count: int) -> tuple[Ints, Floats]:
+    @functools.cached_property
+    def _index(self) -> Index:
+        return Index(self.arrays).changed(self._fresh.points, self.space.removed)
+
+    @functools.cached_property
+    def classes(self) -> Ints:
+        """Every row's class."""
+        return (
+            np.append(self.arrays["classes"], self._fresh.classes) if len(self.space.fresh) else self.arrays["classes"]
+        )
+
+    def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """Section VI of the first paper: the nearest class first, and in each the nearest rows.
 
-        Returns rows and their squared distances in the learned space.
+        Returns rows and their distances in the learned space.
         """
-        places = np.argsort(np.argsort(self.classifier.distances(point[None])[0, : len(self.names)], kind="stable"))
-        rows = np.flatnonzero(self.space.live)
-        distances = np.square(self.column("points", rows) - point).sum(axis=1)
-        order = np.lexsort((distances, places[self.column("classes", rows)]))[:count]
-        return rows[order], distances[order]
-
-
-def present_sample(space: Space) -> Ints:
-    """The contents that the space was fitted on, less those that have gone."""
-    sample: Ints = space.arrays["sample"]
-    present: Ints = sample[space.live[space.rows(sample)]]
-    return present
+        rows, distances = [], []
+        for number in np.argsort(self.classifier.distances(point[None])[0, : len(self.names)], kind="stable").tolist():
+            members = self.classes == number
+            found = self._index.search(point[None], count, allowed=members if allowed is None else members & allowed)
+            distances.append(found[0][0])
+            rows.append(found[1][0])
+            if not (count := count - len(rows[-1])):
+                break
+        return np.concatenate(rows), np.concatenate(distances)
 
 
 def basis_for(space: Space, blocks: Sequence[Block], labelled: Sequence[int]) -> Basis:
     """The space's own basis, fitted again since it is too large to be worth storing."""
-    sample = present_sample(space)
-    if 2 * len(sample) < len(space.arrays["sample"]):
-        sample = np.union1d(sample, labelled[: len(space.arrays["sample"])])
+    sample = space.sample
+    if 2 * len(sample) < min(SAMPLE, space.packed):
+        sample = np.union1d(sample, labelled[:SAMPLE])
     return fit_basis(space.read(sample), blocks)
 
 

@@ -9,7 +9,7 @@ from pixkin.collection.lessons import Lessons
 from pixkin.collection.space import Space
 from pixkin.factors.projection import unit
 
-RANKINGS = ("auto", "look", "class")
+RANKINGS = ("auto", "look", "class", "tree")
 
 _CANDIDATES = 256  # nearest rows that `auto` puts in a better order
 _CLASS_WEIGHT = 0.7
@@ -40,8 +40,11 @@ def rank(space: Space, lessons: Lessons | None, query: Query, count: int, by: st
     if by == "class":
         assert lessons
         rows, distances = lessons.nearest_by_class(query.points.mean(axis=0), count)
-        return rows, 1 - distances / 2
+        return rows, 1 - distances**2 / 2
     centre = unit(query.looks.mean(axis=0))
+    if by == "tree":
+        distances, rows = space.tree.descend(centre[None], count)
+        return rows[0], 1 - distances[0] ** 2 / 2
     if by == "look" or lessons is None:
         return space.nearest(centre, count)
     rows, similarity = space.nearest(centre, max(count, _CANDIDATES))

@@ -20,7 +20,7 @@ class Reading:
     """A picture has a `hash`, and `values` unless it was known. A failure has a `problem`. Other files have neither."""
 
     hash: bytes | None = None
-    size: tuple[int, int] = (0, 0)
+    size: tuple[int, int, int] = (0, 0, 0)  # bytes, width, height
     values: Sequence[np.ndarray[Any, Any]] = ()
     problem: str | None = None
     retry: bool = False  # the problem may pass though the file stays the same
@@ -47,7 +47,7 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Container[b
             contents = contents_of(file)
             if not isinstance(contents, bytes):
                 check_header(contents, suffix)
-            digest = content_hash(contents)
+            digest, length = content_hash(contents), file.tell()
             if digest in known:
                 return Reading(digest)
             picture = decode_file(contents, suffix, max(descriptor.area for descriptor in descriptors))
@@ -60,4 +60,4 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Container[b
     except ImageError as error:
         return Reading(problem=str(error), retry=isinstance(error, MissingExtraError))
     values = [checked_values(descriptor, picture) for descriptor in descriptors]
-    return Reading(digest, (picture.width, picture.height), values)
+    return Reading(digest, (length, picture.width, picture.height), values)

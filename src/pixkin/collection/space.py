@@ -14,6 +14,8 @@ from pixkin.factors.projection import Projection
 from pixkin.factors.search_space import SAMPLE, fit_basis
 from pixkin.progress import Progress, silent
 from pixkin.store.snapshots import Arrays
+from pixkin.tree.cluster_tree import ClusterTree
+from pixkin.tree.index import pick
 
 Reader: TypeAlias = Callable[[Ints], Floats]
 """Gives the descriptors of some contents."""
@@ -61,13 +63,14 @@ class Space:
     def build(cls, contents: Ints, read: Reader, blocks: Sequence[Block], progress: Progress = silent) -> "Space":
         """Fit a space to at least one content. The first ones must be a fair sample."""
         progress("Fitting the search space", 0, None)
-        sample = contents[:SAMPLE]
-        look = fit_basis(read(sample), blocks).look
+        sample = read(contents[:SAMPLE])
+        look = fit_basis(sample, blocks).look
         vectors = _project(read, look, contents, progress)
+        progress("Building the tree", 0, None)
         row_of = np.full(contents.max() + 2, -1, np.int32)
         row_of[contents] = np.arange(len(contents))
-        arrays = {"contents": contents, "row_of": row_of, "sample": sample, "vectors": vectors}
-        return cls(arrays | {"centre": look.centre, "matrix": look.matrix}, read)
+        arrays = {"contents": contents, "row_of": row_of, "mean": sample.mean(axis=0)}
+        return cls(arrays | {"centre": look.centre, "matrix": look.matrix, **ClusterTree.build(vectors).arrays}, read)
 
     @property
     def projection(self) -> Projection:
@@ -81,9 +84,17 @@ class Space:
     def __len__(self) -> int:
         return self.packed + len(self.fresh) - len(self.removed)
 
+    @property
+    def sample(self) -> Ints:
+        """The contents that the space was fitted on, less those that have gone."""
+        contents: Ints = self.arrays["contents"][:SAMPLE]
+        return np.delete(contents, self.removed[self.removed < SAMPLE])
+
     @functools.cached_property
-    def fresh_vectors(self) -> Floats:
-        return _project(self.read, self.projection, self.fresh, silent)
+    def tree(self) -> ClusterTree:
+        tree = ClusterTree(self.arrays)
+        tree.index = tree.index.changed(_project(self.read, self.projection, self.fresh, silent), self.removed)
+        return tree
 
     @functools.cached_property
     def live(self) -> Flags:
@@ -91,18 +102,11 @@ class Space:
         flags[self.removed] = False
         return flags
 
-    def pick(self, packed: Floats, fresh: Floats, rows: Ints) -> Floats:
-        """`rows` of a table that is kept in two parts, as the space's own are."""
-        old = rows < self.packed
-        picked: Floats = packed[np.where(old, rows, 0)]
-        picked[~old] = fresh[rows[~old] - self.packed]
-        return picked
-
     def contents(self, rows: Ints) -> Ints:
-        return self.pick(self.arrays["contents"], self.fresh, rows)
+        return pick(self.arrays["contents"], self.fresh, rows)
 
     def vectors(self, rows: Ints) -> Floats:
-        return self.pick(self.arrays["vectors"], self.fresh_vectors, rows)
+        return self.tree.index.take(rows)
 
     def rows(self, contents: Ints) -> Ints:
         """Each content's row, or -1."""
@@ -111,9 +115,7 @@ class Space:
         rows[is_fresh] = self.packed + np.searchsorted(self.fresh, contents[is_fresh])
         return rows
 
-    def nearest(self, query: Floats, count: int) -> tuple[Ints, Floats]:
+    def nearest(self, query: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """The rows most like a projected query, and their similarities."""
-        similarity = np.concatenate([self.arrays["vectors"] @ query, self.fresh_vectors @ query])
-        similarity[self.removed] = -np.inf
-        rows = np.argsort(-similarity, kind="stable")[: min(count, len(self))]
-        return rows, similarity[rows]
+        distances, rows = self.tree.index.search(query[None], count, allowed=allowed)
+        return rows[0], 1 - distances[0] ** 2 / 2

@@ -18,6 +18,7 @@ __all__ = ["BUILT_IN", "Block", "Descriptor", "describe", "get_descriptor", "val
 BUILT_IN = {
     "spectral": "spectral:Spectral",
     "spectral-165": "filter_bank:FilterBank",
+    "geometric": "geometric:Geometric",
 }
 
 

@@ -96,7 +96,9 @@ class FilterBank:
     @property
     def blocks(self) -> list[Block]:
         channels = ("red", "green", "blue")
-        return [Block(f"{each.name} of {channel}", each.bins) for each in self.filters for channel in channels]
+        return [
+            Block(f"{each.name} of {channel}", each.bins, 1, each.name) for each in self.filters for channel in channels
+        ]
 
     def describe(self, picture: Picture) -> Floats:
         from pixkin.descriptors.filter_bank_kernels import response_shares

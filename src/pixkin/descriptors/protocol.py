@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Ints
 from pixkin.errors import InputError
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.picture import Picture
@@ -15,11 +15,15 @@ from pixkin.images.picture import Picture
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Consecutive values that measure one thing. `weight` is their share of variance in the search space."""
+    """Consecutive values that measure one thing.
+
+    `weight` is their share of variance in the search space. Explanations add up the blocks of one `theme`.
+    """
 
     name: str
     bins: tuple[str, ...]
     weight: float = 1.0
+    theme: str | None = None
 
 
 @runtime_checkable
@@ -54,6 +58,19 @@ def fingerprint(descriptor: Descriptor) -> str:
 
 def size_of(descriptor: Descriptor) -> int:
     return sum(len(block.bins) for block in descriptor.blocks)
+
+
+def block_numbers(blocks: Sequence[Block]) -> Ints:
+    """For every value, the number of its block."""
+    return np.repeat(np.arange(len(blocks)), [len(block.bins) for block in blocks])
+
+
+def strongest(descriptor: Descriptor, strength: Floats, count: int) -> list[int]:
+    """The values of greatest positive strength, no two from one block, since those would say nearly the same."""
+    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
+    firsts = np.unique(block_numbers(descriptor.blocks)[order], return_index=True)[1]
+    chosen: list[int] = order[np.sort(firsts)[:count]].tolist()
+    return chosen
 
 
 def value_names(descriptor: Descriptor) -> list[str]:

@@ -6,6 +6,7 @@ value is called, and how much each block weighs.
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -23,14 +24,13 @@ _PATTERNS = (
     "bright dots or flat areas", "bright line ends", "sharp bright corners", "bright corners", "straight edges",
     "dark corners", "sharp dark corners", "dark line ends", "dark dots", "thin lines or grain",
 )  # fmt: skip
-_ARCS = (
-    "no side",
-    *(f"{eighths}/8 of the way round" for eighths in range(1, 8)),
-    "all sides",
-    "scattered sides",
-)
+_STARKNESS = ("even", *(f"stark on {sides} of 8 sides" for sides in range(1, 9)), "stark on scattered sides")
+_DETAILS = (
+    "no {0} marks", "fringes of {1} dots", "fringes of {1} corners", "{0} sides of edges", "{0} sides of bends",
+    "{0} corners", "sharp {0} corners", "{0} line ends", "{0} dots", "{0} lines or grain",
+)  # fmt: skip
 _CONTRASTS = ("faint", "soft", "clear", "harsh")
-_SLOPES = ("nearly no", "soft", "clear", "strong")
+_SLOPES = ("barely visible", "soft", "clear", "strong")
 _DIRECTIONS = (
     "vertical", "steeply falling", "diagonally falling", "gently falling",
     "horizontal", "gently rising", "diagonally rising", "steeply rising",
@@ -44,6 +44,7 @@ _HUES = (
     "blue", "violet", "purple", "magenta", "rose", "red", "orange", "amber",
     "yellow", "lime", "green", "emerald", "sea green", "cyan", "sky blue", "azure",
 )  # fmt: skip
+_BROAD_HUES = ("blue", "purple", "red", "orange", "yellow", "green", "cyan", "sky blue")
 _LUMAS = ("very dark", "dark", "light", "very light")
 _BLUES = ("much yellower", "yellower", "no bluer", "bluer", "much bluer")
 _REDS = ("much greener", "greener", "no redder", "redder", "much redder")
@@ -63,12 +64,12 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
     tilt = (np.minimum(turn, 16 - turn) + (np.minimum(turn, 16 - turn) > 4)) // 2
     for level, scale in enumerate(_SCALES):
         weight = _LEVEL_WEIGHTS[level]
-        bins = _names("{}, changing most on {}", _PATTERNS, _ARCS)
+        bins = _names("{}, {}", _PATTERNS, _STARKNESS)
         yield Block(f"{scale} shapes", bins, 2 * weight), level, "pattern", 10 * signs + sizes
         bins = _names("{1} {0}", _PATTERNS, _CONTRASTS)
         yield Block(f"{scale} texture", bins, weight), level, "pattern", 4 * signs + contrast
-        for table, (axis, way) in product(("faint", "strong"), enumerate(("brighter", "darker"))):
-            bins = _names(f"{way} on {{}}", _ARCS)
+        for table, axis in product(("faint", "strong"), (0, 1)):
+            bins = tuple(name.format(*(("dark", "bright"), ("bright", "dark"))[axis]) for name in _DETAILS)
             yield Block(f"{scale} {table} details", bins, weight), level, table, index[table][axis]
         yield Block(f"{scale} spots", _SPOTS, 0.5 * weight), level, "spot", index["spot"][0]
         bins = _names("{1} {0} edges", _DIRECTIONS, _SLOPES)
@@ -84,12 +85,19 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
     shades = ("grey", *_names("{} {}", ("dull", "moderate", "vivid"), _HUES))
     yield Block("colour", _names("{} {}", _LUMAS, shades), 1.5), 1, "colour", 49 * luma + shade
     coarse = np.where(shade == 0, 0, 1 + 8 * (shade > 32) + (shade - 1) % 16 // 2)
-    bins = _names("{} {}", ("dark", "light"), ("grey", *_names("{} {}", ("muted", "vivid"), _HUES[::2])))
+    bins = _names("{} {}", ("dark", "light"), ("grey", *_names("{} {}", ("muted", "vivid"), _BROAD_HUES)))
     for number, place in enumerate(_ZONES):
         cells = np.where(zone == number, 17 * (luma // 2) + coarse, -1)
         yield Block(f"colour at the {place}", bins, 0.3), 1, "colour", cells
     bins = _names("{}, {} and {}", ("darker", "no lighter", "lighter"), _BLUES, _REDS)
     yield Block("colour against the picture's mean", bins, 1.0), 1, "offset", np.arange(75)
+
+
+def _theme(block: Block, level: int, table: str) -> str:
+    if " at the " in block.name:
+        return "layout"
+    themes = {"colour": "colour", "offset": "colour", "step": "colour changes", "slope": "edge directions"}
+    return themes.get(table, f"{_SCALES[level]} texture")
 
 
 def _direction_blocks() -> Iterator[Block]:
@@ -108,7 +116,8 @@ class Spectral:
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
-        return [*(block for block, *_ in _histograms()), *_direction_blocks()]
+        counted = [replace(block, theme=_theme(block, level, table)) for block, level, table, _ in _histograms()]
+        return [*counted, *(replace(block, theme="edge directions") for block in _direction_blocks())]
 
     @functools.cached_property
     def _tables(self) -> tuple[np.ndarray[Any, Any], ...]:

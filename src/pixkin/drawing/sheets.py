@@ -9,12 +9,13 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from pixkin.collection.browsing import Branch
 from pixkin.collection.results import Match
 from pixkin.errors import ImageError, InputError
 from pixkin.images.decode import ImageLike
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.text import printable
+from pixkin.text import counted, printable
 
 MOST_TILES = 2000
 PAPER, INK, FAINT_INK, WELL = "#ffffff", "#1c2128", "#636c76", "#f0f2f4"
@@ -85,6 +86,19 @@ def search_sheet(queries: Sequence[ImageLike], matches: Sequence[Match]) -> Imag
     ]
     asked = [Tile(query, [short_name(query)]) for query in queries]
     return contact_sheet([Section("Query", asked), Section("Matches", found)])
+
+
+def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
+    """Figure 2 of the second paper: a row of typical images for each branch."""
+    sections = [
+        Section(
+            "    ".join([each.code or "root", counted(each.size, "picture"), ", ".join(each.labels)]),
+            [Tile(path, [short_name(path)]) for path in each.typical],
+            ";  ".join(each.attributes),
+        )
+        for each in branches
+    ]
+    return contact_sheet(sections, side=140, columns=8)
 
 
 @functools.cache

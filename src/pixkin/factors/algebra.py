@@ -1,6 +1,7 @@
 """Linear algebra that several fits share."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,12 +13,17 @@ def chunks(count: int, size: int = 2048) -> Iterator[slice]:
 
 
 def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues, falling, and their vectors as columns."""
+    """The largest eigenvalues, falling, and their vectors as columns. Only the lower triangle is read."""
     from scipy import linalg
 
     size = len(symmetric)
-    if 10 * count < size:
-        values, vectors = linalg.eigh(symmetric, subset_by_index=(size - count, size - 1), check_finite=False)
+    if size > 500 and 10 * count < size and symmetric.any():
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        # SciPy's own product, since NumPy's threads would fight with those of the solver.
+        multiply = partial(linalg.get_blas_funcs("symv", (symmetric,)), 1, np.asfortranarray(symmetric), lower=True)
+        operator = LinearOperator(symmetric.shape, multiply, dtype=symmetric.dtype)
+        values, vectors = eigsh(operator, count, which="LA", v0=np.random.default_rng(0).random(size))
     else:
         values, vectors = linalg.eigh(symmetric, driver="evd", check_finite=False)
     return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -1,19 +1,21 @@
 """The arithmetic of correspondence analysis (Milanese, Squire and Pun, section 2)."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Ints
 from pixkin.errors import InputError
 from pixkin.factors.algebra import fixed_signs, leading_eigen
+from pixkin.factors.metrics import squared_distances
 
 
 @dataclass(frozen=True)
 class Solution:
     """`standard` holds the columns' standard coordinates, (columns, factors): zero for an empty column."""
 
+    total: float
     masses: Floats
     eigenvalues: Floats
     standard: Floats
@@ -25,14 +27,74 @@ class Solution:
         placed: Floats = self.standard * np.sqrt(self.eigenvalues)
         return placed
 
+    @property
+    def total_inertia(self) -> float:
+        return float(self.column_inertia.sum())
+
+    @property
+    def column_contributions(self) -> Floats:
+        """Each column's share of each axis's inertia."""
+        shares: Floats = self.masses[:, None] * self.standard**2
+        return shares
+
+    @property
+    def column_squared_cosines(self) -> Floats:
+        """Each axis's share of each column's inertia."""
+        return _ratio(self.column_contributions * self.eigenvalues, self.column_inertia[:, None])
+
+    def enough_for(self, share: float) -> int:
+        """The fewest factors that hold this share of the inertia."""
+        return int((np.cumsum(self.eigenvalues) < share * self.total_inertia * (1 - 1e-9)).sum()) + 1
+
     def first(self, count: int) -> "Solution":
-        return Solution(self.masses, self.eigenvalues[:count], self.standard[:, :count], self.column_inertia)
+        return replace(self, eigenvalues=self.eigenvalues[:count], standard=self.standard[:, :count])
+
+    def _totals(self, table: Floats) -> Floats:
+        totals: Floats = (table @ (self.masses > 0).astype(self.standard.dtype))[:, None]
+        return totals
 
     def rows(self, table: Floats) -> Floats:
         """Principal coordinates of any rows, fitted or supplementary. An empty row lies at the origin."""
-        totals = table @ (self.masses > 0).astype(self.standard.dtype)
-        placed: Floats = table @ self.standard / np.where(totals > 0, totals, 1)[:, None]
-        return placed
+        sums = table @ np.column_stack([self.standard, self.masses > 0])
+        return _ratio(sums[:, :-1], sums[:, -1:])
+
+    def row_contributions(self, table: Floats) -> Floats:
+        shares: Floats = self._totals(table) / self.total * self.rows(table) ** 2 / self.eigenvalues
+        return shares
+
+    def row_squared_cosines(self, table: Floats) -> Floats:
+        distances = _ratio((_ratio(table, self._totals(table)) - self.masses) ** 2, self.masses)
+        return _ratio(self.rows(table) ** 2, distances.sum(axis=1, keepdims=True))
+
+    def nearest_columns(self, points: Floats, count: int) -> Ints:
+        """For each point of the factor space, the columns nearest it, nearest first."""
+        filled = np.flatnonzero(self.masses > 0)
+        distances = squared_distances(points, self.columns[filled])
+        nearest = distances.argmin(axis=1)[:, None] if count == 1 else distances.argsort(axis=1, kind="stable")
+        found: Ints = filled[nearest[:, :count]]
+        return found
+
+    def redundant_columns(self, tolerance: float = 0.2) -> dict[int, int]:
+        """Each column that lies near one with more inertia, and that column.
+
+        Near is within `tolerance` times the columns' typical distance from the origin. Columns at one place can be
+        merged with no effect on the rows' distances.
+        """
+        near = squared_distances(self.columns, self.columns) <= tolerance**2 * self.eigenvalues.sum()
+        twins: dict[int, int] = {}
+        waiting = self.masses > 0
+        for column in np.argsort(-self.column_inertia, kind="stable").tolist():
+            if waiting[column]:
+                waiting[column] = False
+                twins |= dict.fromkeys(np.flatnonzero(near[column] & waiting).tolist(), column)
+                waiting &= ~near[column]
+        return twins
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    """Zero where there is nothing to divide by."""
+    divided: Floats = above / np.where(below > 0, below, np.inf)
+    return divided
 
 
 def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.generic] = np.float64) -> Solution:
@@ -54,7 +116,8 @@ def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.gener
     def residuals(chunk: Floats) -> Floats:
         # The paper's P less its trivial factor. Removing that first keeps the small eigenvalues accurate.
         weights = chunk.sum(axis=1, dtype=np.float64, keepdims=True)
-        centred: Floats = np.multiply(chunk, 1 / np.where(weights > 0, weights, 1), dtype=dtype)
+        centred: Floats = chunk.astype(dtype)
+        centred *= (1 / np.where(weights > 0, weights, 1)).astype(dtype)
         centred -= masses.astype(dtype)
         centred *= scale.astype(dtype)
         centred *= np.sqrt(weights / total).astype(dtype)
@@ -74,4 +137,4 @@ def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.gener
         values, axes = leading_eigen(product, min(count, len(masses)))
     precision = np.finfo(values.dtype).eps
     real = values > max(100 * precision * values[0], (100 * precision) ** 2)
-    return Solution(masses, values[real], fixed_signs(axes[:, real]) * scale[:, None], inertia)
+    return Solution(float(total), masses, values[real], fixed_signs(axes[:, real]) * scale[:, None], inertia)

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.descriptors.protocol import Block
+from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks, fixed_signs, nearest_others
-from pixkin.factors.correspondence import solve
+from pixkin.factors.correspondence import Solution, solve
 from pixkin.factors.projection import Projection, unit
 
 SAMPLE = 4096  # images to fit on; more change the space very little
@@ -34,23 +34,52 @@ class Basis:
     look: Projection
 
 
+@dataclass(frozen=True)
+class Analysis:
+    """Correspondence analysis of descriptors whose blocks have been brought to their weights by `balance`."""
+
+    balance: Floats
+    solution: Solution
+
+    @property
+    def eigenvalues(self) -> Floats:
+        return self.solution.eigenvalues
+
+    def first(self, count: int) -> "Analysis":
+        return Analysis(self.balance, self.solution.first(count))
+
+    def table(self, values: Floats) -> Floats:
+        return _table(values, self.balance)
+
+    def place(self, values: Floats) -> Floats:
+        return self.solution.rows(self.table(values))
+
+
+def _table(values: Floats, balance: Floats) -> Floats:
+    weighted: Floats = (values + _SMOOTHING) * balance
+    return weighted
+
+
+def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
+    block_of = block_numbers(blocks)
+    inertia = np.bincount(block_of, sample.var(axis=0) / (sample.mean(axis=0) + _SMOOTHING))
+    balance = (np.array([block.weight for block in blocks]) / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
+    return Analysis(
+        balance, solve(lambda: (_table(sample[part], balance) for part in chunks(len(sample))), count, np.float32)
+    )
+
+
 def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     """`sample` holds the descriptors of at least one image."""
-    block_of = np.repeat(np.arange(len(blocks)), [len(block.bins) for block in blocks])
-    weights = np.array([block.weight for block in blocks])
-    centre = sample.mean(axis=0)
-    inertia = np.bincount(block_of, sample.var(axis=0) / (centre + _SMOOTHING))
-    balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
-    solution = solve(
-        lambda: ((sample[part] + _SMOOTHING) * balance for part in chunks(len(sample))), _FACTORS, np.float32
-    )
+    analysis, centre = analyse(sample, blocks, _FACTORS), sample.mean(axis=0)
+    balance, solution = analysis.balance, analysis.solution
     # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
     factors = (balance[:, None] * solution.standard).astype(np.float32)
     scores = (sample - centre) @ factors
     spread = np.sqrt(np.square(scores).sum() / len(scores)) or np.float32(1)
     basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
-        return Basis(basis, _plain_space(sample, np.sqrt(weights)[block_of]))
+        return Basis(basis, _plain_space(sample, np.sqrt([block.weight for block in blocks])[block_numbers(blocks)]))
     half_white = solution.eigenvalues[:_LOOK_FACTORS] ** -0.25
     matrix = factors[:, :_LOOK_FACTORS] * half_white @ _neighbourly_axes(scores[:, :_LOOK_FACTORS] * half_white)
     return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)))

@@ -127,15 +127,17 @@ class Database:
         with self.plain_errors():
             self._connection().executemany(sql, values)
 
-    def insert(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+    def insert(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
         """Run a statement with many rows in place of its `...`.
 
         Python lets go of the GIL for every statement, and beside busy workers each one then waits to get it back.
         """
+        returned = []
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             part = rows[start : start + _ROWS_A_STATEMENT]
             marks = f"({','.join('?' * len(part[0]))})"
-            self.rows(sql.replace("...", ",".join([marks] * len(part))), *chain.from_iterable(part))
+            returned += self.rows(sql.replace("...", ",".join([marks] * len(part))), *chain.from_iterable(part))
+        return returned
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:

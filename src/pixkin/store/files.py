@@ -132,8 +132,10 @@ class Files:
             "DELETE FROM changes WHERE content NOT IN (SELECT value FROM json_each(?))", id_list(contents)
         )
 
-    def hashes(self) -> dict[bytes, int]:
-        return dict(self._database.rows("SELECT hash, id FROM contents"))
+    def hashes(self, sizes: Iterable[int]) -> dict[bytes, int]:
+        """The contents that have one of these sizes in bytes, by hash."""
+        sql = "SELECT hash, id FROM contents WHERE size IN (SELECT value FROM json_each(?))"
+        return dict(self._database.rows(sql, id_list(sizes)))
 
     def folders_under(self, top: bytes) -> dict[bytes, int]:
         return dict(
@@ -160,14 +162,14 @@ class Files:
         self._database.rows("INSERT OR IGNORE INTO folders (path) VALUES (?)", path)
         return int(self._database.value("SELECT id FROM folders WHERE path = ?", path))
 
-    def add_contents(self, contents: dict[bytes, tuple[int, int]]) -> dict[bytes, int]:
-        """Store new hashes with their pictures' sizes, and return their ids."""
-        last = self._database.value("SELECT coalesce(max(id), 0) FROM contents")
-        self._database.insert(
-            "INSERT INTO contents (hash, width, height) VALUES ...",
-            [(digest, *size) for digest, size in contents.items()],
+    def add_contents(self, contents: dict[bytes, tuple[int, int, int]]) -> dict[bytes, int]:
+        """Store hashes with their size in bytes, width and height, and return their ids."""
+        found = self._database.insert(
+            "INSERT INTO contents (hash, size, width, height) VALUES ..."
+            " ON CONFLICT (hash) DO UPDATE SET size = excluded.size RETURNING hash, id",
+            [(digest, *sizes) for digest, sizes in contents.items()],
         )
-        return dict(self._database.rows("SELECT hash, id FROM contents WHERE id > ?", last))
+        return dict(found)
 
     def put(self, rows: Iterable[tuple[int, bytes, Stamp, int | None, str | None, bool]]) -> None:
         """Store (folder, name, stamp, content, problem, retry). A content that is replaced becomes `previous`."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Floats, Ints, Scalar
 from pixkin.compiled import kernel, summing_kernel
 
 
@@ -32,7 +32,7 @@ def move_to_nearest(vectors: Floats, order: Ints, starts: Ints, centres: Floats,
             vector = vectors[order[position]]
             best, least = 0, np.inf
             for rival in range(len(near)):
-                total = np.float32(0)
+                total: Scalar = np.float32(0)
                 for axis in range(len(vector)):
                     total += (vector[axis] - near[rival, axis]) ** 2
                 if total < least:

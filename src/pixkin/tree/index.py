@@ -15,7 +15,8 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
-from pixkin.parallel import ordered_map
+from pixkin.parallel import one_blas_thread, ordered_map
+from pixkin.tree.leaves import leaves_of
 
 LANES, STRIDE = 64, 8  # vectors in a block; axes between two looks at the partial sums
 _FIELDS = ("vectors", "order", "starts", "blocks", "origin", "turn", "centres", "shapes", "codes")
@@ -48,6 +49,13 @@ def build_index(vectors: Floats, order: Ints, starts: Ints) -> dict[str, Any]:
     return dict(zip(_FIELDS, fields, strict=True))
 
 
+def index_of(vectors: Floats) -> dict[str, Any]:
+    """The arrays of an index with no hierarchy above it."""
+    with one_blas_thread():
+        leaves = leaves_of(vectors, 250, rounds=0)
+        return build_index(vectors, np.concatenate(leaves), np.cumsum([0, *map(len, leaves)]))
+
+
 class Index:
     """Rows are the packed vectors, then the `extra` ones, which are scanned. Rows that are not `live` never match."""
 
@@ -71,7 +79,7 @@ class Index:
         if self.live is not None or len(removed):
             new.live = np.ones(total, bool) if self.live is None else np.append(self.live, np.ones(len(added), bool))
             new.live[removed] = False
-            new._size = np.count_nonzero(new.live)
+            new._size = int(np.count_nonzero(new.live))
         return new
 
     def take(self, rows: Ints) -> Floats:
@@ -84,7 +92,7 @@ class Index:
         direct, size, flags = self._extra_rows, self._size, self.live
         if allowed is not None:
             flags = allowed if flags is None else allowed & flags
-            size = np.count_nonzero(flags)
+            size = int(np.count_nonzero(flags))
             if size <= max(k, _FEW_ALLOWED):
                 return self.among(queries, k, np.flatnonzero(flags))
         return self._run(queries, min(k, size), -1 if beam is None else beam, direct, flags, workers)
@@ -99,7 +107,7 @@ class Index:
         from pixkin.tree.search_kernels import search
 
         queries = np.ascontiguousarray(queries, self.vectors.dtype)
-        rest = (k, beam, direct, _EVERYTHING if flags is None else flags, self.extra, *self._fields)
+        rest: tuple[Any, ...] = (k, beam, direct, _EVERYTHING if flags is None else flags, self.extra, *self._fields)
         if len(queries) <= 32:
             return search(queries, *rest)
         found = list(ordered_map(lambda part: search(queries[part], *rest), chunks(len(queries), 32), workers))

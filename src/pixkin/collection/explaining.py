@@ -1,0 +1,87 @@
+"""Why two images are alike or apart.
+
+Their similarity is the dot product of two linear maps of their descriptors, so it is a sum with a term for each
+value of either image. A value's share is the mean of its two terms.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.descriptors import Descriptor, value_names
+from pixkin.descriptors.protocol import block_numbers, strongest
+from pixkin.factors.projection import Projection, unit
+
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Share:
+    name: str
+    share: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The shares of `themes` add up to `similarity`, that of `by="look"`, and so do those of `blocks`.
+
+    The three lists of single values are: what both images have much of, and what only the one or the other has.
+    """
+
+    similarity: float
+    summary: str
+    themes: list[Share]
+    blocks: list[Share]
+    shared: list[Share]
+    only_first: list[Share]
+    only_second: list[Share]
+
+
+def explain(descriptor: Descriptor, projection: Projection, usual: Floats, pair: Floats) -> Explanation:
+    """`pair` holds two descriptors, and `usual` the collection's mean."""
+    offsets = (pair - projection.centre).astype(float)
+    mapped = offsets @ projection.matrix
+    lengths = np.linalg.norm(mapped, axis=1, keepdims=True).clip(min=1e-30)
+    shares = (offsets / lengths * (unit(mapped)[::-1] @ projection.matrix.T)).mean(axis=0)
+
+    blocks: dict[str, float] = defaultdict(float)
+    themes: dict[str, float] = defaultdict(float)
+    for block, share in zip(descriptor.blocks, np.bincount(block_numbers(descriptor.blocks), shares), strict=True):
+        blocks[block.name] += float(share)
+        themes[block.theme or block.name] += float(share)
+    names = value_names(descriptor)
+    first, second = pair > usual
+
+    def leading(strength: Floats) -> list[Share]:
+        return [Share(names[index], float(shares[index])) for index in strongest(descriptor, strength, _LISTED)]
+
+    weights = np.array([block.weight for block in descriptor.blocks])[block_numbers(descriptor.blocks)]
+    gaps = (pair[0] - pair[1]) * np.sqrt(weights) / np.maximum(usual, 1)
+    ranked = _ranked(themes)
+    return Explanation(
+        float(shares.sum()),
+        _summary(float(shares.sum()), ranked),
+        ranked,
+        _ranked(blocks),
+        leading(shares * (first & second)),
+        leading(gaps * (first & ~second)),
+        leading(-gaps * (second & ~first)),
+    )
+
+
+def _ranked(shares: dict[str, float]) -> list[Share]:
+    return sorted((Share(*entry) for entry in shares.items()), key=lambda each: -each.share)
+
+
+def _summary(similarity: float, themes: list[Share]) -> str:
+    verdicts = ((0.9, "very much alike"), (0.6, "alike"), (0.3, "somewhat alike"), (-2, "not alike"))
+    verdict = next(words for least, words in verdicts if similarity >= least)
+    alike = " and ".join(each.name for each in themes[:2] if each.share > 0.01)
+    apart = " and ".join(each.name for each in themes[:-3:-1] if each.share < -0.01)
+    reasons = [
+        *([f"They agree most in {alike}."] if alike else []),
+        *([f"They differ most in {apart}."] if apart else []),
+    ]
+    return " ".join([f"The two are {verdict} ({similarity:.2f}).", *reasons])
