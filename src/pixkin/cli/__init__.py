@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pixkin.cli import demo, evaluating, exploring, keeping, searching, teaching
+from pixkin.cli import demo, evaluating, exploring, keeping, searching, sorting, teaching
 from pixkin.cli.output import say
 from pixkin.errors import PixkinError
 from pixkin.text import printable
@@ -50,7 +50,9 @@ for _command in (
     exploring.tree,
     exploring.factors,
     exploring.explain,
+    sorting.duplicates,
     evaluating.evaluate,
+    sorting.export,
     keeping.info,
     keeping.check,
     keeping.forget,

@@ -8,10 +8,11 @@ from typing import Any, Self, TypeAlias
 
 from pixkin.collection import browsing, explaining, indexing, labelling, learning, mapping, refitting, searching, upkeep
 from pixkin.collection.cache import Cache
-from pixkin.collection.ranking import RANKINGS
 from pixkin.collection.results import (
     CheckReport,
+    Exported,
     Forgotten,
+    Group,
     IndexReport,
     Info,
     LabelReport,
@@ -24,7 +25,7 @@ from pixkin.descriptors import BUILT_IN, Descriptor, describe, get_descriptor
 from pixkin.descriptors.protocol import fingerprint
 from pixkin.errors import CollectionError, InputError, check_choice
 from pixkin.factors.settings import Settings
-from pixkin.images.decode import ImageLike, as_images
+from pixkin.images.decode import ImageLike, Region, as_images
 from pixkin.images.finder import is_within, resolve
 from pixkin.parallel import worker_count
 from pixkin.progress import Progress, silent
@@ -127,13 +128,29 @@ class Collection:
         return report
 
     def search(
-        self, images: ImageLike | Iterable[ImageLike], k: int = 20, by: str = "auto", *, progress: Progress = silent
+        self,
+        images: ImageLike | Iterable[ImageLike],
+        k: int = 20,
+        by: str = "auto",
+        unlike: ImageLike | Iterable[ImageLike] = (),
+        region: Region | None = None,
+        *,
+        under: PathLike | None = None,
+        label: str | None = None,
+        predicted: bool = False,
+        progress: Progress = silent,
     ) -> list[Match]:
-        """The `k` files most like the image or images, best first. A query's own file is left out."""
-        if k < 1:
-            raise InputError(f"k must be 1 or more, not {k}.")
-        check_choice("by", by, RANKINGS)
-        return searching.search(self._open(), as_images(images), k, by, progress)
+        """The `k` files most like `images` and least like `unlike`, best first, without those files themselves.
+
+        `region` is a part of the first image. `under` and `label` limit the results to a folder and to a label,
+        which with `predicted` may be a predicted one.
+        """
+        folder, name = None if under is None else _folders((under,))[0], label and labelling.clean_label(label)
+        wanted, descriptor = searching.Search(k, by, folder, name, predicted), self._catalog.descriptor
+        like, against = as_images(images), as_images(unlike)
+        values = searching.described(descriptor, like, region), searching.described(descriptor, against)
+        found = searching.search(self._open(), *values, searching.own_files(like + against), wanted, progress)
+        return [Match(as_path(file.path), similarity, file.label) for file, similarity in found]
 
     def label(
         self, labels: Mapping[Any, str | None], *, learn: bool = True, progress: Progress = silent
@@ -229,6 +246,50 @@ class Collection:
         return explaining.explain(
             descriptor, space.projection, space.arrays["mean"], describe([first, second], descriptor)
         )
+
+    def duplicates(self, *, progress: Progress = silent) -> list[Group]:
+        """Groups of exact copies, then groups of near ones."""
+        from pixkin.collection.duplicates import duplicates
+
+        space = self._open().space(progress)
+        return duplicates(self._catalog, space, progress) if space else []
+
+    def mark_different(self, first: PathLike, second: PathLike) -> None:
+        """Remember that these two are not copies of each other."""
+        labelling.mark_different(self._catalog, first, second)
+
+    def export(
+        self,
+        what: str | Iterable[Match],
+        target: PathLike,
+        *,
+        copy: bool = False,
+        min_confidence: float = 0,
+        unknown: bool = False,
+        factors: int | float = 4,
+        progress: Progress = silent,
+    ) -> Exported:
+        """Write a table to a .csv or .jsonl file, "vectors" to a .npy file, or "classes" or matches to a folder.
+
+        The tables are "labels", "predictions", "tree", "factors" and "duplicates".
+        """
+        from pixkin.collection import exporting
+
+        cache, path = self._open(), Path(os.path.abspath(os.path.expanduser(target)))
+        if not isinstance(what, str):
+            ranked = [("matches", match.path, f"{rank:04}-{match.path.name}") for rank, match in enumerate(what, 1)]
+            return exporting.write_folders(ranked, path, copy, progress)
+        check_choice("what", what, (*exporting.TABLES, "vectors", "classes"))
+        if what == "classes":
+            return exporting.write_folders(
+                exporting.sorted_images(cache, min_confidence, unknown, progress), path, copy, progress
+            )
+        exporting.check_free(path, [".npy"] if what == "vectors" else [".csv", ".jsonl"])
+        if what == "vectors":
+            return exporting.write_vectors(cache, path, progress)
+        if what == "duplicates":
+            return exporting.write_table(exporting.groups_table(self.duplicates(progress=progress)), path)
+        return exporting.write_table(exporting.table_of(cache, what, factors, progress), path)
 
     def info(self) -> Info:
         return upkeep.info(self._catalog)

@@ -1,6 +1,7 @@
 """Storing labels: all that were asked for, or none."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ def clean_label(label: object) -> str:
         raise InputError(f"A label is text, not {label!r}.")
     # Bytes that are not UTF-8, from a folder's name or the command line, are spelled out.
     text = str(label).encode(errors="surrogateescape").decode(errors="backslashreplace")
-    text = unicodedata.normalize("NFC", text).strip()
+    text = re.sub(r"[\t\r\n]+", " ", unicodedata.normalize("NFC", text)).strip()
     if not text or len(text) > LONGEST_LABEL or "\0" in text:
         raise InputError(f"A label has 1 to {LONGEST_LABEL} characters, so {text[:40]!r} cannot be one.")
     return text
@@ -102,3 +103,12 @@ def store(catalog: Catalog, entries: Iterable[Entry], problems: Sequence[str], *
                 f"That would make {classes:,} classes, past the limit of {MOST_CLASSES:,}. No label was changed."
             )
     return LabelReport(len(given), len(wanted) - len(given), problems)
+
+
+def mark_different(catalog: Catalog, first: str | os.PathLike[str], second: str | os.PathLike[str]) -> None:
+    entries, problems = from_mapping(catalog, dict.fromkeys((first, second)))
+    if problems:
+        raise InputError(f"{problems[0]}.")
+    if entries[0].content == entries[-1].content:
+        raise InputError(f"{first} and {second} are the same to the byte, so they cannot be marked as different.")
+    catalog.labels.mark_different([(entries[0].content, entries[1].content)])

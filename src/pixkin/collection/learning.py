@@ -51,10 +51,8 @@ def classify_unlabelled(cache: Cache, progress: Progress) -> list[Prediction]:
 
 
 def predictions(lessons: Lessons, files: Sequence[File]) -> list[tuple[File, Prediction]]:
-    """A file that was indexed a moment ago, and has no row yet, is left out."""
-    rows = lessons.space.rows(np.array([file.content for file in files], np.int64))
-    placed = [file for file, row in zip(files, rows.tolist(), strict=True) if row >= 0]
-    columns = (lessons.column(name, rows[rows >= 0]).tolist() for name in ("classes", "confidence", "known"))
+    placed, rows = lessons.space.placed(files)
+    columns = (lessons.column(name, rows).tolist() for name in ("classes", "confidence", "known"))
     return [
         (file, Prediction(as_path(file.path), lessons.names[number], round(confidence, 4), known))
         for file, number, confidence, known in zip(placed, *columns, strict=True)

@@ -65,7 +65,7 @@ class PathMatcher:
         if name not in self._endings:
             endings = self._endings[name] = defaultdict(list)
             for file in self._by_name.get(name, ()):
-                folders = _parts(os.fsdecode(file.folder))
+                folders = _parts(os.fsdecode(file.path))[:-1]
                 for start in range(len(folders) + 1):
                     endings[folders[start:]].append(file)
         return self._endings[name]

@@ -1,24 +1,30 @@
-"""From descriptors to ranked rows. Searches and evaluations both run through here."""
+"""From descriptors to ranked rows. Searches and evaluations both run through here.
+
+`auto` puts a fixed number of exact candidates in a better order, so its first results never depend on how many
+were asked for. Whatever is wanted beyond the candidates follows them by plain similarity.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.collection.lessons import Lessons
 from pixkin.collection.space import Space
 from pixkin.factors.projection import unit
 
 RANKINGS = ("auto", "look", "class", "tree")
 
-_CANDIDATES = 256  # nearest rows that `auto` puts in a better order
-_CLASS_WEIGHT = 0.7
+_CANDIDATES = 256
+_EXPANSION, _SEEDS = 16, 3  # nearest images that join the query; that the diffusion starts from
+_CLASS_WEIGHT = 0.4
 _SAME_PICTURE = 0.9995
+_LOCALITY, _RIDGE, _PRIOR = 2.5, 0.2, -0.5  # of the regression on examples (1) and counter-examples (-1)
 
 
 @dataclass(frozen=True)
 class Query:
-    """Examples in the search space and, if anything was taught, in the learned one with their class probabilities."""
+    """Images in the search space and, if anything was taught, in the learned one with their class probabilities."""
 
     looks: Floats
     points: Floats
@@ -29,31 +35,84 @@ class Query:
         if lessons is None:
             return cls(space.projection(values), values[:, :0], values[:, :0])
         verdicts, chances = lessons.classifier.weigh(values)
-        return cls(space.projection(values), verdicts.points, chances)
+        return cls(space.projection(values), verdicts.points, chances * verdicts.known[:, None])
 
     def __getitem__(self, part: slice) -> "Query":
         return Query(self.looks[part], self.points[part], self.chances[part])
 
 
-def rank(space: Space, lessons: Lessons | None, query: Query, count: int, by: str) -> tuple[Ints, Floats]:
-    """The best `count` rows, and their similarities. Ranking by class needs `lessons`."""
+def rank(
+    space: Space,
+    lessons: Lessons | None,
+    like: Query,
+    count: int,
+    by: str,
+    unlike: Query | None = None,
+    allowed: Flags | None = None,
+) -> tuple[Ints, Floats]:
+    """The best `count` of the `allowed` rows, and their similarities. Ranking by class needs `lessons`."""
+    unlike = unlike or like[:0]
     if by == "class":
         assert lessons
-        rows, distances = lessons.nearest_by_class(query.points.mean(axis=0), count)
+        rows, distances = lessons.nearest_by_class(_aim(like.points, unlike.points), count, allowed)
         return rows, 1 - distances**2 / 2
-    centre = unit(query.looks.mean(axis=0))
+    aim = unit(_aim(like.looks, unlike.looks))
     if by == "tree":
-        distances, rows = space.tree.descend(centre[None], count)
+        distances, rows = space.tree.descend(aim[None], count, allowed=allowed)
         return rows[0], 1 - distances[0] ** 2 / 2
-    if by == "look" or lessons is None:
-        return space.nearest(centre, count)
-    rows, similarity = space.nearest(centre, max(count, _CANDIDATES))
-    near = rows[:_CANDIDATES]
-    # The chance that both are of one taught class. It is near 0 for what was not taught, which so stays as it is.
-    chances = query.chances.mean(axis=0)
-    agreement = np.zeros(len(rows), np.float32)
-    agreement[: len(near)] = chances[lessons.column("classes", near)] * lessons.column("confidence", near)
-    score = (similarity + _CLASS_WEIGHT * agreement) / (1 + _CLASS_WEIGHT * chances.max())
-    score = np.where(similarity > _SAME_PICTURE, similarity, np.minimum(score, _SAME_PICTURE))
-    order = np.argsort(-score, kind="stable")[:count]
-    return rows[order], score[order]
+    if by == "look":
+        return space.nearest(aim, count, allowed)
+
+    single = len(like.looks) == 1 and not len(unlike.looks)
+    # Each example's own neighbours are always candidates, so that neither a copy nor a lone example is lost.
+    each = _EXPANSION if single else max(1, _CANDIDATES // len(like.looks))
+    distances, own = space.tree.index.search(like.looks, each, allowed=allowed)
+    if not own.size:
+        return own[0], distances[0]
+    if single:
+        aim = unit(aim + (1 - distances[0] ** 2 / 2).clip(min=0) ** 3 @ space.vectors(own[0]))
+    nearest, similarity = space.nearest(aim, max(count, _CANDIDATES), allowed)
+    rows = np.union1d(own, nearest[:_CANDIDATES])
+    vectors = space.vectors(rows)
+    likeness = (vectors @ like.looks.T).max(axis=1)
+    score = _diffused(vectors, likeness, aim) if single else _regressed(vectors, like.looks, unlike.looks)
+    if lessons:
+        # The chance that both are of one taught class. It is 0 for what was not taught, which so stays as it is.
+        chances = like.chances.mean(axis=0)
+        agreement = chances[lessons.column("classes", rows)] * lessons.column("confidence", rows)
+        score = (score + _CLASS_WEIGHT * agreement) / (1 + _CLASS_WEIGHT * chances.max())
+    # Copies come first. The others' scores are moved so that the best has the best plain similarity among them.
+    copies = likeness > _SAME_PICTURE
+    score = np.where(copies, likeness, score - score[~copies].max(initial=-9) + likeness[~copies].max(initial=-9))
+    order = np.argsort(-score, kind="stable")
+    rows, shown = rows[order], score[order]
+    if count > len(rows):
+        rest = ~np.isin(nearest, rows)
+        rows, shown = np.append(rows, nearest[rest]), np.append(shown, np.minimum(similarity[rest], shown[-1]))
+    return rows[:count], shown[:count]
+
+
+def _aim(like: Floats, unlike: Floats) -> Floats:
+    """The middle of the examples, moved away from the counter-examples."""
+    middle: Floats = like.mean(axis=0)
+    if len(unlike):
+        middle = middle + 0.8 * len(unlike) / (len(like) + len(unlike)) * (middle - unlike.mean(axis=0))
+    return middle
+
+
+def _diffused(vectors: Floats, likeness: Floats, aim: Floats) -> Floats:
+    from pixkin.tree.diffusion_kernels import diffuse
+
+    seeds, first = np.zeros(len(vectors), np.float32), np.argsort(-likeness, kind="stable")[:_SEEDS]
+    seeds[first] = likeness[first].clip(min=0.01) ** 3
+    evidence = diffuse(vectors @ vectors.T.copy(), seeds)
+    score: Floats = (np.sqrt(evidence / evidence.max()) + vectors @ aim) / 2
+    return score
+
+
+def _regressed(vectors: Floats, like: Floats, unlike: Floats) -> Floats:
+    marked = np.concatenate([like, unlike])
+    targets = np.repeat([1, -1], [len(like), len(unlike)]) - _PRIOR
+    weights = np.linalg.solve(np.exp(_LOCALITY * (marked @ marked.T - 1)) + _RIDGE * np.eye(len(marked)), targets)
+    score: Floats = np.exp(_LOCALITY * (vectors @ marked.T - 1)) @ weights / (1 - _PRIOR)
+    return score

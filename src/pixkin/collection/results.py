@@ -100,3 +100,21 @@ class LearnReport:
     accuracy: float | None
     settings: Settings
     advice: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Copies of one picture, `exact` to the byte or near. `best` is the first path: the most pixels, then bytes."""
+
+    paths: list[Path]
+    exact: bool
+    best: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    """`count` is of rows or of files."""
+
+    path: Path
+    count: int
+    skipped: list[Failure]

@@ -1,56 +1,108 @@
-"""From query images to ranked files."""
+"""From queries to ranked files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from pixkin.arrays import Flags, Floats
 from pixkin.collection.cache import Cache
 from pixkin.collection.learning import required_lessons
-from pixkin.collection.ranking import Query, rank
-from pixkin.collection.results import Match, as_path
+from pixkin.collection.lessons import Lessons
+from pixkin.collection.ranking import RANKINGS, Query, rank
+from pixkin.collection.results import as_path
 from pixkin.collection.scanning import same_file
+from pixkin.collection.space import Space
 from pixkin.descriptors import describe
-from pixkin.errors import InputError
-from pixkin.images.decode import ImageLike
-from pixkin.images.finder import stamp_of
+from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values
+from pixkin.errors import InputError, check_choice
+from pixkin.images.decode import ImageLike, Region, decode_region
+from pixkin.images.finder import is_within, stamp_of
 from pixkin.progress import Progress
 from pixkin.store.files import File
 
-
-class OwnFiles:
-    """Recognises the files that a query was read from, under any of their names."""
-
-    def __init__(self, images: Sequence[ImageLike]) -> None:
-        paths = [os.path.expanduser(image) for image in images if isinstance(image, str | os.PathLike)]
-        self._paths = [(path, os.fsencode(os.path.basename(path)), stamp_of(os.stat(path))[3]) for path in paths]
-
-    def __len__(self) -> int:
-        return len(self._paths)
-
-    def __contains__(self, file: File) -> bool:
-        return any(
-            (file.inode == inode or file.name == name) and same_file(path, file.path)
-            for path, name, inode in self._paths
-        )
+MOST_EXAMPLES = 2000
 
 
-def search(cache: Cache, images: Sequence[ImageLike], k: int, by: str, progress: Progress) -> list[Match]:
-    if not images:
+@dataclass(frozen=True)
+class Search:
+    """What to rank by and among. With `predicted`, an image's predicted class counts for `label` too."""
+
+    k: int = 20
+    by: str = "auto"
+    under: bytes | None = None
+    label: str | None = None
+    predicted: bool = False
+
+    def __post_init__(self) -> None:
+        if self.k < 1:
+            raise InputError(f"k must be 1 or more, not {self.k}.")
+        check_choice("by", self.by, RANKINGS)
+
+
+def own_files(images: Sequence[ImageLike]) -> Callable[[File], bool]:
+    """Recognises the files that these images were read from, under any of their names."""
+    known: dict[int | bytes, list[str]] = {}
+    for path in (os.path.expanduser(image) for image in images if isinstance(image, str | os.PathLike)):
+        for key in (stamp_of(os.stat(path))[3], os.fsencode(os.path.basename(path))):
+            known.setdefault(key, []).append(path)
+    return lambda file: any(
+        same_file(path, file.path) for key in (file.inode, file.name) for path in known.get(key, ())
+    )
+
+
+def described(descriptor: Descriptor, images: Sequence[ImageLike], region: Region | None = None) -> Floats:
+    """A `region` is of the first image."""
+    if region is None or not images:
+        return describe(images, descriptor, workers=1 if len(images) < 8 else None)
+    part = as_floats(checked_values(descriptor, decode_region(images[0], descriptor.area, region)))
+    return np.vstack([part, described(descriptor, images[1:])])
+
+
+def search(
+    cache: Cache, like: Floats, unlike: Floats, is_own: Callable[[File], bool], wanted: Search, progress: Progress
+) -> list[tuple[File, float]]:
+    """The best files for these descriptors, with their similarities. Ties go by path."""
+    if not len(like):
         raise InputError("Give at least one image to search for.")
-    values = describe(images, cache.catalog.descriptor, workers=1)
-    space = cache.space(progress)
+    if len(like) + len(unlike) > MOST_EXAMPLES:
+        raise InputError(f"A search takes at most {MOST_EXAMPLES:,} examples, not {len(like) + len(unlike):,}.")
+    space, lessons = cache.space(progress), None
     if not space:
         return []
-    lessons = (
-        required_lessons(cache, progress) if by == "class" else cache.lessons(space, progress) if by == "auto" else None
-    )
+    if wanted.by == "class" or (wanted.label and wanted.predicted):
+        lessons = required_lessons(cache, progress)
+    elif wanted.by == "auto":
+        lessons = cache.lessons(space, progress)
     space = lessons.space if lessons else space
-    own = OwnFiles(images)
-    rows, similarities = rank(space, lessons, Query.of(values, space, lessons), k + len(own), by)
-    contents, similarities = space.contents(rows), similarities.astype(float).clip(-1, 1).round(6)
-    places = np.cumsum(np.diff(similarities, prepend=2) != 0)  # the same for a tie
-    found = dict(zip(contents.tolist(), zip(places.tolist(), similarities.tolist(), strict=True), strict=True))
-    files = [file for file in cache.catalog.files.with_contents(contents) if file not in own]
-    files.sort(key=lambda file: (found[file.content][0], file.path))
-    return [Match(as_path(file.path), found[file.content][1], file.label) for file in files[:k]]
+    query, count = Query.of(np.vstack([like, unlike]), space, lessons), wanted.k + len(like) + len(unlike)
+    allowed = _allowed(cache, space, lessons, wanted)
+    rows, similarities = rank(space, lessons, query[: len(like)], count, wanted.by, query[len(like) :], allowed)
+    contents = space.contents(rows)
+    places = dict(zip(contents.tolist(), range(len(rows)), strict=True))
+    shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
+    files = cache.catalog.files.with_contents(contents)
+    files = [file for file in files if (not wanted.under or is_within(file.folder, wanted.under)) and not is_own(file)]
+    files.sort(key=lambda file: (places[file.content], file.folder, file.name))
+    return [(file, shown[places[file.content]]) for file in files[: wanted.k]]
+
+
+def _allowed(cache: Cache, space: Space, lessons: Lessons | None, wanted: Search) -> Flags | None:
+    catalog, allowed = cache.catalog, None
+    if wanted.under:
+        if not catalog.files.folders_under(wanted.under):
+            raise InputError(f"The collection holds nothing from {as_path(wanted.under)}. See: pixkin info")
+        allowed = space.flags(catalog.files.contents_under(wanted.under))
+    if wanted.label is not None:
+        labelled = catalog.labels.contents_with(wanted.label)
+        if not len(labelled):
+            names = ", ".join(catalog.labels.names()[:20]) or "none yet"
+            raise InputError(f"No image has the label {wanted.label}. The labels are: {names}.")
+        flags = space.flags(labelled)
+        if lessons and wanted.predicted and wanted.label in lessons.names:
+            flags |= (lessons.classes == lessons.names.index(wanted.label)) & lessons.column(
+                "known", np.arange(len(flags))
+            )
+        allowed = flags if allowed is None else allowed & flags
+    return allowed

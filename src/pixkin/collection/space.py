@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import Projection
 from pixkin.factors.search_space import SAMPLE, fit_basis
 from pixkin.progress import Progress, silent
+from pixkin.store.files import File
 from pixkin.store.snapshots import Arrays
 from pixkin.tree.cluster_tree import ClusterTree
 from pixkin.tree.index import pick
@@ -114,6 +116,17 @@ class Space:
         is_fresh = np.isin(contents, self.fresh)
         rows[is_fresh] = self.packed + np.searchsorted(self.fresh, contents[is_fresh])
         return rows
+
+    def flags(self, contents: Ints) -> Flags:
+        """For every row, whether it is one of these contents."""
+        flags, rows = np.zeros(self.packed + len(self.fresh), bool), self.rows(contents)
+        flags[rows[rows >= 0]] = True
+        return flags
+
+    def placed(self, files: Sequence[File]) -> tuple[list[File], Ints]:
+        """The files that have a row, which one that was indexed a moment ago has not, and those rows."""
+        rows = self.rows(np.array([file.content for file in files], np.int64))
+        return list(compress(files, rows >= 0)), rows[rows >= 0]
 
     def nearest(self, query: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """The rows most like a projected query, and their similarities."""

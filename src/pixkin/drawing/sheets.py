@@ -10,9 +10,9 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from pixkin.collection.browsing import Branch
-from pixkin.collection.results import Match
+from pixkin.collection.results import Group, Match
 from pixkin.errors import ImageError, InputError
-from pixkin.images.decode import ImageLike
+from pixkin.images.decode import ImageLike, Region, decode_region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
 from pixkin.text import counted, printable
@@ -79,12 +79,20 @@ def short_name(image: ImageLike) -> str:
     return os.path.join(*Path(image).parts[-2:]) if isinstance(image, str | os.PathLike) else ""
 
 
-def search_sheet(queries: Sequence[ImageLike], matches: Sequence[Match]) -> Image.Image:
+def search_sheet(
+    queries: Sequence[ImageLike],
+    matches: Sequence[Match],
+    unlike: Sequence[ImageLike] = (),
+    region: Region | None = None,
+) -> Image.Image:
     found = [
         Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)])
         for rank, match in enumerate(matches, 1)
     ]
     asked = [Tile(query, [short_name(query)]) for query in queries]
+    if region:
+        asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
+    asked += [Tile(query, [short_name(query), "unlike"]) for query in unlike]
     return contact_sheet([Section("Query", asked), Section("Matches", found)])
 
 
@@ -97,6 +105,17 @@ def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
             ";  ".join(each.attributes),
         )
         for each in branches
+    ]
+    return contact_sheet(sections, side=140, columns=8)
+
+
+def duplicates_sheet(groups: Sequence[Group]) -> Image.Image:
+    sections = [
+        Section(
+            f"{len(group.paths)} {'exact' if group.exact else 'near'} copies",
+            [Tile(path, [short_name(path), "best" if path == group.best else ""]) for path in group.paths[:8]],
+        )
+        for group in groups
     ]
     return contact_sheet(sections, side=140, columns=8)
 

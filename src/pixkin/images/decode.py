@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO, Any, TypeAlias
@@ -22,6 +22,9 @@ from pixkin.images.readers import Pending, from_image, read_header
 DECODER_VERSION = 1  # part of every fingerprint: raise it when a file's pixels come out differently
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray[Any, Any]
+
+Region: TypeAlias = Sequence[float]
+"""Left, top, width and height, in pixels of the upright picture."""
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -54,6 +57,28 @@ def decode(image: ImageLike, area: int) -> Picture:
         raise InputError(f"An image is a path, bytes, a PIL image or an array, not {type(image).__name__}.")
     with _as_image_error("image"):
         return _finish(from_image(image), area)
+
+
+def decode_region(image: ImageLike, area: int, region: Region) -> Picture:
+    """A part of a picture, with at least `area` pixels if it has them."""
+    whole = decode(image, area)
+    if len(region) != 4 or not min(region[2:]) >= 1:
+        raise InputError(f"A region is X,Y,W,H with a width and height of 1 or more, not {','.join(map(str, region))}.")
+    left, top, width, height = region
+    if not (0 <= left <= whole.width - width and 0 <= top <= whole.height - height):
+        raise InputError(
+            f"The region {left},{top},{width},{height} is not inside the picture, which is {whole.width} wide and "
+            f"{whole.height} high when upright."
+        )
+    factor = reduction(int(width), int(height), area)
+    if factor < reduction(whole.width, whole.height, area):
+        whole = decode(image, (whole.width // factor) * (whole.height // factor))
+    scale = whole.pixels.shape[1] / whole.width
+    rows, columns = (
+        slice(int(start * scale), max(round((start + length) * scale), int(start * scale) + 1))
+        for start, length in ((top, height), (left, width))
+    )
+    return Picture(np.ascontiguousarray(whole.pixels[rows, columns]), int(width), int(height))
 
 
 def as_images(images: Any) -> list[ImageLike]:

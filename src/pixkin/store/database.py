@@ -11,6 +11,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from pixkin.arrays import Ints
 from pixkin.errors import BusyError, CollectionError
 from pixkin.images.finder import IGNORE_MARK
 from pixkin.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
@@ -177,3 +180,7 @@ class Database:
 def id_list(ids: Any) -> str:
     """Any number of integers as one parameter, for `json_each(?)`."""
     return json.dumps(ids.tolist() if hasattr(ids, "tolist") else list(ids))
+
+
+def int_column(rows: list[Any]) -> Ints:
+    return np.fromiter(chain.from_iterable(rows), np.int64, len(rows))

@@ -9,11 +9,11 @@ import numpy as np
 
 from pixkin.arrays import Ints
 from pixkin.images.finder import Stamp
-from pixkin.store.database import Database, id_list
+from pixkin.store.database import Database, id_list, int_column
 
 _UNDER = "folder IN (SELECT id FROM folders WHERE path = ?1 OR (path >= ?2 AND path < ?3))"
 _FILE = (
-    "SELECT files.id, path, files.name, content, inode, size, labels.name"
+    "SELECT files.id, path, files.name, content, inode, size, mtime, labels.name"
     " FROM files JOIN folders ON folders.id = folder LEFT JOIN labels USING (content)"
 )
 
@@ -27,6 +27,7 @@ class File(NamedTuple):
     content: int
     inode: int
     size: int
+    mtime: int
     label: str | None
 
     @property
@@ -37,10 +38,6 @@ class File(NamedTuple):
 def _range(folder: bytes) -> tuple[bytes, bytes, bytes]:
     prefix = os.path.join(folder, b"")
     return folder, prefix, prefix[:-1] + bytes([prefix[-1] + 1])
-
-
-def _ints(rows: list[Any]) -> Ints:
-    return np.array([value for (value,) in rows], np.int64)
 
 
 class Files:
@@ -111,12 +108,26 @@ class Files:
 
     def live_contents(self) -> Ints:
         """The contents of present files, in the order of their hashes, which no accident of history affects."""
-        return _ints(
+        return int_column(
             self._database.rows(
                 "SELECT id FROM contents WHERE EXISTS"
                 " (SELECT 1 FROM files WHERE content = contents.id AND missing = 0) ORDER BY hash"
             )
         )
+
+    def contents_under(self, top: bytes) -> Ints:
+        sql = f"SELECT content FROM files WHERE {_UNDER} AND content IS NOT NULL AND NOT missing"
+        return int_column(self._database.rows(sql, *_range(top)))
+
+    def repeated_contents(self) -> Ints:
+        """The contents that more than one present file holds."""
+        sql = "SELECT content FROM files WHERE missing = 0 AND content IS NOT NULL GROUP BY content HAVING count(*) > 1"
+        return int_column(self._database.rows(sql))
+
+    def dimensions(self, contents: Ints | Sequence[int]) -> dict[int, tuple[int, int]]:
+        """The upright width and height of these contents."""
+        sql = "SELECT id, width, height FROM contents WHERE id IN (SELECT value FROM json_each(?))"
+        return {content: (width, height) for content, width, height in self._database.rows(sql, id_list(contents))}
 
     def changes(self) -> tuple[Ints, Ints]:
         """The contents whose files came or went since the snapshot: those present now, and those not."""

@@ -1,8 +1,9 @@
-"""The labels that the user gave, each of which belongs to a content."""
+"""What the user has said of contents: their labels, and which are not copies."""
 
 from collections.abc import Iterable, Mapping
 
-from pixkin.store.database import Database
+from pixkin.arrays import Ints
+from pixkin.store.database import Database, int_column
 
 
 class Labels:
@@ -18,6 +19,20 @@ class Labels:
 
     def names(self) -> list[str]:
         return [name for (name,) in self._database.rows("SELECT DISTINCT name FROM labels ORDER BY name")]
+
+    def contents_with(self, name: str) -> Ints:
+        return int_column(self._database.rows("SELECT content FROM labels WHERE name = ?", name))
+
+    def mark_different(self, pairs: Iterable[tuple[int, int]]) -> None:
+        with self._database.transaction():
+            self._database.many("INSERT OR IGNORE INTO different VALUES (?, ?)", map(sorted, pairs))
+
+    def different(self) -> dict[int, set[int]]:
+        """For a content, those that the user has said are no copies of it."""
+        found: dict[int, set[int]] = {}
+        for first, second in self._database.rows("SELECT * FROM different UNION SELECT second, first FROM different"):
+            found.setdefault(first, set()).add(second)
+        return found
 
     def put(self, labels: Mapping[int, str]) -> None:
         self._database.insert(

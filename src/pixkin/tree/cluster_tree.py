@@ -147,6 +147,14 @@ class ClusterTree:
                     heapq.heappush(queue, (-child.number, child))
         return sorted(kept, key=lambda node: node.start)
 
+    def codes(self) -> list[str]:
+        """Every row's code. An added vector has that of its nearest neighbour."""
+        count = len(self.index.vectors)
+        codes = [""] * (2 * count - 1)
+        for merge, (left, right) in reversed(list(enumerate(self.arrays["children"].tolist(), count))):
+            codes[left], codes[right], codes[merge] = codes[merge] + "0", codes[merge] + "1", ""
+        return codes[:count] + [codes[row] for row in self.arrays["order"][self._anchors]]
+
     @functools.cached_property
     def _anchors(self) -> Ints:
         """For each added vector, the position of the packed vector nearest it."""

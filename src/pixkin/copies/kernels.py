@@ -1,0 +1,179 @@
+"""The loops of comparing pictures.
+
+Pictures are square float32 planes. A `fit` (x scale, y scale, x shift, y shift) takes a point of the second
+plane, measured from its middle in units of its side, to the point of the first that shows the same thing.
+"""
+
+import numpy as np
+
+from pixkin.arrays import Floats, Ints, Pixels, Scalar
+from pixkin.compiled import inline, summing_kernel
+
+_TILES = 8
+
+
+@summing_kernel
+def warp(plane: Floats, fit: Floats, out: Floats) -> tuple[int, int, int, int]:
+    """Fill `out` with `plane` as the second picture would show it. Returns the rows and columns that it covers."""
+    side = len(plane)
+    before, share = np.empty((2, side), np.uint32), np.empty((2, side), np.float32)
+    first, last = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    for axis in range(2):
+        for i in range(side):
+            at = (fit[axis] * ((i + 0.5) / side - 0.5) + fit[2 + axis] + 0.5) * side - 0.5
+            first[axis] += at < -0.3
+            last[axis] += at <= side - 0.7
+            at = min(max(at, 0.0), side - 1.001)
+            before[axis, i], share[axis, i] = int(at), at - int(at)
+    line = np.empty(side, np.float32)
+    for y in range(side):
+        upper, lower = plane[before[1, y]], plane[before[1, y] + 1]
+        for x in range(side):
+            line[x] = upper[x] + share[1, y] * (lower[x] - upper[x])
+        for x in range(side):
+            out[y, x] = line[before[0, x]] + share[0, x] * (line[before[0, x] + np.uint32(1)] - line[before[0, x]])
+    return first[1], last[1], first[0], last[0]
+
+
+@inline
+def _dot(first: Floats, second: Floats, count: Scalar) -> Scalar:
+    total = np.float32(0)
+    for i in range(count):
+        total += first[i] * second[i]
+    return total
+
+
+@summing_kernel
+def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats) -> float:
+    """Improve `fit` by Gauss-Newton steps, allowing for brightness. Returns the correlation where they overlap.
+
+    `moved` is left holding the first picture under the final fit.
+    """
+    side = len(first)
+    terms, normal = np.empty((7, side * side), np.float32), np.empty((6, 7))
+    for step in range(steps + 1):
+        top, bottom, left, right = warp(first, fit, moved)
+        if min(bottom - top, right - left) < 0.7 * side:
+            return -1.0
+        count, width = 0, right - left - 2
+        for y in range(top + 1, bottom - 1):
+            above, row, below, other = moved[y - 1, left:], moved[y, left:], moved[y + 1, left:], second[y, left:]
+            across, down, value, target = terms[2, count:], terms[3, count:], terms[4, count:], terms[6, count:]
+            for x in range(width):
+                across[x], down[x] = (
+                    (row[x + 2] - row[x]) * np.float32(0.5),
+                    (below[x + 1] - above[x + 1]) * np.float32(0.5),
+                )
+            for x in range(width):
+                value[x], target[x] = row[x + 1] - np.float32(128), other[x + 1] - np.float32(128)
+            wide, tall, one = terms[0, count:], terms[1, count:], terms[5, count:]
+            start, height = np.float32((left + 1.5) / side - 0.5), np.float32((y + 0.5) / side - 0.5)
+            for x in range(width):
+                wide[x], tall[x], one[x] = across[x] * (start + np.float32(x) / np.float32(side)), down[x] * height, 1
+            count += width
+        if step == steps:
+            break
+        for i in range(6):
+            for j in range(i, 7):
+                normal[i, j] = _dot(terms[i], terms[j], count) + (1.0 if i == j else 0.0)
+                if j < 6:
+                    normal[j, i] = normal[i, j]
+        for i in range(6):  # Gauss and Jordan, which needs no pivoting on a positive definite matrix
+            for j in range(6):
+                factor = normal[j, i] / normal[i, i] if j != i else 0.0
+                for k in range(7):
+                    normal[j, k] -= factor * normal[i, k]
+        gain = normal[4, 6] / normal[4, 4]
+        if not gain > 0.3:
+            return -1.0
+        for axis in range(2):
+            fit[2 + axis] += fit[axis] * normal[2 + axis, 6] / normal[2 + axis, 2 + axis] / gain / side
+            fit[axis] *= 1 + normal[axis, 6] / normal[axis, axis] / gain / side
+    for i in (4, 6):
+        mean = _dot(terms[i], terms[5], count) / count
+        for j in range(count):
+            terms[i, j] -= mean
+    spread = np.sqrt(_dot(terms[4], terms[4], count)) * np.sqrt(_dot(terms[6], terms[6], count))
+    return float(_dot(terms[4], terms[6], count) / (spread + 0.05 * count))
+
+
+@summing_kernel
+def detail_agreement(moved: Floats, second: Floats, covered: tuple[int, int, int, int]) -> tuple[float, float]:
+    """The correlation of two aligned pictures' gradients, and the disagreement of their worst tile, from 0 to 1.
+
+    Where either is burnt out, as after brightening, nothing is compared.
+    """
+    side = len(moved)
+    sums = np.zeros((3, _TILES, _TILES))
+    top, bottom, left, right = covered
+    for y in range(top + 1, bottom - 1):
+        for x in range(left + 1, right - 1):
+            a, b = moved[y, x + 1] - moved[y, x - 1], second[y, x + 1] - second[y, x - 1]
+            c, d = moved[y + 1, x] - moved[y - 1, x], second[y + 1, x] - second[y - 1, x]
+            if (moved[y, x] > 240) == (second[y, x] > 240) or abs(moved[y, x] - second[y, x]) > 60:
+                row, column = y * _TILES // side, x * _TILES // side
+                sums[0, row, column] += a * a + c * c
+                sums[1, row, column] += b * b + d * d
+                sums[2, row, column] += a * b + c * d
+    own, other, both = sums[0].sum(), sums[1].sum(), sums[2].sum()
+    gain, worst = np.sqrt((other + 1) / (own + 1)), 0.0
+    noise = 60 * (side / _TILES) ** 2 + 0.2 * other / _TILES**2
+    for row in range(_TILES):
+        for column in range(_TILES):
+            energy = gain * gain * sums[0, row, column] + sums[1, row, column]
+            worst = max(worst, (energy - 2 * gain * sums[2, row, column]) / (energy + noise))
+    return both / (np.sqrt(own * other) + 0.1 * side * side), worst
+
+
+@summing_kernel
+def _standardise(values: Floats) -> None:
+    mean = values.sum() / len(values)
+    for i in range(len(values)):
+        values[i] -= mean
+    scale = 1 / (np.sqrt(_dot(values, values, len(values))) + 1)
+    for i in range(len(values)):
+        values[i] *= scale
+
+
+@summing_kernel
+def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, bars: Floats) -> Floats:
+    """Take the second sketch of each pair for a crop of the first. Returns rows of correlation, turn and fit.
+
+    Crops are tried for a turn whose plain correlation reaches bars[0], and the best is aligned if it reaches
+    bars[1]; else its correlation is -1. Pairs with the same first row should follow one another.
+    """
+    size = turns.shape[1]
+    side = int(np.sqrt(size))
+    found = np.full((len(pairs), 6), -1.0)
+    whole, part, moved = np.empty(size, np.float32), np.empty(size, np.float32), np.empty((side, side), np.float32)
+    views, plain = np.empty((len(crops), side, side), np.float32), np.empty(size, np.float32)
+    flat_views = views.reshape(len(crops), size)
+    for pair in range(len(pairs)):
+        first, second = sketches[pairs[pair, 0]], sketches[pairs[pair, 1]]
+        if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
+            for i in range(size):
+                whole[i] = first[i]
+            for crop in range(len(crops)):
+                warp(whole.reshape(side, side), crops[crop], views[crop])
+                _standardise(flat_views[crop])
+        for i in range(size):
+            plain[i] = second[i]
+        _standardise(plain)
+        best, best_crop, best_turn = -1.0, 0, 0
+        for turn in range(len(turns)):
+            for i in range(size):
+                part[i] = plain[turns[turn, i]]
+            for crop in range(len(crops)):
+                correlation = _dot(flat_views[crop], part, size)
+                if correlation > best:
+                    best, best_crop, best_turn = correlation, crop, turn
+                if crop == 0 and correlation < bars[0]:
+                    break
+        if best >= bars[1]:
+            for i in range(size):
+                part[i] = second[turns[best_turn, i]]
+            for i in range(4):
+                found[pair, 2 + i] = crops[best_crop, i]
+            found[pair, 0] = align(whole.reshape(side, side), part.reshape(side, side), found[pair, 2:], 2, moved)
+            found[pair, 1] = best_turn
+    return found

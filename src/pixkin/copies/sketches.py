@@ -1,0 +1,97 @@
+"""What stored sketches can tell: which images might be copies, and how one would lie on the other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.fft import dctn
+from scipy.ndimage import gaussian_filter
+
+from pixkin.arrays import Floats, Ints, Pixels
+from pixkin.copies.kernels import pair_up
+from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE
+from pixkin.factors.algebra import chunks
+
+_LUMA = SIDE * SIDE
+_BLUR = 0.8
+_FLAT = 0.6  # the deviation under which a sketch shows nothing
+_BARS = np.array([0.3, 0.88])  # correlations that are worth cropping, and worth aligning
+_ALIGNED = 0.96
+
+
+def turned(plane: Floats, turn: int) -> Floats:
+    """One of the eight turns and mirrorings."""
+    return np.rot90(plane.swapaxes(0, 1) if turn > 3 else plane, turn % 4)
+
+
+def _crops() -> Floats:
+    """The fits that are tried, the whole picture first."""
+    sides = [(1, 1), (0.95, 0.95), (0.9, 0.9), (0.85, 0.85), (0.8, 0.8), (1, 0.88), (0.88, 1)]
+    fits = [
+        (x, y, left * (1 - x) / 2, top * (1 - y) / 2)
+        for x, y in sides
+        for left, top in (product((0, -1, 1), repeat=2) if min(x, y) in (0.9, 0.88, 0.8) else [(0, 0)])
+    ]
+    return np.array(list(dict.fromkeys(fits)))
+
+
+_CROPS = _crops()
+_TURNS = np.array([turned(np.arange(_LUMA).reshape(SIDE, SIDE), turn).ravel() for turn in range(8)], np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """The second picture, after its `turn`, lies on the first by `fit`; or the other way round if `swapped`."""
+
+    swapped: bool
+    turn: int
+    fit: Floats
+
+
+class Sketches:
+    def __init__(self, values: Pixels) -> None:
+        self._luma = values[:, :_LUMA]
+        self._smooth = np.concatenate([self._smoothed(part) for part in chunks(len(values))])
+        self._colour = values[:, _LUMA:].reshape(-1, 2, COLOUR_SIDE, COLOUR_SIDE)
+        self.keys = np.concatenate([self._keys(part) for part in chunks(len(values))])
+        self._flat = np.concatenate([self._luma[part].std(axis=1) < _FLAT for part in chunks(len(values))])
+
+    def _smoothed(self, part: slice) -> Pixels:
+        """A crop shifts the grid, which changes the finest pattern of a sketch beyond recognition."""
+        luma = self._luma[part].reshape(-1, SIDE, SIDE).astype(np.float32)
+        return np.asarray(gaussian_filter(luma, (0, _BLUR, _BLUR), mode="nearest").round(), np.uint8).reshape(-1, _LUMA)
+
+    def _keys(self, part: slice) -> Floats:
+        """Vectors that lie close for copies, however those are turned, resized or brightened."""
+        luma = self._luma[part].reshape(-1, SIDE, SIDE).astype(np.float32)
+        waves = (
+            np.abs(dctn(luma, axes=(1, 2), norm="ortho"))[:, :6, :6]
+            / (SIDE * (luma.std(axis=(1, 2)) + 1))[:, None, None]
+        )
+        rows, columns = np.triu_indices(6)
+        across, down = waves[:, rows[1:], columns[1:]], waves[:, columns[1:], rows[1:]]
+        colour = self._colour[part].reshape(len(luma), 2, -1) - np.float32(128)
+        tone = np.hstack([colour.mean(axis=2), colour.std(axis=2), luma.mean(axis=(1, 2))[:, None] / 8]) / 60
+        return np.hstack([np.maximum(across, down), np.minimum(across, down)[:, rows[1:] != columns[1:]], tone])
+
+    def _paired(self, pairs: Ints) -> Floats:
+        found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, _BARS)
+        found[self._flat[pairs].all(axis=1)] = (1, 0, *_CROPS[0])
+        return found
+
+    def plausible(self, pairs: Ints) -> Ints:
+        """Those pairs in which the second might be the first, or a crop of it. Quickest if sorted."""
+        kept: Ints = pairs[self._paired(pairs)[:, 0] >= _ALIGNED]
+        return kept
+
+    def placements(self, first: int, others: list[int]) -> Iterator[tuple[int, Placement]]:
+        """Those of `others` that might be copies of `first`, and how."""
+        if not others:
+            return
+        found = self._paired(np.array([*((first, other) for other in others), *((other, first) for other in others)]))
+        for other, direct, reverse in zip(others, found, found[len(others) :], strict=False):
+            swapped = bool(reverse[0] > direct[0])
+            best = reverse if swapped else direct
+            if best[0] >= _ALIGNED:
+                yield other, Placement(swapped, int(best[1]), best[2:])
