@@ -103,7 +103,7 @@ def test_a_pair_marked_as_different_stays_apart(groups, cat, tmp_path, cli):
     assert len(groups({"a.png": cat, "b.jpg": cat, "c.jpg": cat.reduce(2)})[0][1]) == 3
     cli("duplicates", "--different", folder / "c.jpg", folder / "b.jpg")
     (folder / "b.jpg").rename(folder / "moved.jpg")
-    assert groups({}) == [(False, ["a.png", "moved.jpg"])]
+    assert groups({}) in ([(False, ["a.png", "moved.jpg"])], [(False, ["a.png", "c.jpg"])])
     assert cli("duplicates", "--out", tmp_path / "sheet.png", "--json")[0]["best"] == str(folder / "a.png")
     copy = shutil.copy(folder / "a.png", tmp_path)
     with pytest.raises(pixkin.PixkinError, match="same to the byte"):

@@ -30,7 +30,8 @@ def rows_of(path):
 
 
 def test_labels_stay_text_and_import_again(collection, odd, tmp_path):
-    assert collection.export("labels", table := tmp_path / "labels.csv").count == 10
+    table = tmp_path / "labels.csv"
+    assert collection.export("labels", table).count == 10
     assert not [row for row in rows_of(table) if row["label"][0] in "=+-@"]
     with pixkin.Collection(tmp_path / "other") as other:
         other.index(tmp_path / "images")

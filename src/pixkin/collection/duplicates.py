@@ -164,7 +164,7 @@ class _Grower:
             proof = proofs.pop(row)
         else:
             try:
-                proof = Proof.of(as_path(self._files[row].path))
+                proof = Proof(os.fsdecode(self._files[row].path))
             except ImageError:
                 proof = None
         proofs[row] = proof

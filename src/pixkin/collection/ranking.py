@@ -18,7 +18,7 @@ RANKINGS = ("auto", "look", "class", "tree")
 _CANDIDATES = 256
 _EXPANSION, _SEEDS = 16, 3  # nearest images that join the query; that the diffusion starts from
 _CLASS_WEIGHT = 0.4
-_SAME_PICTURE = 0.9995
+_SAME_PICTURE, _NEAR_COPY = 0.9995, 0.985
 _LOCALITY, _RIDGE, _PRIOR = 2.5, 0.2, -0.5  # of the regression on examples (1) and counter-examples (-1)
 
 
@@ -81,9 +81,12 @@ def rank(
         chances = like.chances.mean(axis=0)
         agreement = chances[lessons.column("classes", rows)] * lessons.column("confidence", rows)
         score = (score + _CLASS_WEIGHT * agreement) / (1 + _CLASS_WEIGHT * chances.max())
-    # Copies come first. The others' scores are moved so that the best has the best plain similarity among them.
-    copies = likeness > _SAME_PICTURE
-    score = np.where(copies, likeness, score - score[~copies].max(initial=-9) + likeness[~copies].max(initial=-9))
+    # What may be a copy keeps its plain similarity, and so its place at the top. For a single example that is also
+    # the nearest other image. The rest follow on from there.
+    kept = likeness > (_NEAR_COPY if single else _SAME_PICTURE)
+    if single and not (likeness[kept] < _SAME_PICTURE).any():
+        kept |= likeness == likeness[~kept].max(initial=-9)
+    score = np.where(kept, likeness, score - score[~kept].max(initial=-9) + likeness[~kept].max(initial=-9) - 1e-6)
     order = np.argsort(-score, kind="stable")
     rows, shown = rows[order], score[order]
     if count > len(rows):

@@ -1,4 +1,4 @@
-"""The loops of comparing pictures.
+"""Laying one picture on another.
 
 Pictures are square float32 planes. A `fit` (x scale, y scale, x shift, y shift) takes a point of the second
 plane, measured from its middle in units of its side, to the point of the first that shows the same thing.
@@ -8,8 +8,6 @@ import numpy as np
 
 from pixkin.arrays import Floats, Ints, Pixels, Scalar
 from pixkin.compiled import inline, summing_kernel
-
-_TILES = 8
 
 
 @summing_kernel
@@ -56,7 +54,7 @@ def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats)
         if min(bottom - top, right - left) < 0.7 * side:
             return -1.0
         count, width = 0, right - left - 2
-        for y in range(top + 1, bottom - 1):
+        for y in range(top + 1, bottom - 1, 1 + side // 40):
             above, row, below, other = moved[y - 1, left:], moved[y, left:], moved[y + 1, left:], second[y, left:]
             across, down, value, target = terms[2, count:], terms[3, count:], terms[4, count:], terms[6, count:]
             for x in range(width):
@@ -98,34 +96,6 @@ def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats)
 
 
 @summing_kernel
-def detail_agreement(moved: Floats, second: Floats, covered: tuple[int, int, int, int]) -> tuple[float, float]:
-    """The correlation of two aligned pictures' gradients, and the disagreement of their worst tile, from 0 to 1.
-
-    Where either is burnt out, as after brightening, nothing is compared.
-    """
-    side = len(moved)
-    sums = np.zeros((3, _TILES, _TILES))
-    top, bottom, left, right = covered
-    for y in range(top + 1, bottom - 1):
-        for x in range(left + 1, right - 1):
-            a, b = moved[y, x + 1] - moved[y, x - 1], second[y, x + 1] - second[y, x - 1]
-            c, d = moved[y + 1, x] - moved[y - 1, x], second[y + 1, x] - second[y - 1, x]
-            if (moved[y, x] > 240) == (second[y, x] > 240) or abs(moved[y, x] - second[y, x]) > 60:
-                row, column = y * _TILES // side, x * _TILES // side
-                sums[0, row, column] += a * a + c * c
-                sums[1, row, column] += b * b + d * d
-                sums[2, row, column] += a * b + c * d
-    own, other, both = sums[0].sum(), sums[1].sum(), sums[2].sum()
-    gain, worst = np.sqrt((other + 1) / (own + 1)), 0.0
-    noise = 60 * (side / _TILES) ** 2 + 0.2 * other / _TILES**2
-    for row in range(_TILES):
-        for column in range(_TILES):
-            energy = gain * gain * sums[0, row, column] + sums[1, row, column]
-            worst = max(worst, (energy - 2 * gain * sums[2, row, column]) / (energy + noise))
-    return both / (np.sqrt(own * other) + 0.1 * side * side), worst
-
-
-@summing_kernel
 def _standardise(values: Floats) -> None:
     mean = values.sum() / len(values)
     for i in range(len(values)):
@@ -139,8 +109,8 @@ def _standardise(values: Floats) -> None:
 def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, bars: Floats) -> Floats:
     """Take the second sketch of each pair for a crop of the first. Returns rows of correlation, turn and fit.
 
-    Crops are tried for a turn whose plain correlation reaches bars[0], and the best is aligned if it reaches
-    bars[1]; else its correlation is -1. Pairs with the same first row should follow one another.
+    Crops are tried for a turn whose plain correlation reaches bars[0], and the best is aligned if it is between
+    bars[1] and bars[2]. Under that, its correlation is -1. Pairs with the same first row should follow one another.
     """
     size = turns.shape[1]
     side = int(np.sqrt(size))
@@ -169,7 +139,9 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, bars: Flo
                     best, best_crop, best_turn = correlation, crop, turn
                 if crop == 0 and correlation < bars[0]:
                     break
-        if best >= bars[1]:
+        if best >= bars[2]:
+            found[pair, 0] = best
+        elif best >= bars[1]:
             for i in range(size):
                 part[i] = second[turns[best_turn, i]]
             for i in range(4):

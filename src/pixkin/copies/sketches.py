@@ -16,7 +16,7 @@ from pixkin.factors.algebra import chunks
 _LUMA = SIDE * SIDE
 _BLUR = 0.8
 _FLAT = 0.6  # the deviation under which a sketch shows nothing
-_BARS = np.array([0.3, 0.88])  # correlations that are worth cropping, and worth aligning
+_BARS = 0.3, 0.88  # correlations that are worth cropping, and worth aligning
 _ALIGNED = 0.96
 
 
@@ -75,14 +75,14 @@ class Sketches:
         tone = np.hstack([colour.mean(axis=2), colour.std(axis=2), luma.mean(axis=(1, 2))[:, None] / 8]) / 60
         return np.hstack([np.maximum(across, down), np.minimum(across, down)[:, rows[1:] != columns[1:]], tone])
 
-    def _paired(self, pairs: Ints) -> Floats:
-        found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, _BARS)
+    def _paired(self, pairs: Ints, enough: float = np.inf) -> Floats:
+        found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, np.array([*_BARS, enough]))
         found[self._flat[pairs].all(axis=1)] = (1, 0, *_CROPS[0])
         return found
 
     def plausible(self, pairs: Ints) -> Ints:
         """Those pairs in which the second might be the first, or a crop of it. Quickest if sorted."""
-        kept: Ints = pairs[self._paired(pairs)[:, 0] >= _ALIGNED]
+        kept: Ints = pairs[self._paired(pairs, _ALIGNED)[:, 0] >= _ALIGNED]
         return kept
 
     def placements(self, first: int, others: list[int]) -> Iterator[tuple[int, Placement]]:

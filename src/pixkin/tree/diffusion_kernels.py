@@ -19,7 +19,7 @@ def diffuse(similarity: Floats, seeds: Floats) -> Floats:
         row = similarity[i]
         row[i] = -1
         low, high = np.float32(0), np.float32(1)
-        for _ in range(14):  # counting vectorises, so halving finds the bar sooner than selecting would
+        for _ in range(18):  # counting vectorises, so halving finds the bar sooner than selecting would
             middle, above = np.float32((low + high) / 2), np.int32(0)
             for j in range(count):
                 above = np.int32(above + (row[j] >= middle))
