@@ -20,7 +20,7 @@ def filled(values):
     (images := path / "images").mkdir(parents=True)
     collection = pixkin.Collection(path / "collection")
     collection.index(images)
-    catalog, sketch = collection._catalog, np.zeros(288, np.uint8)
+    catalog, sketch = collection.catalog, np.zeros(288, np.uint8)
     for part in chunks(len(values), 20_000):
         numbers = range(part.start, part.stop)
         hashes = [hashlib.sha256(b"%d" % number).digest()[:16] for number in numbers]

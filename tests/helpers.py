@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -70,3 +71,12 @@ def without_privileges():
         return []
     require(shutil.which("setpriv"), "root needs setpriv to obey file permissions")
     return ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+
+
+def eventually(check, seconds=120):
+    """The first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result

@@ -21,6 +21,14 @@ class MissingExtraError(ImageError):
     """A picture whose decoder is in an extra that is not installed."""
 
 
+class NotFoundError(PixkinError):
+    """An id that names nothing, or a picture whose file is gone."""
+
+
+class NotReadyError(PixkinError):
+    """A result that is still being worked out."""
+
+
 class CollectionError(PixkinError):
     """A collection that is absent, damaged, read-only, too new or on a full disk."""
 

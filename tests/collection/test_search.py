@@ -26,7 +26,7 @@ def test_corel_precision_holds(collection):
 
 def test_look_equals_brute_force(indexed, samples):
     paths = sorted(samples.rglob("*.jpg"))
-    stored = refitting.stored_space(indexed._catalog).arrays
+    stored = refitting.stored_space(indexed.catalog).arrays
     vectors = (pixkin.describe([picture(1), *paths]) - stored["centre"]).astype(float) @ stored["matrix"]
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     similarity = vectors[1:] @ vectors[0]
@@ -111,3 +111,11 @@ def test_bad_options_are_named(indexed, options, message):
 def test_no_query_is_an_error(indexed):
     with pytest.raises(pixkin.PixkinError, match="at least one"):
         indexed.search([])
+
+
+def test_closing_under_busy_threads_is_safe(indexed):
+    with ThreadPoolExecutor(4) as pool:
+        counts = pool.map(lambda _: len(indexed), range(2000))
+        for _ in range(200):
+            indexed.close()
+        assert set(counts) == {240}

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pixkin.cli import demo, evaluating, exploring, keeping, searching, sorting, teaching
+from pixkin.cli import evaluating, exploring, keeping, searching, serving, sorting, teaching
 from pixkin.cli.output import say
 from pixkin.errors import PixkinError
 from pixkin.text import printable
@@ -53,10 +53,11 @@ for _command in (
     sorting.duplicates,
     evaluating.evaluate,
     sorting.export,
+    serving.serve,
     keeping.info,
     keeping.check,
     keeping.forget,
-    demo.demo,
+    serving.demo,
 ):
     commands.add_command(_command)
 

@@ -12,7 +12,7 @@ from pixkin.text import counted
 
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[FOLDER]...")
-@click.option("--descriptor", metavar="NAME", help="For a new collection: spectral (default), spectral-165, geometric.")
+@options.descriptor
 @options.workers
 @options.collection
 @options.as_json

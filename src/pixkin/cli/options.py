@@ -16,6 +16,11 @@ collection = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 null = click.option("-0", "--null", is_flag=True, help="End each path with a null byte, for xargs -0.")
+descriptor = click.option(
+    "--descriptor",
+    metavar="NAME",
+    help="spectral (the default), spectral-165, geometric, dinov2, or a sum: spectral+dinov2.",
+)
 workers = click.option("--workers", type=click.IntRange(1), help="Threads that read images.  [default: every core]")
 
 

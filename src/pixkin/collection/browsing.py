@@ -33,8 +33,8 @@ class Branch:
 
 def branches(
     catalog: Catalog, space: Space, code: str, typical: int, depth: int | None, size: int | None, clusters: int | None
-) -> list[Branch]:
-    """The node `code`, then the nodes of a cut below it. The default cut has 8 clusters."""
+) -> list[tuple[Branch, Ints]]:
+    """The node `code`, then the nodes of a cut below it, each with its typical contents. The default is 8 clusters."""
     if depth is None and size is None and clusters is None:
         clusters = 8
     top = space.tree.node(code)
@@ -47,15 +47,16 @@ def branches(
     def sample(rows: Ints, count: int) -> Floats:
         return space.read(space.contents(_spread(rows, count)))
 
-    def branch(node: Node, against: Floats) -> Branch:
+    def branch(node: Node, against: Floats) -> tuple[Branch, Ints]:
         rows = node.members
         contents = space.contents(rows)
         labelled = Counter(labels[content] for content in contents[np.isin(contents, list(labels))].tolist())
         lead = (sample(rows, _DESCRIBED).mean(axis=0) - against.mean(axis=0)) / (against.std(axis=0) + 0.02)
         marks = [names[index] for index in strongest(catalog.descriptor, lead - 0.1, _MARKS) if node.code]
-        files = catalog.files.one_each(space.contents(typical_rows(space, node, typical)))
+        shown = space.contents(typical_rows(space, node, typical))
+        files = catalog.files.one_each(shown)
         paths, commonest = [as_path(file.path) for file in files], dict(labelled.most_common(_LABELS))
-        return Branch(node.code, len(rows), node.variance, paths, commonest, marks)
+        return Branch(node.code, len(rows), node.variance, paths, commonest, marks), shown
 
     if not top.size:
         return []

@@ -37,7 +37,9 @@ class Cache:
         with self._space_lock:
             revision = self.catalog.database.setting("revision")
             if revision != self._revision:
-                self._space, self._revision = self._usable_space(progress), revision
+                space, self._revision = self._usable_space(progress), revision
+                if not (space and self._space and space.same_rows(self._space)):
+                    self._space = space
             return self._space
 
     def _usable_space(self, progress: Progress) -> Space | None:
@@ -51,6 +53,10 @@ class Cache:
             raise CollectionError(f"{catalog.database.folder} was described by another version. Run: pixkin index")
         with suppress(CollectionError), writer_lock(catalog.database, wait=0):
             return refitting.refresh_space(catalog, progress)
+        # A space that has not yet doubled will do until then.
+        last = self._space.with_changes(*catalog.files.changes()) if self._space and self._space.name is None else space
+        if last and len(last.fresh) + len(last.removed) < last.packed:
+            return last
         return refitting.fitted_space(catalog, progress)
 
     def settings(self) -> Settings:
@@ -61,7 +67,7 @@ class Cache:
         with self._lessons_lock:
             made = [refitting.LAYOUT, space.name, self.catalog.database.setting("labels"), asdict(self.settings())]
             kept_for, lessons = self._lessons
-            if kept_for != made or (lessons and space.name is None and lessons.space.arrays is not space.arrays):
+            if kept_for != made or (lessons and not lessons.space.shares_snapshot(space)):
                 lessons = self._usable_lessons(space, made, progress)
             elif lessons and lessons.space is not space:
                 lessons = Lessons(space, lessons.arrays)

@@ -31,8 +31,13 @@ from pixkin.tree.index import Index, index_of
 _NEIGHBOURS, _BEAM = 8, 6
 
 
-def duplicates(catalog: Catalog, space: Space, progress: Progress) -> list[Group]:
-    """Exact groups first. A near group names one file of each content."""
+def group_of(files: list[File]) -> Group:
+    paths = [as_path(file.path) for file in files]
+    return Group(paths, files[0].content == files[1].content, paths[0])
+
+
+def copy_files(catalog: Catalog, space: Space, progress: Progress) -> list[list[File]]:
+    """The files of each group, the best first. Exact groups lead. A near group has one file of each content."""
     rows = np.flatnonzero(space.live)
     contents = space.contents(rows)
     progress("Reading sketches", 0, None)
@@ -41,12 +46,7 @@ def duplicates(catalog: Catalog, space: Space, progress: Progress) -> list[Group
         links = _links(sketches, [space.vectors(rows), sketches.keys], progress)
     linked = np.flatnonzero(np.diff(links.indptr))
     files = _sound_files(catalog, np.union1d(contents[linked], catalog.files.repeated_contents()))
-    exact = [
-        Group([as_path(file.path) for file in found], True, as_path(found[0].path))
-        for found in files.values()
-        if len(found) > 1
-    ]
-
+    exact = [found for found in files.values() if len(found) > 1]
     best = {
         row: files[content][0]
         for row, content in zip(linked.tolist(), contents[linked].tolist(), strict=True)
@@ -57,9 +57,9 @@ def duplicates(catalog: Catalog, space: Space, progress: Progress) -> list[Group
     near, done = [], 0
     with closing(ordered_map(grower.groups, np.split(linked[order], starts[1:]), None)) as results:
         for count, groups in results:
-            near += [Group([as_path(file.path) for file in group], False, as_path(group[0].path)) for group in groups]
+            near += groups
             progress("Comparing pictures", done := done + count, len(linked))
-    return sorted(exact + near, key=lambda group: (not group.exact, group.best))
+    return [files for kind in (exact, near) for files in sorted(kind, key=lambda files: files[0].path)]
 
 
 def _links(sketches: Sketches, spaces: Sequence[Floats], progress: Progress) -> sparse.csr_array:
@@ -92,12 +92,8 @@ def _sound_files(catalog: Catalog, contents: Ints) -> dict[int, list[File]]:
     """
     found: dict[int, list[tuple[tuple[bool, int, int, bytes], File, tuple[int, int]]]] = defaultdict(list)
     for file in catalog.files.with_contents(contents):
-        try:
-            status = os.stat(path := file.path)
-        except OSError:
-            continue
-        if (status.st_size, status.st_mtime_ns % 2**63) == (file.size, file.mtime):
-            rank = os.path.islink(path), file.mtime // 10**9, len(path), path
+        if status := file.status():
+            rank = os.path.islink(path := file.path), file.mtime // 10**9, len(path), path
             found[file.content].append((rank, file, (status.st_dev, status.st_ino or -file.id)))
     sound = {}
     for content, entries in found.items():

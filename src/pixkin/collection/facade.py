@@ -68,7 +68,8 @@ class Collection:
             self._open()
 
     def _open(self) -> Cache:
-        if self._opened is None:
+        opened = self._opened
+        if opened is None:
             name, mark = self._database.setting("descriptor")
             asked = self._asked
             if asked is None and mark is not None:
@@ -76,16 +77,17 @@ class Collection:
             if asked is not None and _identity(asked) != [name, mark]:
                 wanted = asked.name if asked.name != name else "one with other settings"
                 raise CollectionError(f"{self.path} uses the descriptor {name}, not {wanted}. Make another collection.")
-            self._opened = Cache(Catalog(self._database, asked or get_descriptor(name)))
-        return self._opened
+            self._opened = opened = Cache(Catalog(self._database, asked or get_descriptor(name)))
+        return opened
 
     @property
-    def _catalog(self) -> Catalog:
+    def catalog(self) -> Catalog:
+        """The store beneath, for pixkin's own upper layers."""
         return self._open().catalog
 
     @property
     def descriptor(self) -> Descriptor:
-        return self._catalog.descriptor if self._database.exists() else self._asked or get_descriptor("spectral")
+        return self.catalog.descriptor if self._database.exists() else self._asked or get_descriptor("spectral")
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +97,7 @@ class Collection:
 
     def __len__(self) -> int:
         """The number of image files that searches can find."""
-        return self._catalog.files.count() if self._database.exists() else 0
+        return self.catalog.files.count() if self._database.exists() else 0
 
     def __repr__(self) -> str:
         return f"Collection({str(self.path)!r})"
@@ -104,26 +106,33 @@ class Collection:
         self._database.close()
         self._opened = None
 
+    def prepare(self, *folders: PathLike | Iterable[PathLike]) -> None:
+        """Check that `index` could take these folders, and create the collection if it is new."""
+        wanted = _folders(folders)
+        known = self.catalog.files.roots() if self._database.exists() or not wanted else []
+        for folder in wanted:
+            if os.path.isfile(folder):
+                raise InputError(f"{as_path(folder)} is a file. Give the folder that holds your images.")
+            if not os.path.isdir(folder) and not any(
+                folder == root or (is_within(folder, root) and self.catalog.files.folders_under(folder))
+                for root in known
+            ):
+                raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
+        if not self._database.exists():
+            self._database.claim_folder()
+            with writer_lock(self._database):
+                if not self._database.exists():
+                    self._database.create({"descriptor": _identity(self.descriptor)})
+
     def index(
         self, *folders: PathLike | Iterable[PathLike], workers: int | None = None, progress: Progress = silent
     ) -> IndexReport:
         """Add these folders, or with none rescan the known ones. Only new and changed files are described."""
         wanted, threads = _folders(folders), worker_count(workers)
-        known = self._catalog.files.roots() if self._database.exists() or not wanted else []
-        for folder in wanted:
-            if os.path.isfile(folder):
-                raise InputError(f"{as_path(folder)} is a file. Give the folder that holds your images.")
-            if not os.path.isdir(folder) and not any(
-                folder == root or (is_within(folder, root) and self._catalog.files.folders_under(folder))
-                for root in known
-            ):
-                raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
-        self._database.claim_folder()
+        self.prepare(map(os.fsdecode, wanted))
         with writer_lock(self._database):
-            if not self._database.exists():
-                self._database.create({"descriptor": _identity(self.descriptor)})
-            report = indexing.index(self._catalog, wanted, threads, progress)
-            refitting.refresh_space(self._catalog, progress)
+            report = indexing.index(self.catalog, wanted, threads, progress)
+            refitting.refresh_space(self.catalog, progress)
         self._open().catch_up(progress)
         return report
 
@@ -146,7 +155,7 @@ class Collection:
         which with `predicted` may be a predicted one.
         """
         folder, name = None if under is None else _folders((under,))[0], label and labelling.clean_label(label)
-        wanted, descriptor = searching.Search(k, by, folder, name, predicted), self._catalog.descriptor
+        wanted, descriptor = searching.Search(k, by, folder, name, predicted), self.catalog.descriptor
         like, against = as_images(images), as_images(unlike)
         values = searching.described(descriptor, like, region), searching.described(descriptor, against)
         found = searching.search(self._open(), *values, searching.own_files(like + against), wanted, progress)
@@ -159,11 +168,11 @@ class Collection:
 
         Without `learn`, learning waits until something needs it.
         """
-        return self._store(labelling.from_mapping(self._catalog, labels), False, learn, progress)
+        return self._store(labelling.from_mapping(self.catalog, labels), False, learn, progress)
 
     def label_folders(self, folder: PathLike, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
         """Label every indexed image below `folder` with the name of its subfolder."""
-        return self._store(labelling.from_folders(self._catalog, *_folders((folder,))), True, learn, progress)
+        return self._store(labelling.from_folders(self.catalog, *_folders((folder,))), True, learn, progress)
 
     def label_csv(
         self,
@@ -178,20 +187,20 @@ class Collection:
         """Read labels from a table of paths and labels. A bad row stops the whole import, unless skipped."""
         from pixkin.collection.label_tables import from_table
 
-        found = from_table(self._catalog, Path(table).expanduser().absolute(), label_column, encoding)
+        found = from_table(self.catalog, Path(table).expanduser().absolute(), label_column, encoding)
         return self._store(found, skip_bad_rows, learn, progress)
 
     def _store(
         self, found: tuple[list[labelling.Entry], list[str]], skip: bool, learn: bool, progress: Progress
     ) -> LabelReport:
-        report = labelling.store(self._catalog, *found, skip=skip)
+        report = labelling.store(self.catalog, *found, skip=skip)
         if learn:
             self._open().catch_up(progress)
         return report
 
     def labels(self) -> dict[Path, str]:
         """The labels that the user gave, also those of files that are missing at present."""
-        files = self._catalog.files.findable(labelled=True) if self._database.exists() else []
+        files = self.catalog.files.findable(labelled=True) if self._database.exists() else []
         return dict(sorted((as_path(file.path), file.label) for file in files if file.label))
 
     def learn(self, *, reset: bool = False, progress: Progress = silent, **settings: Any) -> LearnReport:
@@ -226,17 +235,18 @@ class Collection:
     ) -> list[browsing.Branch]:
         """The node `code` of the cluster tree, then the branches of a cut below it: by default 8 clusters."""
         space = self._open().space(progress)
-        return browsing.branches(self._catalog, space, code, typical, depth, size, clusters) if space else []
+        found = browsing.branches(self.catalog, space, code, typical, depth, size, clusters) if space else []
+        return [branch for branch, _ in found]
 
     def members(self, code: str) -> list[Path]:
         """The files in a node of the cluster tree."""
         space = self._open().space()
-        files = self._catalog.files.with_contents(space.contents(space.tree.node(code).members)) if space else []
+        files = self.catalog.files.with_contents(space.contents(space.tree.node(code).members)) if space else []
         return sorted(as_path(file.path) for file in files)
 
     def factors(self, count: int | float = 4, *, progress: Progress = silent) -> mapping.FactorMap:
         """Images and attributes on `count` factors, or on as many as hold that share of the inertia."""
-        return mapping.factor_map(self._catalog, self._open().space(progress), count)
+        return mapping.factor_map(self.catalog, self._open().space(progress), count)
 
     def explain(self, first: ImageLike, second: ImageLike, *, progress: Progress = silent) -> explaining.Explanation:
         """What two images share and where they differ, as this collection sees them."""
@@ -249,14 +259,14 @@ class Collection:
 
     def duplicates(self, *, progress: Progress = silent) -> list[Group]:
         """Groups of exact copies, then groups of near ones."""
-        from pixkin.collection.duplicates import duplicates
+        from pixkin.collection.duplicates import copy_files, group_of
 
         space = self._open().space(progress)
-        return duplicates(self._catalog, space, progress) if space else []
+        return list(map(group_of, copy_files(self.catalog, space, progress))) if space else []
 
     def mark_different(self, first: PathLike, second: PathLike) -> None:
         """Remember that these two are not copies of each other."""
-        labelling.mark_different(self._catalog, first, second)
+        labelling.mark_different(self.catalog, first, second)
 
     def export(
         self,
@@ -292,7 +302,7 @@ class Collection:
         return exporting.write_table(exporting.table_of(cache, what, factors, progress), path)
 
     def info(self) -> Info:
-        return upkeep.info(self._catalog)
+        return upkeep.info(self.catalog)
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
@@ -306,7 +316,7 @@ class Collection:
         progress: Progress = silent,
     ) -> Forgotten:
         """Drop the records and labels of these folders, or only of the `missing` files. No image is touched."""
-        catalog = self._catalog
+        catalog = self.catalog
         if dry_run:
             return upkeep.forget(catalog, _folders(folders), missing, dry_run=True)
         with writer_lock(self._database):

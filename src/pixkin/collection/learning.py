@@ -1,8 +1,6 @@
 """Using what was learned: predictions, and suggestions of what to label."""
 
-import math
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from pixkin.collection.cache import Cache
 from pixkin.collection.lessons import Lessons
 from pixkin.collection.results import LearnReport, Prediction, as_path
 from pixkin.descriptors import describe
-from pixkin.errors import InputError
+from pixkin.errors import InputError, NotReadyError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.suggesting import choose
 from pixkin.images.decode import ImageLike
@@ -28,20 +26,22 @@ def required_lessons(cache: Cache, progress: Progress) -> Lessons:
         raise InputError("Nothing has been taught yet. Label a few images first: pixkin label NAME IMAGE...")
     space = cache.space(progress)
     lessons = None if space is None else cache.lessons(space, progress)
+    if lessons is None and space:
+        raise NotReadyError("pixkin is still learning from the labels. Try again in a moment.")
     if lessons is None:
         raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
     return lessons
 
 
 def report(cache: Cache, progress: Progress) -> LearnReport:
-    classes = dict(sorted(Counter(cache.catalog.labels.by_content().values()).items()))
-    accuracy = float(required_lessons(cache, progress).arrays["accuracy"])
+    classes = cache.catalog.labels.counts()
+    accuracy = required_lessons(cache, progress).accuracy
     advice = []
     if len(classes) == 1:
         advice.append("With one class, pixkin can only tell what is like it. Label a second class to sort images.")
     elif thin := [name for name, count in classes.items() if count < 3]:
         advice.append(f"Label 3 or more images of each class. These have fewer: {', '.join(thin[:10])}.")
-    return LearnReport(classes, None if math.isnan(accuracy) else accuracy, cache.settings(), advice)
+    return LearnReport(classes, accuracy, cache.settings(), advice)
 
 
 def classify_unlabelled(cache: Cache, progress: Progress) -> list[Prediction]:
@@ -77,7 +77,7 @@ def suggest(cache: Cache, count: int, progress: Progress) -> list[File]:
     if not space:
         return []
     lessons = cache.lessons(space, progress)
-    labelled = space.rows(np.array(list(cache.catalog.labels.by_content()), np.int64))
+    labelled = space.rows(cache.catalog.labels.contents_with(None))
     labelled = labelled[labelled >= 0]
     rows = np.setdiff1d(np.flatnonzero(space.live), labelled, assume_unique=True)
     # Each round of labelling draws other candidates from a large collection.

@@ -60,6 +60,15 @@ class Lessons:
         names: list[str] = self.arrays["names"].tolist()
         return names
 
+    @property
+    def accuracy(self) -> float | None:
+        return None if np.isnan(self.arrays["accuracy"]) else float(self.arrays["accuracy"])
+
+    def predicted_as(self, name: str) -> Flags:
+        """For every row, whether it is known and of this class."""
+        flags: Flags = (self.classes == self.names.index(name)) & np.append(self.arrays["known"], self._fresh.known)
+        return flags
+
     @functools.cached_property
     def _fresh(self) -> Verdicts:
         return self.judged(self.space.fresh, silent)

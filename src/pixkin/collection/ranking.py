@@ -17,7 +17,7 @@ RANKINGS = ("auto", "look", "class", "tree")
 
 _CANDIDATES = 256
 _EXPANSION, _SEEDS = 16, 3  # nearest images that join the query; that the diffusion starts from
-_CLASS_WEIGHT = 0.4
+_CLASS_WEIGHT = 1.5
 _SAME_PICTURE, _NEAR_COPY = 0.9995, 0.985
 _LOCALITY, _RIDGE, _PRIOR = 2.5, 0.2, -0.5  # of the regression on examples (1) and counter-examples (-1)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pixkin.collection.space import Space, snapshot_rows
+from pixkin.collection.space import Space
 from pixkin.progress import Progress
 from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
@@ -29,10 +29,7 @@ def stored_space(catalog: Catalog) -> Space | None:
         found = snapshots.current(catalog.database, KIND, [LAYOUT, catalog.vectors.fingerprint])
         if found is None:
             return None
-        present, absent = catalog.files.changes()
-    name, arrays = found
-    removed = snapshot_rows(arrays, absent)
-    return Space(arrays, catalog.values, name, present[snapshot_rows(arrays, present) < 0], removed[removed >= 0])
+        return Space(found[1], catalog.values, found[0]).with_changes(*catalog.files.changes())
 
 
 def fitted_space(catalog: Catalog, progress: Progress) -> Space | None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Search:
     under: bytes | None = None
     label: str | None = None
     predicted: bool = False
+    distinct: bool = False  # one file of each content
 
     def __post_init__(self) -> None:
         if self.k < 1:
@@ -85,6 +87,8 @@ def search(
     files = cache.catalog.files.with_contents(contents)
     files = [file for file in files if (not wanted.under or is_within(file.folder, wanted.under)) and not is_own(file)]
     files.sort(key=lambda file: (places[file.content], file.folder, file.name))
+    if wanted.distinct:
+        files = [next(copies) for _, copies in groupby(files, lambda file: file.content)]
     return [(file, shown[places[file.content]]) for file in files[: wanted.k]]
 
 
@@ -101,8 +105,6 @@ def _allowed(cache: Cache, space: Space, lessons: Lessons | None, wanted: Search
             raise InputError(f"No image has the label {wanted.label}. The labels are: {names}.")
         flags = space.flags(labelled)
         if lessons and wanted.predicted and wanted.label in lessons.names:
-            flags |= (lessons.classes == lessons.names.index(wanted.label)) & lessons.column(
-                "known", np.arange(len(flags))
-            )
+            flags |= lessons.predicted_as(wanted.label)
         allowed = flags if allowed is None else allowed & flags
     return allowed

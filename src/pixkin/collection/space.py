@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import TypeAlias
 
@@ -116,6 +116,23 @@ class Space:
         is_fresh = np.isin(contents, self.fresh)
         rows[is_fresh] = self.packed + np.searchsorted(self.fresh, contents[is_fresh])
         return rows
+
+    def warmed(self) -> "Space":
+        """Itself, once the first search has paid for placing the fresh rows and loading the kernels."""
+        self.nearest(self.arrays["vectors"][0], 1)
+        return self
+
+    def shares_snapshot(self, other: "Space") -> bool:
+        return self.arrays is other.arrays or (self.name is not None and self.name == other.name)
+
+    def same_rows(self, other: "Space") -> bool:
+        same_changes = np.array_equal(self.fresh, other.fresh) and np.array_equal(self.removed, other.removed)
+        return same_changes and self.shares_snapshot(other)
+
+    def with_changes(self, present: Ints, absent: Ints) -> "Space":
+        """The snapshot, given every content that may have come or gone since."""
+        removed = snapshot_rows(self.arrays, absent)
+        return replace(self, fresh=present[snapshot_rows(self.arrays, present) < 0], removed=removed[removed >= 0])
 
     def flags(self, contents: Ints) -> Flags:
         """For every row, whether it is one of these contents."""

@@ -1,7 +1,7 @@
 """Reporting on a collection, checking it, and forgetting parts of it."""
 
 import os
-from collections import Counter
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -13,7 +13,7 @@ from pixkin.errors import CollectionError, InputError
 from pixkin.images.finder import is_within
 from pixkin.progress import Progress
 from pixkin.store import snapshots
-from pixkin.store.catalog import Catalog
+from pixkin.store.catalog import THUMBNAILS, Catalog
 from pixkin.store.lock import writer_lock
 from pixkin.store.schema import FORMAT_VERSION
 
@@ -31,7 +31,7 @@ def info(catalog: Catalog) -> Info:
             folders=[as_path(root) for root in catalog.files.roots()],
             images=catalog.files.count(),
             missing=catalog.files.count(missing=True),
-            labels=dict(sorted(Counter(catalog.labels.by_content().values()).items())),
+            labels=catalog.labels.counts(),
             bytes=size,
             failed=failures(catalog),
         )
@@ -91,4 +91,6 @@ def forget(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry_run: b
                 path: why for path, why in unreadable if not any(is_within(os.fsencode(path), top) for top in dropped)
             }
             database.set_setting("unreadable", kept)
+    if not dry_run:
+        shutil.rmtree(database.folder / THUMBNAILS, ignore_errors=True)
     return Forgotten(images, labels)

@@ -138,8 +138,10 @@ def _with_background(looks: Floats, labels: Ints, familiarity: Floats) -> Ints:
     """Give clusters of their own to unlabelled images, if many are further from the labels than these are."""
     unlabelled = np.flatnonzero(labels < 0)
     bar = max(0.3, np.quantile(familiarity[labels >= 0], 0.25))
-    # If the labelled images were a fair sample of the collection, a quarter of the rest would be under the bar.
-    foreign = ((familiarity[unlabelled] < bar).sum() - 0.25 * len(unlabelled)) / 0.75
+    # If the labelled images were a fair sample of the collection, a quarter of the rest would be under the bar,
+    # give or take what so few labels leave uncertain.
+    usual = min(0.25 + 0.6 / np.sqrt(np.count_nonzero(labels >= 0)), 0.6)
+    foreign = ((familiarity[unlabelled] < bar).sum() - usual * len(unlabelled)) / (1 - usual)
     classes = labels.copy()
     if foreign > max(5, 0.2 * len(unlabelled)):
         rows = np.sort(unlabelled[np.argsort(familiarity[unlabelled], kind="stable")[: int(0.8 * foreign)]])

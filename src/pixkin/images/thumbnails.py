@@ -5,8 +5,8 @@ from PIL import Image
 from pixkin.images.decode import ImageLike, decode
 
 
-def thumbnail(image: ImageLike, side: int) -> Image.Image:
+def thumbnail(image: ImageLike, side: int, *, enlarge: bool = True) -> Image.Image:
     """The upright picture with its longer side brought to `side`."""
     picture = decode(image, side * side)
-    scale = side / max(picture.width, picture.height)
+    scale = min(side / max(picture.width, picture.height), side if enlarge else 1)
     return Image.fromarray(picture.resized(max(1, round(picture.width * scale)), max(1, round(picture.height * scale))))

@@ -8,6 +8,8 @@ from pixkin.store.files import Files
 from pixkin.store.labels import Labels
 from pixkin.store.vectors import VectorTable
 
+THUMBNAILS = "thumbnails"  # a folder of the collection
+
 
 class Catalog:
     def __init__(self, database: Database, descriptor: Descriptor) -> None:

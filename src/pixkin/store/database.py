@@ -4,7 +4,6 @@ import json
 import os
 import sqlite3
 import threading
-import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -24,7 +23,10 @@ _ROWS_A_STATEMENT = 128
 
 
 class _Connection(sqlite3.Connection):
-    """Unlike its base, this can be referred to weakly, so that it closes when its thread ends."""
+    """Closes when the last thread lets go of it. Closing it under a thread that is using it would crash Python."""
+
+    def __del__(self) -> None:
+        self.close()
 
 
 class Database:
@@ -33,7 +35,6 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._local = threading.local()
-        self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
 
     def exists(self) -> bool:
         return os.path.isfile(self.folder / CATALOG)
@@ -63,8 +64,6 @@ class Database:
             draft.replace(self.folder / CATALOG)
 
     def close(self) -> None:
-        for connection in list(self._connections):
-            connection.close()
         self._local = threading.local()
 
     @contextmanager
@@ -101,7 +100,6 @@ class Database:
                 check_same_thread=False,
                 factory=_Connection,
             )
-            self._connections.add(connection)
             if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise CollectionError(f"The catalog of {self.folder} is damaged, or is not pixkin's.")
             version = connection.execute("PRAGMA user_version").fetchone()[0]

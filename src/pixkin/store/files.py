@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.images.finder import Stamp
+from pixkin.images.finder import Stamp, stamp_of
 from pixkin.store.database import Database, id_list, int_column
 
 _UNDER = "folder IN (SELECT id FROM folders WHERE path = ?1 OR (path >= ?2 AND path < ?3))"
@@ -33,6 +33,14 @@ class File(NamedTuple):
     @property
     def path(self) -> bytes:
         return os.path.join(self.folder, self.name)
+
+    def status(self) -> os.stat_result | None:
+        """None unless the file is still as it was indexed."""
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return None
+        return status if stamp_of(status)[:2] == (self.size, self.mtime) else None
 
 
 def _range(folder: bytes) -> tuple[bytes, bytes, bytes]:
@@ -147,6 +155,22 @@ class Files:
         """The contents that have one of these sizes in bytes, by hash."""
         sql = "SELECT hash, id FROM contents WHERE size IN (SELECT value FROM json_each(?))"
         return dict(self._database.rows(sql, id_list(sizes)))
+
+    def page(self, offset: int, limit: int, label: str | None, under: bytes | None) -> tuple[int, Ints]:
+        """How many present contents pass the filters, and some of them."""
+        sql = (
+            "FROM files WHERE content IS NOT NULL AND missing = 0"
+            f"{f' AND {_UNDER}' if under else ''}"
+            f"{' AND content IN (SELECT content FROM labels WHERE name = ?)' if label is not None else ''}"
+        )
+        values = (*(_range(under) if under else ()), *(() if label is None else (label,)))
+        rows = self._database.rows(
+            f"SELECT DISTINCT content {sql} ORDER BY content LIMIT ? OFFSET ?", *values, limit, offset
+        )
+        return self._database.value(f"SELECT count(DISTINCT content) {sql}", *values), int_column(rows)
+
+    def folders(self) -> dict[int, bytes]:
+        return dict(self._database.rows("SELECT id, path FROM folders"))
 
     def folders_under(self, top: bytes) -> dict[bytes, int]:
         return dict(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from pixkin.arrays import Ints
-from pixkin.store.database import Database, int_column
+from pixkin.store.database import Database, id_list, int_column
 
 
 class Labels:
@@ -20,7 +20,17 @@ class Labels:
     def names(self) -> list[str]:
         return [name for (name,) in self._database.rows("SELECT DISTINCT name FROM labels ORDER BY name")]
 
-    def contents_with(self, name: str) -> Ints:
+    def counts(self) -> dict[str, int]:
+        return dict(self._database.rows("SELECT name, count(*) FROM labels GROUP BY name ORDER BY name"))
+
+    def of(self, contents: Ints | list[int]) -> dict[int, str]:
+        sql = "SELECT content, name FROM labels WHERE content IN (SELECT value FROM json_each(?))"
+        return dict(self._database.rows(sql, id_list(contents)))
+
+    def contents_with(self, name: str | None) -> Ints:
+        """The contents with this label, or with any."""
+        if name is None:
+            return int_column(self._database.rows("SELECT content FROM labels"))
         return int_column(self._database.rows("SELECT content FROM labels WHERE name = ?", name))
 
     def mark_different(self, pairs: Iterable[tuple[int, int]]) -> None:

@@ -1,0 +1,87 @@
+"""What every request must pass: the Host, the token, the origin of a change, and the size of its body."""
+
+import ipaddress
+import secrets
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+UPLOAD_PATH, UPLOAD_BYTES, BODY_BYTES = "/api/uploads", 128_000_000, 4_000_000
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class Guards:
+    """With `any_address`, a Host that is an IP address passes too: only a name can be rebound by its owner."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], any_address: bool) -> None:
+        self._app, self._token, self._any_address = app, token, any_address
+        self._hosts = {host.lower() for host in (*LOOPBACK, *hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return
+        request = Request(scope)
+        cookie = f"pixkin-{scope['server'][1]}"  # cookies ignore ports, so each server needs a name of its own
+        limit, received = UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else BODY_BYTES, 0
+        too_large = HTTPException(413, f"The request is past the limit of {limit // 10**6} MB.")
+        from_link = self._is_token(request.query_params.get("token"))
+        refusal = self._refusal(request, cookie, from_link)
+        if not refusal and int(request.headers.get("content-length", 0)) > limit:
+            refusal = too_large
+
+        async def counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise too_large
+            return message
+
+        async def stamped(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_HEADERS)
+                headers.setdefault("cache-control", "no-cache")
+                if from_link and not refusal:
+                    headers.append("set-cookie", f"{cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict")
+            await send(message)
+
+        app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers) if refusal else self._app
+        await app(scope, counted, stamped)
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
+
+    def _knows(self, host: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return "@" not in host and (name in self._hosts or (self._any_address and bool(ipaddress.ip_address(name))))
+        except ValueError:
+            return False
+
+    def _refusal(self, request: Request, cookie: str, from_link: bool) -> HTTPException | None:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        if not self._knows(host):
+            return HTTPException(403, "This server does not answer to that host name. See --allow-host.")
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        shown = from_link or (scheme.lower() == "bearer" and self._is_token(bearer.strip()))
+        if not shown and not self._is_token(request.cookies.get(cookie)):
+            advice = "Open the link that `pixkin serve` printed, or send its token as a Bearer header."
+            return HTTPException(401, advice, {"www-authenticate": "Bearer"})
+        # A browser adds the cookie to anyone's request, so with only that, the origin must be stated.
+        foreign = origin.partition("://")[2].lower() != host.lower() if origin is not None else not shown
+        if foreign and request.method not in ("GET", "HEAD"):
+            return HTTPException(403, "Changes are accepted only from pixkin's own page.")
+        return None

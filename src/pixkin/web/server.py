@@ -1,0 +1,65 @@
+"""Listening on a port, and opening the browser."""
+
+import errno
+import html
+import ipaddress
+import secrets
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+
+from pixkin.errors import InputError
+from pixkin.gallery.gallery import Gallery
+from pixkin.web.app import create_app
+
+USUAL_PORT = 8642
+
+
+class Server:
+    """Takes its port at once. With no `port` it takes the usual one, or any free one if that is busy."""
+
+    def __init__(
+        self, gallery: Gallery, host: str = "127.0.0.1", port: int | None = None, names: Sequence[str] = ()
+    ) -> None:
+        self._socket = _listen(host, port)
+        address, self.port = self._socket.getsockname()[:2]
+        everywhere = ipaddress.ip_address(address).is_unspecified
+        self.token = secrets.token_urlsafe(24)
+        shown = socket.gethostname() if everywhere else host
+        self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{self.port}/?token={self.token}"
+        app = create_app(gallery, self.token, [shown, *names], everywhere)
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=1
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self, *, browser: bool = False) -> None:
+        """Serve until `stop` is called or the process is interrupted."""
+        with self._socket, tempfile.TemporaryDirectory(prefix="pixkin-") as private:
+            if browser:
+                # By way of a private file, since other users can read a browser's command line.
+                page = Path(private) / "open.html"
+                page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(self.url)}">')
+                threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listening = socket.create_server((host, USUAL_PORT if port is None else port), family=family, backlog=512)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE and port is None:
+            return _listen(host, 0)
+        advice = "the port is in use. Choose another with --port" if error.errno == errno.EADDRINUSE else error.strerror
+        raise InputError(f"Cannot listen on {host}, port {port or USUAL_PORT}: {advice}.") from error
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply's body waits 40 ms behind its head
+    return listening

@@ -1,0 +1,125 @@
+// The frame around the views: navigation, the server's status, the theme, and pictures that are dropped or pasted.
+
+import { announce, events, get, latest, post } from "./api.js";
+import { dialog, showDetail } from "./detail.js";
+import { count, failure, fill, h, icon, iconButton, loading } from "./dom.js";
+import { attempt, clearSelection, selectionBar } from "./labelling.js";
+import { change, link, parameters } from "./router.js";
+import { docs } from "./views/docs.js";
+import { duplicates } from "./views/duplicates.js";
+import { map } from "./views/map.js";
+import { search, searchWithFile } from "./views/search.js";
+import { teach } from "./views/teach.js";
+import { tree } from "./views/tree.js";
+
+const VIEWS = { search, teach, tree, map, duplicates, docs };
+const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", docs: "API" };
+const root = document.documentElement;
+
+const links = Object.fromEntries(
+  Object.entries(TITLES).map(([name, title]) => [name, link(`a.to-${name}`, `/${name}`, {}, icon(name), h("span", {}, title))]),
+);
+const [main, state, banner] = [h("main"), h(".state"), h(".banner", { role: "alert", hidden: true })];
+
+function toggleTheme() {
+  const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  root.dataset.theme = localStorage.theme = dark ? "light" : "dark";
+  announce("theme");
+}
+
+let shown = { address: null, leave: new AbortController() };
+async function route(again = false) {
+  const { view, ...values } = parameters();
+  const name = location.pathname.slice(1) || "search";
+  const address = JSON.stringify([name, values]);
+  showDetail();
+  if (address === shown.address && !again) return;
+  shown.leave.abort();
+  shown = { address, leave: new AbortController() };
+  const { signal } = shown.leave;
+  clearSelection();
+  document.title = `${TITLES[name]} · pixkin`;
+  for (const [key, element] of Object.entries(links)) element.setAttribute("aria-current", key === name && "page");
+  const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
+  const made = await VIEWS[name](values, signal).catch((error) => failure(error, () => route(true)));
+  clearTimeout(slow);
+  if (signal.aborted) return;
+  const inside = main.contains(document.activeElement);
+  fill(main, made);
+  if (inside) main.querySelector(".grid")?.focus({ preventScroll: true });
+}
+
+function showStatus({ name, images, failed, indexing, learning }) {
+  const progress = indexing?.total ? { max: indexing.total, value: indexing.done } : {};
+  const detail = indexing?.total ? ` ${indexing.done.toLocaleString("en")} of ${indexing.total.toLocaleString("en")}` : "…";
+  fill(
+    state,
+    h("strong", { title: name }, name),
+    h("span", {}, count(images, "picture")),
+    failed > 0 && h("span", { title: "`pixkin info` lists them" }, `${count(failed, "file")} could not be read`),
+    indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
+    learning && h("span.busy", {}, h(".spinner"), "Learning"),
+  );
+}
+
+async function poll() {
+  try {
+    const [before, now] = [latest.status, await get("status")];
+    latest.status = now;
+    showStatus(now);
+    fill(banner, now.error).hidden = !now.error;
+    if (before && before.learning && !now.learning) announce("learned");
+    if (before && (before.revision !== now.revision || !before.indexing !== !now.indexing)) {
+      announce("changed", { images: before.images !== now.images });
+    }
+  } catch (error) {
+    fill(banner, error.message).hidden = false;
+  }
+}
+
+function acceptFiles() {
+  const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+  addEventListener("dragover", (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    root.classList.add("dropping");
+  });
+  addEventListener("dragleave", (event) => event.relatedTarget || root.classList.remove("dropping"));
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    root.classList.remove("dropping");
+    searchWithFile(event.dataTransfer.files[0]);
+  });
+  addEventListener("paste", (event) => searchWithFile(event.clipboardData.files[0]));
+}
+
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+if (parameters().token) change({ token: null }, { replace: true });
+const tools = [
+  iconButton("rescan", "Rescan the folders", () => attempt(() => post("rescan").then(poll))),
+  iconButton("theme", "Light or dark", toggleTheme),
+];
+fill(
+  document.body,
+  h(
+    "nav",
+    {},
+    link("a.brand", "/", {}, h("img", { src: "/static/logo.svg", alt: "" }), "pixkin"),
+    Object.values(links),
+    state,
+    h(".tools", {}, tools),
+  ),
+  h(".content", {}, banner, main, selectionBar()),
+  h(".drop-hint", {}, icon("upload"), "Drop a picture to search with it"),
+  dialog,
+);
+acceptFiles();
+events.addEventListener("route", () => route());
+events.addEventListener("refresh", () => route(true));
+events.addEventListener("labels", () => {
+  if (latest.status) latest.status.learning = true;
+  poll();
+});
+await poll();
+route();
+setInterval(() => document.hidden || poll(), 1000);

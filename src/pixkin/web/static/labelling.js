@@ -1,0 +1,95 @@
+// The selection, the bar that labels it, undo, and the toast that tells what happened.
+
+import { announce, events, get, post } from "./api.js";
+import { count, fill, h, iconButton } from "./dom.js";
+import { go } from "./router.js";
+
+const MOST_EXAMPLES = 200;
+export const selection = new Set();
+const changes = [];
+
+export function select(ids, wanted = true) {
+  for (const id of ids) selection[wanted ? "add" : "delete"](id);
+  announce("selection");
+}
+export const clearSelection = () => select([...selection], false);
+
+const toastBox = h(".toast", { role: "status", hidden: true });
+let toastTimer;
+export function toast(message, ...actions) {
+  fill(toastBox, h("span", {}, message), actions).hidden = false;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toastBox.hidden = true), 7000);
+}
+
+// Runs an action, and shows its error if it has one.
+export const attempt = (action) => Promise.resolve().then(action).catch((error) => toast(error.message));
+
+export const record = (request, name) =>
+  attempt(async () => {
+    const change = await request;
+    changes.push(change.undo);
+    const pictures = count(change.count, "picture");
+    toast(name ? `Labelled ${pictures} “${name}”` : `Took the label off ${pictures}`, h("button", { onclick: undo }, "Undo"));
+    clearSelection();
+    announce("labels");
+  });
+
+export const label = (ids, name) => record(post("labels", { ids: [...ids], label: name }), name);
+
+export const undo = () =>
+  attempt(async () => {
+    if (!changes.length) return toast("There is nothing to undo");
+    toast(`Restored ${count(await post(`undo/${changes.pop()}`), "picture")}`);
+    announce("labels");
+  });
+
+const names = h("datalist", { id: "class-names" });
+async function listNames() {
+  fill(names, (await get("classes")).classes.map(({ name }) => h("option", { value: name })));
+}
+
+export function nameForm(action, submit, value = "") {
+  const onfocus = () => attempt(listNames);
+  const input = h("input", { list: names.id, placeholder: "Name…", "aria-label": "Label", required: true, maxlength: 200, value, onfocus });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit(input.value.trim());
+  };
+  return h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action));
+}
+
+export function selectionBar() {
+  const total = h("strong");
+  const form = nameForm("Label", (name) => label(selection, name).then(() => form.reset()));
+  const similar = () => {
+    const step = Math.ceil(selection.size / MOST_EXAMPLES);
+    go("/search", { like: [...selection].filter((_, index) => index % step === 0) });
+  };
+  const bar = h(
+    ".selection-bar",
+    { role: "toolbar", "aria-label": "Selection", hidden: true },
+    iconButton("close", "Clear the selection (Esc)", clearSelection),
+    total,
+    form,
+    h("button", { onclick: () => label(selection, null) }, "Remove label"),
+    h("button", { onclick: similar }, "Find similar"),
+  );
+  events.addEventListener("selection", () => {
+    const returning = !selection.size && bar.contains(document.activeElement);
+    bar.hidden = !selection.size;
+    total.textContent = `${selection.size.toLocaleString("en")} selected`;
+    if (returning) document.querySelector(".grid")?.focus();
+  });
+  addEventListener("keydown", (event) => {
+    if (document.querySelector("dialog[open]")) return;
+    if (event.key === "Escape") clearSelection();
+    if (event.target.matches("input, select")) return;
+    const command = event.ctrlKey || event.metaKey;
+    if (event.key === "z" && command) undo();
+    else if (event.key === "l" && !command && selection.size) form.elements[0].focus();
+    else return;
+    event.preventDefault();
+  });
+  return h(".floating", {}, toastBox, bar, names);
+}

@@ -1,0 +1,26 @@
+// The address holds all of a view's state, so that every view has a URL and Back works.
+
+import { announce, query } from "./api.js";
+import { h } from "./dom.js";
+
+export const parameters = () => Object.fromEntries(new URLSearchParams(location.search));
+export const numbers = (text) => (text ? text.split(",").map(Number) : []);
+
+export function go(path, values = {}, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"]({ ours: !replace }, "", path + query(values));
+  announce("route");
+}
+
+export const change = (values, options) => go(location.pathname, { ...parameters(), ...values }, options);
+export const openDetail = (item) => change({ view: item.id });
+
+export function link(tag, path, values, ...children) {
+  const onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(path, values);
+  };
+  return h(tag, { href: path + query(values), onclick }, children);
+}
+
+addEventListener("popstate", () => announce("route"));

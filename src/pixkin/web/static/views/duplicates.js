@@ -1,0 +1,61 @@
+import { announce, get, post, thumbnail } from "../api.js";
+import { count, h, icon, loading, megabytes, notice, picture } from "../dom.js";
+import { attempt, toast } from "../labelling.js";
+import { link, openDetail } from "../router.js";
+
+const PAGE = 20;
+
+export async function duplicates({ page = 1 }, signal) {
+  const number = Number(page);
+  const { total, groups, working } = await get("duplicates", { offset: (number - 1) * PAGE, limit: PAGE });
+  if (working && !total) {
+    setTimeout(() => signal.aborted || announce("refresh"), 1000);
+    return loading(working.total ? `${working.stage}: ${Math.round((100 * working.done) / working.total)}%` : `${working.stage}…`);
+  }
+  if (!total) return notice("duplicates", "No copies", "No two pictures are the same, or resized, turned or cropped versions of one.");
+  const step = (title, to) => to >= 1 && (to - 1) * PAGE < total && link("a.button", "/duplicates", { page: to }, title);
+  return [
+    h(
+      "header",
+      {},
+      h("h1", {}, "Duplicates"),
+      h("span.muted", {}, `${count(total, "group")} · pixkin never deletes a file`),
+      step("Previous", number - 1),
+      step("Next", number + 1),
+      h("a.button", { href: "/api/duplicates.csv", download: true }, icon("download"), "Export the list"),
+    ),
+    h(".scroll", {}, h(".groups", {}, groups.map(group))),
+  ];
+}
+
+function group({ exact, count: total, files }) {
+  const title = h("h2", {}, `${total} ${exact ? "exact" : "near"} copies`);
+  const figure = (file, index) => {
+    const differ = () =>
+      attempt(async () => {
+        await post("different", { id: file.id, others: files.map(({ id }) => id).filter((id) => id !== file.id) });
+        toast("They will not be grouped again");
+        files = files.filter((other) => other !== file);
+        title.textContent = `${--total} near copies`;
+        (total > 1 ? element : section).remove();
+      });
+    const cut = Math.max(file.path.lastIndexOf("/"), file.path.lastIndexOf("\\"));
+    const element = h(
+      "figure",
+      {},
+      h("button.frame", { onclick: () => openDetail(file), "aria-label": "Details" }, picture(thumbnail(file.id)), !index && h("span.chip", {}, "best")),
+      h(
+        "figcaption",
+        { title: file.path },
+        h("strong", {}, file.path.slice(cut + 1)),
+        h("span.muted", {}, `${file.width} × ${file.height} · ${megabytes(file.bytes)}`),
+        h("span.path", {}, file.path.slice(0, cut)),
+      ),
+      !exact && index > 0 && h("button", { onclick: differ }, "These differ"),
+    );
+    return element;
+  };
+  const more = total > files.length && h("p.muted", {}, `and ${total - files.length} more, in the exported list`);
+  const section = h("section.group", {}, title, h(".copies", {}, files.map(figure)), more);
+  return section;
+}

@@ -1,0 +1,78 @@
+import { events, get, latest, paged } from "../api.js";
+import { count, fill, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { Grid } from "../grid.js";
+import { attempt, label, selection, undo } from "../labelling.js";
+import { link } from "../router.js";
+import { nothingYet } from "./search.js";
+
+function current(element, active) {
+  element.setAttribute("aria-current", active && "page");
+  return element;
+}
+
+export async function teach({ class: name, show }, signal) {
+  const list = h("aside.classes");
+  async function listClasses() {
+    const { classes, unknown, accuracy } = await get("classes");
+    const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
+    fill(
+      list,
+      h(
+        ".accuracy",
+        { title: "Cross-validated: each label is predicted from the others" },
+        h("strong", {}, accuracy == null ? "–" : percent(accuracy)),
+        h("span.muted", {}, accuracy == null ? "Label 10 pictures of two or more classes to see the accuracy" : "right in cross-validation"),
+      ),
+      row({}, "Label next", "", !name && !show),
+      classes.map((each) =>
+        row({ class: each.name }, each.name, `${each.labelled.toLocaleString("en")} + ${each.predicted.toLocaleString("en")}`, each.name === name),
+      ),
+      unknown > 0 && row({ show: "unknown" }, "Like no class", unknown.toLocaleString("en"), show === "unknown"),
+      classes.length > 0 && h("p.muted", {}, "labelled + predicted"),
+    );
+  }
+  await listClasses();
+
+  const queue = !name && !show;
+  const reviewing = name && show !== "labelled";
+  const loader = () =>
+    queue ? paged(get("suggestions")) : (offset, limit) => get(show === "labelled" ? "images" : "predictions", { label: name, offset, limit });
+  const summary = h("span.muted");
+  const empty = () => {
+    if (!latest.status?.images) return nothingYet();
+    if (latest.status.learning && !queue) return loading("Learning from your labels…");
+    return notice("check", queue ? "Everything has a label" : "Nothing here", queue ? "There is nothing left to teach." : "Label more pictures, and look again.");
+  };
+  const grid = new Grid({
+    load: loader(),
+    signal,
+    empty,
+    score: percent,
+    onload: (total) =>
+      (summary.textContent = queue
+        ? "Select pictures, press L, and type their name"
+        : count(total, "picture") + (reviewing ? ", least sure first" : "")),
+  });
+  const listen = (type, action) => events.addEventListener(type, () => attempt(action), { signal });
+  listen("labels", () => Promise.all([listClasses(), grid.reload(loader())]));
+  // The grid must not move under someone who is choosing from it.
+  listen("learned", () => Promise.all([listClasses(), selection.size || (queue && grid.total) || grid.reload(loader())]));
+  listen("changed", () => Promise.all([listClasses(), grid.total || grid.reload(loader())]));
+
+  const accept = h("button.primary", { disabled: true, onclick: () => label(selection, name) }, icon("check"), "Accept selected");
+  listen("selection", () => (accept.disabled = !selection.size));
+  const tab = (title, value) => current(link("a", "/teach", { class: name, show: value }, title), show === value);
+  return [
+    h(
+      "header",
+      {},
+      h("h1", {}, name ?? (queue ? "Label next" : "Like no class")),
+      summary,
+      name && h(".tabs", {}, tab("Predicted", undefined), tab("Labelled", "labelled")),
+      iconButton("undo", "Undo (Ctrl+Z)", undo),
+      h("button", { onclick: () => grid.selectAll() }, "Select all"),
+      reviewing && accept,
+    ),
+    h(".split", {}, list, grid.element),
+  ];
+}
