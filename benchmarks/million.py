@@ -27,7 +27,7 @@ def filled(values):
         with catalog.database.transaction():
             ids = catalog.files.add_contents(dict.fromkeys(hashes, (1, 192, 128)))
             contents, folder = [ids[digest] for digest in hashes], catalog.files.folder_id(os.fsencode(images))
-            catalog.vectors.put(list(zip(contents, values[part], strict=True)))
+            catalog.parts[0].put(list(zip(contents, values[part], strict=True)))
             catalog.sketches.put([(content, sketch) for content in contents])
             catalog.files.put((folder, b"%d.jpg" % c, (1, 0, 0, c), c, None, False) for c in contents)
     return collection, seconds(lambda: collection.search(files_of("corel1000")[0]))

@@ -11,13 +11,15 @@ from pixkin.cli import commands
 from pixkin.collection import reading
 from pixkin.images.samples import write_samples
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))  # one download serves every test
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
-    """No test may reach the user's real collection or cache."""
+    """No test may reach the user's real collection, or pixkin's real cache."""
     monkeypatch.setenv("PIXKIN_COLLECTION", str(tmp_path / "default.pixkin"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
 

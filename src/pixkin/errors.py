@@ -29,6 +29,14 @@ class NotReadyError(PixkinError):
     """A result that is still being worked out."""
 
 
+class ModelError(PixkinError):
+    """A neural model that cannot be had or run."""
+
+
+class WorkerError(PixkinError):
+    """A cluster or an executor that cannot do the work."""
+
+
 class CollectionError(PixkinError):
     """A collection that is absent, damaged, read-only, too new or on a full disk."""
 
@@ -40,3 +48,7 @@ class BusyError(CollectionError):
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def install_hint(extra: str) -> str:
+    return f'the {extra} extra: in pixkin\'s source folder, run pip install ".[{extra}]"'

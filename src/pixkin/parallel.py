@@ -5,7 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
@@ -15,8 +15,8 @@ from pixkin.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_TASK_SECONDS = 0.02  # long enough to hide the cost of a task, short enough to share work evenly
-_LARGEST_TASK = 64
+# Seconds and items that a task aims for: enough to hide its own cost, few enough to share the work evenly.
+_LOCAL_TASK, _REMOTE_TASK = (0.02, 64), (0.2, 512)
 
 
 def worker_count(workers: int | None) -> int:
@@ -28,35 +28,66 @@ def worker_count(workers: int | None) -> int:
     return workers
 
 
-def ordered_map(function: Callable[[T], R], items: Iterable[T], workers: int | None) -> Generator[R]:
-    """Yield `function(item)` in the order of `items`. Closing the generator stops the work promptly."""
+def _run_batch(function: Callable[[T], R], batch: list[T]) -> tuple[list[R], float]:
+    start = time.perf_counter()
+    results = [function(item) for item in batch]
+    return results, (time.perf_counter() - start) / len(batch)
+
+
+def _killed_its_worker(future: Future[Any]) -> bool:
+    return type(future.exception()).__name__ == "KilledWorker"  # Dask's, which is not imported for this
+
+
+def ordered_map(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    workers: int | None,
+    executor: Executor | None = None,
+    if_fatal: Callable[[T], R] | None = None,
+) -> Generator[R]:
+    """Yield `function(item)` in the order of `items`. Closing the generator stops the work promptly.
+
+    The work runs on `workers` threads, or on an `executor` that has about that many. An item that kills its
+    worker there gets its result from `if_fatal`.
+    """
     threads = worker_count(workers)
-    if threads == 1:
+    if threads == 1 and executor is None:
         yield from map(function, items)
         return
     stopped = threading.Event()
 
-    def run(batch: list[T]) -> tuple[list[R], float]:
-        start = time.perf_counter()
-        results = [function(item) for item in batch if not stopped.is_set()]
-        return results, (time.perf_counter() - start) / len(batch)
+    def unless_stopped(item: T) -> R:
+        if stopped.is_set():
+            raise CancelledError
+        return function(item)
 
-    remaining = iter(items)
-    pending: deque[Future[tuple[list[R], float]]] = deque()
-    size = 1
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="pixkin")
+    pool = executor or ThreadPoolExecutor(threads, thread_name_prefix="pixkin")
+    work, (task_seconds, largest) = (function, _REMOTE_TASK) if executor else (unless_stopped, _LOCAL_TASK)
+    remaining, size = iter(items), 1
+    pending: deque[tuple[list[T], Future[tuple[list[R], float]]]] = deque()
     try:
         while True:
             while len(pending) < 4 * threads and (batch := list(islice(remaining, size))):
-                pending.append(pool.submit(run, batch))
+                pending.append((batch, pool.submit(_run_batch, work, batch)))
             if not pending:
                 return
-            results, seconds = pending.popleft().result()
-            size = max(1, min(2 * size, _LARGEST_TASK, int(_TASK_SECONDS / max(seconds, 1e-6))))
+            batch, future = pending.popleft()
+            if if_fatal and _killed_its_worker(future):
+                # Each item again with nothing beside it, so that only the one to blame is blamed.
+                wait([other for _, other in pending])
+                for item in batch:
+                    alone = pool.submit(_run_batch, work, [item])
+                    yield if_fatal(item) if _killed_its_worker(alone) else alone.result()[0][0]
+                continue
+            results, seconds = future.result()
+            size = max(1, min(2 * size, largest, int(task_seconds / max(seconds, 1e-6))))
             yield from results
     finally:
         stopped.set()
-        pool.shutdown(wait=False, cancel_futures=True)
+        for _, future in pending:
+            future.cancel()
+        if executor is None:
+            pool.shutdown(wait=False)
 
 
 _blas_lock = threading.Lock()

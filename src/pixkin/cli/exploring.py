@@ -75,9 +75,11 @@ def factors(count: float, plane: tuple[int, ...], out: str, path: str | None, as
     running, rows = 0.0, []
     for axis in found.axes:
         running += axis.share
-        ends = ("".join(end.attributes[:1]) for end in (axis.low, axis.high))
+        ends = ("".join(end.attributes[:1]) or "/".join(end.images[0].parts[-2:]) for end in (axis.low, axis.high))
         rows.append((axis.number, f"{axis.inertia:.5f}", f"{axis.share:.1%}", f"{running:.1%}", *ends))
     show_table((">factor", ">inertia", ">share", ">in all", "low end", "high end"), rows)
+    if not found.attributes:
+        return
     show()
     shown = [number - 1 for number in plane]
     leading = sorted(found.attributes, key=lambda each: -sum(each.contributions[axis] for axis in shown))[:_ROWS]

@@ -1,6 +1,7 @@
 """`index`, `info`, `check` and `forget`."""
 
 import sys
+from typing import Any
 
 import click
 
@@ -13,16 +14,32 @@ from pixkin.text import counted
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[FOLDER]...")
 @options.descriptor
+@click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="For neural descriptors.  [default: cpu]"
+)
+@click.option("--scheduler", metavar="tcp://HOST:PORT", help="Read the images on this Dask cluster.")
 @options.workers
 @options.collection
 @options.as_json
 def index(
-    folders: tuple[str, ...], descriptor: str | None, workers: int | None, path: str | None, as_json: bool
+    folders: tuple[str, ...],
+    descriptor: str | None,
+    change: str | None,
+    device: str,
+    path: str | None,
+    as_json: bool,
+    **where: Any,
 ) -> None:
     """Add folders to the collection, or rescan the known ones."""
-    collection = options.opened(path, descriptor)
+    if change and (folders or descriptor):
+        raise click.UsageError("--change-descriptor works on the known folders, and takes no FOLDER or --descriptor.")
+    collection = options.opened(path, descriptor, "cpu" if change else device)
     with progress_bar() as progress:
-        report = collection.index(folders, workers=workers, progress=progress)
+        if change:
+            report = collection.change_descriptor(change, device=device, progress=progress, **where)
+        else:
+            report = collection.index(folders, progress=progress, **where)
     say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
     if as_json:
         show_json(report)

@@ -24,11 +24,11 @@ descriptor = click.option(
 workers = click.option("--workers", type=click.IntRange(1), help="Threads that read images.  [default: every core]")
 
 
-def opened(path: str | None, descriptor: str | None = None) -> "Collection":
+def opened(path: str | None, descriptor: str | None = None, device: str = "cpu") -> "Collection":
     """The collection, which closes when the command ends."""
     from pixkin.collection.facade import Collection
 
-    return click.get_current_context().with_resource(Collection(path, descriptor))
+    return click.get_current_context().with_resource(Collection(path, descriptor, device))
 
 
 def whole_numbers(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:

@@ -12,6 +12,7 @@ from typing import Any
 from pixkin.collection import refitting
 from pixkin.collection.lessons import Lessons, basis_for
 from pixkin.collection.space import Space
+from pixkin.descriptors.protocol import size_of
 from pixkin.errors import CollectionError
 from pixkin.factors.search_space import Basis
 from pixkin.factors.settings import Settings
@@ -44,16 +45,19 @@ class Cache:
 
     def _usable_space(self, progress: Progress) -> Space | None:
         catalog = self.catalog
+        catalog.follow()
         space = refitting.stored_space(catalog)
         if space is not None and not refitting.is_outgrown(space):
             return space
         if not catalog.files.count():
             return None
-        if not catalog.vectors.exists():
+        if not all(table.exists() for table in catalog.parts):
             raise CollectionError(f"{catalog.database.folder} was described by another version. Run: pixkin index")
         with suppress(CollectionError), writer_lock(catalog.database, wait=0):
             return refitting.refresh_space(catalog, progress)
         # A space that has not yet doubled will do until then.
+        if self._space and len(self._space.arrays["centre"]) != size_of(catalog.descriptor):
+            self._space = None
         last = self._space.with_changes(*catalog.files.changes()) if self._space and self._space.name is None else space
         if last and len(last.fresh) + len(last.removed) < last.packed:
             return last
@@ -79,6 +83,8 @@ class Cache:
         if stored := snapshots.current(database, LESSONS, made):
             return Lessons(space, stored[1])
         labels = catalog.labels.by_content()
+        for content in catalog.lacking(list(labels)):  # it was unplugged when the descriptor changed
+            del labels[content]
         if not labels:
             return None
         if not self._basis or space.name is None or self._basis[0] != (space.name, len(space.removed)):

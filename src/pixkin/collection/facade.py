@@ -1,13 +1,16 @@
 """`Collection`: checks arguments, takes locks, and hands each call to the file that does the job."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 from pixkin.collection import browsing, explaining, indexing, labelling, learning, mapping, refitting, searching, upkeep
 from pixkin.collection.cache import Cache
+from pixkin.collection.cluster import dask_executor
 from pixkin.collection.results import (
     CheckReport,
     Exported,
@@ -21,18 +24,19 @@ from pixkin.collection.results import (
     Prediction,
     as_path,
 )
-from pixkin.descriptors import BUILT_IN, Descriptor, describe, get_descriptor
-from pixkin.descriptors.protocol import fingerprint
+from pixkin.descriptors import Descriptor, describe, get_descriptor
+from pixkin.descriptors.sums import parts_of
 from pixkin.errors import CollectionError, InputError, check_choice
 from pixkin.factors.settings import Settings
 from pixkin.images.decode import ImageLike, Region, as_images
 from pixkin.images.finder import is_within, resolve
 from pixkin.parallel import worker_count
 from pixkin.progress import Progress, silent
-from pixkin.store.catalog import Catalog
+from pixkin.store.catalog import Catalog, identity
 from pixkin.store.database import Database
 from pixkin.store.lock import writer_lock
 
+T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -52,6 +56,22 @@ def _folders(given: tuple[PathLike | Iterable[PathLike], ...]) -> list[bytes]:
     return [resolve(path) for path in paths]
 
 
+def _workforce(
+    workers: int | None, executor: Executor | None, scheduler: str | None
+) -> AbstractContextManager[tuple[int, Executor | None]]:
+    if scheduler is None:
+        return nullcontext((worker_count(workers), executor))
+    if executor is not None:
+        raise InputError("Give an executor or a scheduler, not both.")
+    return dask_executor(scheduler)
+
+
+def _load_models(descriptor: Descriptor) -> None:
+    for part in parts_of(descriptor):
+        if load := getattr(part, "load", None):
+            load()
+
+
 class Collection:
     """The images of some folders, ready to search. Nothing is written until the first `index`.
 
@@ -59,25 +79,32 @@ class Collection:
     may be used from several threads.
     """
 
-    def __init__(self, path: PathLike | None = None, descriptor: str | Descriptor | None = None) -> None:
+    def __init__(
+        self, path: PathLike | None = None, descriptor: str | Descriptor | None = None, device: str = "cpu"
+    ) -> None:
         self.path = Path(os.path.abspath(os.path.expanduser(default_path() if path is None else path)))
-        self._database = Database(self.path)
-        self._asked = None if descriptor is None else get_descriptor(descriptor)
+        self._database, self._device = Database(self.path), device
+        self._asked = None if descriptor is None else get_descriptor(descriptor, device)
         self._opened: Cache | None = None
         if self._database.exists():
             self._open()
 
     def _open(self) -> Cache:
         opened = self._opened
-        if opened is None:
-            name, mark = self._database.setting("descriptor")
-            asked = self._asked
-            if asked is None and mark is not None:
-                raise CollectionError(f"{self.path} uses your own descriptor {name}. Open it in Python, and pass that.")
-            if asked is not None and _identity(asked) != [name, mark]:
-                wanted = asked.name if asked.name != name else "one with other settings"
-                raise CollectionError(f"{self.path} uses the descriptor {name}, not {wanted}. Make another collection.")
-            self._opened = opened = Cache(Catalog(self._database, asked or get_descriptor(name)))
+        if opened is not None:
+            opened.catalog.follow()
+            return opened
+        (name, mark), asked = self._database.setting("descriptor"), self._asked
+        if asked is None and mark is not None:
+            raise CollectionError(f"{self.path} uses your own descriptor {name}. Open it in Python, and pass that.")
+        asked = asked or get_descriptor(name, self._device)
+        if identity(asked) != [name, mark]:
+            wanted = asked.name if asked.name != name else "one with other settings"
+            raise CollectionError(
+                f"{self.path} uses the descriptor {name}, not {wanted}. "
+                "To go over, use: pixkin index --change-descriptor NAME"
+            )
+        self._opened = opened = Cache(Catalog(self._database, asked))
         return opened
 
     @property
@@ -87,7 +114,11 @@ class Collection:
 
     @property
     def descriptor(self) -> Descriptor:
-        return self.catalog.descriptor if self._database.exists() else self._asked or get_descriptor("spectral")
+        return (
+            self.catalog.descriptor
+            if self._database.exists()
+            else self._asked or get_descriptor("spectral", self._device)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -119,22 +150,54 @@ class Collection:
             ):
                 raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
         if not self._database.exists():
+            _load_models(self.descriptor)  # so that a lacking model leaves no collection behind
             self._database.claim_folder()
             with writer_lock(self._database):
                 if not self._database.exists():
-                    self._database.create({"descriptor": _identity(self.descriptor)})
+                    self._database.create({"descriptor": identity(self.descriptor)})
 
     def index(
-        self, *folders: PathLike | Iterable[PathLike], workers: int | None = None, progress: Progress = silent
+        self,
+        *folders: PathLike | Iterable[PathLike],
+        workers: int | None = None,
+        executor: Executor | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
     ) -> IndexReport:
-        """Add these folders, or with none rescan the known ones. Only new and changed files are described."""
-        wanted, threads = _folders(folders), worker_count(workers)
-        self.prepare(map(os.fsdecode, wanted))
+        """Add these folders, or with none rescan the known ones. Only new and changed files are described.
+
+        Files are read by `workers` threads, by an `executor` that has about that many, or on the Dask cluster at
+        the address `scheduler`.
+        """
+        wanted = _folders(folders)
+        with _workforce(workers, executor, scheduler) as workforce:
+            self.prepare(map(os.fsdecode, wanted))
+            return self._write(lambda: indexing.index(self.catalog, wanted, *workforce, progress), progress)
+
+    def change_descriptor(
+        self,
+        descriptor: str | Descriptor,
+        *,
+        device: str = "cpu",
+        workers: int | None = None,
+        executor: Executor | None = None,
+        scheduler: str | None = None,
+        progress: Progress = silent,
+    ) -> IndexReport:
+        """Go over to another descriptor, or to a sum that adds one. Labels stay, and searches go on meanwhile."""
+        catalog, wanted = self.catalog, get_descriptor(descriptor, device)
+        _load_models(wanted)
+        with _workforce(workers, executor, scheduler) as workforce:
+            report = self._write(lambda: indexing.change_descriptor(catalog, wanted, *workforce, progress), progress)
+        self._asked = wanted
+        return report
+
+    def _write(self, change: Callable[[], T], progress: Progress) -> T:
         with writer_lock(self._database):
-            report = indexing.index(self.catalog, wanted, threads, progress)
+            result = change()
             refitting.refresh_space(self.catalog, progress)
         self._open().catch_up(progress)
-        return report
+        return result
 
     def search(
         self,
@@ -319,15 +382,4 @@ class Collection:
         catalog = self.catalog
         if dry_run:
             return upkeep.forget(catalog, _folders(folders), missing, dry_run=True)
-        with writer_lock(self._database):
-            forgotten = upkeep.forget(catalog, _folders(folders), missing, dry_run=False)
-            refitting.refresh_space(catalog, progress)
-        self._open().catch_up(progress)
-        return forgotten
-
-
-def _identity(descriptor: Descriptor) -> list[str | None]:
-    """Its name and, for one of the user's own, its fingerprint. A built-in one may be revised by a release."""
-    mark = fingerprint(descriptor)
-    built_in = descriptor.name in BUILT_IN and mark == fingerprint(get_descriptor(descriptor.name))
-    return [descriptor.name, None if built_in else mark]
+        return self._write(lambda: upkeep.forget(catalog, _folders(folders), missing, dry_run=False), progress)

@@ -3,35 +3,40 @@
 import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 
 from pixkin.collection.edits import carry_labels
-from pixkin.collection.reading import Reading, read_file
+from pixkin.collection.reading import Reading
 from pixkin.collection.results import Failure, IndexReport, as_path
 from pixkin.collection.scanning import Job, is_gone, scan
+from pixkin.collection.workers import readings
+from pixkin.descriptors.protocol import Descriptor
+from pixkin.errors import CollectionError
 from pixkin.images.finder import is_within
-from pixkin.parallel import ordered_map
 from pixkin.progress import Progress
-from pixkin.store.catalog import Catalog
+from pixkin.store.catalog import Catalog, identity
 from pixkin.store.vectors import drop_other_tables
 
 _COMMIT_SECONDS = 1.0
 
 
-def index(catalog: Catalog, folders: Sequence[bytes], workers: int | None, progress: Progress) -> IndexReport:
+def index(
+    catalog: Catalog, folders: Sequence[bytes], workers: int | None, executor: Executor | None, progress: Progress
+) -> IndexReport:
     """Scan `folders`, or all known ones. The caller holds the writer's lock."""
     database, files = catalog.database, catalog.files
+    new = [table for table in catalog.tables if not table.exists()]
     with database.transaction():
         files.add_roots(folders)
-        if not all(table.exists() for table in catalog.tables):
-            for table in catalog.tables:
-                table.create()
-            database.set_setting("describing", True)
-    scope = [root for root in files.roots() if not folders or any(is_within(root, top) for top in folders)]
-    undescribed: set[int] = set()
-    if database.setting("describing"):  # a new or revised descriptor: stored contents may lack it
-        undescribed = undescribed.union(*(table.lacking() for table in catalog.tables))
-        scope = files.roots() if undescribed else scope
+        for table in new:
+            table.create()
+        describing = [*(database.setting("describing") or []), *(table.fingerprint for table in new)]
+        database.set_setting("describing", describing)
+    undescribed = catalog.lacking()
+    scope = [
+        root for root in files.roots() if undescribed or not folders or any(is_within(root, top) for top in folders)
+    ]
     found = scan(files, scope, undescribed, progress)
     with database.transaction():
         files.set_missing(found.gone, True)
@@ -40,12 +45,13 @@ def index(catalog: Catalog, folders: Sequence[bytes], workers: int | None, progr
 
     report = IndexReport(unchanged=found.unchanged)
     if found.jobs:
-        _Recorder(catalog, scope, report, undescribed).run(found.jobs, workers, progress)
+        _Recorder(catalog, scope, report, found.jobs).run(undescribed, workers, executor, progress)
     with database.transaction():
         carry_labels(catalog)
-        if database.setting("describing") and not any(table.lacking() for table in catalog.tables):
-            drop_other_tables(database, catalog.tables)
-            database.set_setting("describing", False)
+        if describing and not catalog.lacking():
+            drop_other_tables(database, catalog.tables, namesakes_only=True)
+            complete = {table.fingerprint for table in catalog.tables}
+            database.set_setting("describing", [mark for mark in describing if mark not in complete])
         known = database.setting("unreadable") or {}
         unreadable = {path: why for path, why in known.items() if not _in(os.fsencode(path), scope)}
         unreadable |= {os.fsdecode(path): why for path, why in found.unreadable.items()}
@@ -53,6 +59,23 @@ def index(catalog: Catalog, folders: Sequence[bytes], workers: int | None, progr
     outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
     report.missing = sum(files.count(missing=True, under=top) for top in outermost)
     report.failed = [failure for failure in failures(catalog) if _in(os.fsencode(failure.path), scope)]
+    return report
+
+
+def change_descriptor(
+    catalog: Catalog, descriptor: Descriptor, workers: int | None, executor: Executor | None, progress: Progress
+) -> IndexReport:
+    """Describe every file anew, then go over at one stroke. Until then the old descriptor is kept up too."""
+    both = Catalog(catalog.database, descriptor)
+    wanted = list(both.tables)
+    both.tables += [old for old in catalog.parts if all(old.descriptor.name != new.descriptor.name for new in wanted)]
+    report = index(both, [], workers, executor, progress)
+    if lacking := both.lacking(both.files.live_contents()):
+        raise CollectionError(f"{len(lacking):,} pictures could not be read, so the descriptor stays. See: pixkin info")
+    with catalog.database.transaction():
+        catalog.database.set_setting("descriptor", identity(descriptor))
+        drop_other_tables(catalog.database, wanted)
+    catalog.use(descriptor)
     return report
 
 
@@ -69,24 +92,24 @@ def _in(path: bytes, scope: Sequence[bytes]) -> bool:
 class _Recorder:
     """Has files read, and stores the results in short transactions, so that readers are hardly held up."""
 
-    def __init__(self, catalog: Catalog, scope: Sequence[bytes], report: IndexReport, undescribed: set[int]) -> None:
-        self._catalog, self._scope, self._report = catalog, scope, report
-        self._undescribed = undescribed
+    def __init__(self, catalog: Catalog, scope: Sequence[bytes], report: IndexReport, jobs: list[Job]) -> None:
+        self._catalog, self._scope, self._report, self._jobs = catalog, scope, report, jobs
+        self._old = catalog.files.hashes({job.stamp[0] for job in jobs})
+        self._ids = {digest: content for digest, content, _ in self._old}
+        self._last_old = max(self._ids.values(), default=0)
         self._looked_for: set[int] = set()
 
-    def run(self, jobs: list[Job], workers: int | None, progress: Progress) -> None:
-        self._ids = self._catalog.files.hashes({job.stamp[0] for job in jobs})
-        self._last_old = max(self._ids.values(), default=0)
-        self._described = {digest for digest, content in self._ids.items() if content not in self._undescribed}
-        descriptors = [table.descriptor for table in self._catalog.tables]
-
-        def read(job: Job) -> tuple[Job, Reading | None]:
-            return job, read_file(os.path.join(job.folder, job.name), descriptors, self._described)
-
+    def run(
+        self, undescribed: dict[int, list[int]], workers: int | None, executor: Executor | None, progress: Progress
+    ) -> None:
+        jobs, descriptors = self._jobs, [table.descriptor for table in self._catalog.tables]
+        known: dict[int, dict[bytes, Sequence[int]]] = {}
+        for digest, content, size in self._old:
+            known.setdefault(size, {})[digest] = undescribed.get(content, ())
         batch: list[tuple[Job, Reading | None]] = []
         due = time.monotonic() + _COMMIT_SECONDS
         progress("Describing", 0, len(jobs))
-        with closing(ordered_map(read, jobs, workers)) as results:
+        with closing(readings(jobs, descriptors, known, workers, executor)) as results:
             try:
                 for done, result in enumerate(results, 1):
                     batch.append(result)
@@ -108,7 +131,13 @@ class _Recorder:
                 {digest: reading.size for digest, reading in described.items() if digest not in self._ids}
             )
             for part, table in enumerate(self._catalog.tables):
-                table.put([(self._ids[digest], reading.values[part]) for digest, reading in described.items()])
+                table.put(
+                    [
+                        (self._ids[digest], each.values[part])
+                        for digest, each in described.items()
+                        if part in each.values
+                    ]
+                )
             contents = [self._ids[reading.hash] if reading.hash else None for _, reading in read]
             self._count([(job, content) for (job, _), content in zip(read, contents, strict=True) if content])
             folders = {path: files.folder_id(path) for path in dict.fromkeys(job.folder for job, _ in read)}
@@ -116,7 +145,6 @@ class _Recorder:
                 (folders[job.folder], job.name, job.stamp, content, reading.problem, reading.retry)
                 for (job, reading), content in zip(read, contents, strict=True)
             )
-        self._described.update(described)
 
     def _count(self, pictures: list[tuple[Job, int]]) -> None:
         files, report = self._catalog.files, self._report

@@ -1,6 +1,7 @@
 """The factor map: a collection's images and attributes in one space."""
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from pixkin.arrays import Floats, Ints
 from pixkin.collection.results import as_path
 from pixkin.collection.space import Space, read_in_parts
 from pixkin.descriptors import value_names
-from pixkin.descriptors.protocol import strongest
+from pixkin.descriptors.protocol import named_values, strongest
 from pixkin.errors import InputError
 from pixkin.factors.search_space import Analysis, analyse
 from pixkin.progress import Progress
@@ -60,7 +61,7 @@ class Placed:
     coordinates: list[float]
     contributions: list[float]
     squared_cosines: list[float]
-    attribute: str
+    attribute: str | None
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,7 @@ def factor_map(catalog: Catalog, space: Space | None, count: int | float) -> Fac
     values = values[np.isin(contents, [file.content for file in files])]  # a writer may have taken some meanwhile
     solution, table, names = analysis.solution, analysis.table(values), value_names(catalog.descriptor)
     paths, rows, columns = [as_path(file.path) for file in files], solution.rows(table), solution.columns
+    named = named_values(catalog.descriptor)
     contributions, twins = solution.column_contributions, solution.redundant_columns()
 
     def end(axis: int, sign: int) -> End:
@@ -135,6 +137,6 @@ def factor_map(catalog: Catalog, space: Space | None, count: int | float) -> Fac
         listed(rows),
         listed(solution.row_contributions(table)),
         listed(solution.row_squared_cosines(table)),
-        (names[index] for index in solution.nearest_columns(rows, 1)[:, 0]),
+        (names[index] if named[index] else None for index in solution.nearest_columns(rows, 1)[:, 0]),
     )
-    return FactorMap(axes, list(attributes), list(images), catalog.files.count())
+    return FactorMap(axes, list(compress(attributes, named)), list(images), catalog.files.count())

@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from io import BufferedReader
-from typing import IO, Any, cast
+from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 
@@ -14,16 +14,20 @@ from pixkin.errors import ImageError, MissingExtraError
 from pixkin.images.decode import check_header, contents_of, decode_file, reason_for
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
 
+Known: TypeAlias = Mapping[bytes, Sequence[int]]
+"""For a hash that the collection has, the numbers of the descriptors that it still lacks."""
+
 
 @dataclass(slots=True)
 class Reading:
-    """A picture has a `hash`, and `values` unless it was known. A failure has a `problem`. Other files have neither."""
+    """A picture has a `hash`, and `values` by descriptor. A failure has a `problem`. Other files have neither."""
 
     hash: bytes | None = None
     size: tuple[int, int, int] = (0, 0, 0)  # bytes, width, height
-    values: Sequence[np.ndarray[Any, Any]] = ()
+    values: dict[int, np.ndarray[Any, Any]] = field(default_factory=dict)
     problem: str | None = None
     retry: bool = False  # the problem may pass though the file stays the same
+    unreachable: bool = False  # the problem was in getting at the file
 
 
 def content_hash(contents: bytes | IO[bytes]) -> bytes:
@@ -34,7 +38,7 @@ def content_hash(contents: bytes | IO[bytes]) -> bytes:
     return hashlib.file_digest(cast(BufferedReader, contents), "sha256").digest()[:16]
 
 
-def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Container[bytes]) -> Reading | None:
+def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> Reading | None:
     """None if the file has gone since it was listed."""
     suffix = suffix_of(path)
     try:
@@ -48,16 +52,17 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Container[b
             if not isinstance(contents, bytes):
                 check_header(contents, suffix)
             digest, length = content_hash(contents), file.tell()
-            if digest in known:
-                return Reading(digest)
-            picture = decode_file(contents, suffix, max(descriptor.area for descriptor in descriptors))
+            wanted = known.get(digest, range(len(descriptors)))
+            if not wanted:
+                return Reading(digest, (length, 0, 0))
+            picture = decode_file(contents, suffix, max(descriptors[number].area for number in wanted))
     except FileNotFoundError:
         return None
     except OSError as error:
-        return Reading(problem=reason_for(error), retry=True)
+        return Reading(problem=reason_for(error), retry=True, unreachable=True)
     except MemoryError:
         return Reading(problem="there is not enough memory to decode it", retry=True)
     except ImageError as error:
         return Reading(problem=str(error), retry=isinstance(error, MissingExtraError))
-    values = [checked_values(descriptor, picture) for descriptor in descriptors]
+    values = {number: checked_values(descriptors[number], picture) for number in wanted}
     return Reading(digest, (length, picture.width, picture.height), values)

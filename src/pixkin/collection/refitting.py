@@ -26,7 +26,7 @@ def is_outgrown(space: Space) -> bool:
 def stored_space(catalog: Catalog) -> Space | None:
     """None if there is no snapshot, or it is damaged or of another kind."""
     with catalog.database.transaction(write=False):  # no writer can replace the file meanwhile
-        found = snapshots.current(catalog.database, KIND, [LAYOUT, catalog.vectors.fingerprint])
+        found = snapshots.current(catalog.database, KIND, [LAYOUT, catalog.fingerprint])
         if found is None:
             return None
         return Space(found[1], catalog.values, found[0]).with_changes(*catalog.files.changes())
@@ -47,9 +47,7 @@ def refresh_space(catalog: Catalog, progress: Progress) -> Space | None:
             catalog.files.keep_changes(np.append(space.fresh, space.contents(space.removed)))
     else:
         space = fitted_space(catalog, progress)
-        manifest = (
-            snapshots.write(database, KIND, space.arrays, [LAYOUT, catalog.vectors.fingerprint]) if space else None
-        )
+        manifest = snapshots.write(database, KIND, space.arrays, [LAYOUT, catalog.fingerprint]) if space else None
         with database.transaction():
             database.set_setting(KIND, manifest)
             catalog.files.keep_changes([])

@@ -20,6 +20,10 @@ class Job(NamedTuple):
     id: int | None = None
     content: int | None = None
 
+    @property
+    def path(self) -> bytes:
+        return os.path.join(self.folder, self.name)
+
 
 @dataclass
 class Scan:
@@ -100,8 +104,4 @@ def _without_aliases(files: Files, scope: Sequence[bytes], jobs: list[Job]) -> l
         for file in files.with_inodes(job.stamp[3] for job in jobs if job.id is None)
         if not any(is_within(file.folder, top) for top in scope)
     }
-    return [
-        job
-        for job in jobs
-        if job.stamp[3] not in elsewhere or not same_file(elsewhere[job.stamp[3]], os.path.join(job.folder, job.name))
-    ]
+    return [job for job in jobs if job.stamp[3] not in elsewhere or not same_file(elsewhere[job.stamp[3]], job.path)]

@@ -65,7 +65,7 @@ def check(cache: Cache, progress: Progress) -> CheckReport:
 def _catalog_damage(catalog: Catalog) -> list[str]:
     found = catalog.database.damage()
     for table in (table for table in catalog.tables if table.exists()):
-        lacking = 0 if catalog.database.setting("describing") else len(table.lacking())
+        lacking = 0 if table.fingerprint in (catalog.database.setting("describing") or ()) else len(table.lacking())
         if bad := lacking + table.damaged():
             found.append(f"{bad} {table.descriptor.name} descriptors are lacking or garbled")
     return found

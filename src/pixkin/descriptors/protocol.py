@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.picture import Picture
@@ -18,17 +18,20 @@ class Block:
     """Consecutive values that measure one thing.
 
     `weight` is their share of variance in the search space. Explanations add up the blocks of one `theme`.
+    Values that are `signed` may be negative. Bins that are not `named` mean nothing to a person, and are not shown.
     """
 
     name: str
     bins: tuple[str, ...]
     weight: float = 1.0
     theme: str | None = None
+    signed: bool = False
+    named: bool = True
 
 
 @runtime_checkable
 class Descriptor(Protocol):
-    """Turns a picture into a fixed number of non-negative values. Called from several threads at once."""
+    """Turns a picture into a fixed number of values. Called from several threads at once."""
 
     @property
     def name(self) -> str: ...
@@ -46,7 +49,7 @@ class Descriptor(Protocol):
 
     @property
     def dtype(self) -> type[np.generic]:
-        """float32, or uint8 for values from 0 to 1 in steps of 1/255."""
+        """float32, float16, or uint8 for values from 0 to 1 in steps of 1/255."""
 
     def describe(self, picture: Picture) -> np.ndarray[Any, Any]: ...
 
@@ -65,8 +68,14 @@ def block_numbers(blocks: Sequence[Block]) -> Ints:
     return np.repeat(np.arange(len(blocks)), [len(block.bins) for block in blocks])
 
 
+def named_values(descriptor: Descriptor) -> Flags:
+    flags: Flags = np.array([block.named for block in descriptor.blocks])[block_numbers(descriptor.blocks)]
+    return flags
+
+
 def strongest(descriptor: Descriptor, strength: Floats, count: int) -> list[int]:
     """The values of greatest positive strength, no two from one block, since those would say nearly the same."""
+    strength = strength * named_values(descriptor)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]
     firsts = np.unique(block_numbers(descriptor.blocks)[order], return_index=True)[1]
     chosen: list[int] = order[np.sort(firsts)[:count]].tolist()
@@ -80,9 +89,16 @@ def value_names(descriptor: Descriptor) -> list[str]:
 
 def checked_values(descriptor: Descriptor, picture: Picture) -> np.ndarray[Any, Any]:
     """Describe a picture, and refuse what a faulty descriptor of the user's own would otherwise store."""
-    values = np.asarray(descriptor.describe(picture), descriptor.dtype)
-    if values.dtype != np.uint8 and not (values.min() >= 0 and values.max() < np.inf):
-        raise InputError(f"The descriptor {descriptor.name} gave values that are negative or not finite.")
+    values = np.asarray(descriptor.describe(picture.reduced(descriptor.area)), descriptor.dtype)
+    if values.dtype != np.uint8:
+        if values.shape != (size_of(descriptor),):
+            raise InputError(
+                f"The descriptor {descriptor.name} names {size_of(descriptor)} values but gave {values.shape}."
+            )
+        if not np.isfinite(values).all() or (values.min() < 0 and not any(each.signed for each in descriptor.blocks)):
+            raise InputError(
+                f"The descriptor {descriptor.name} gave values that are not finite, or negative but not signed."
+            )
     return values
 
 

@@ -18,7 +18,7 @@ class Sketch:
 
     name = "sketch"
     settings = "1"
-    area = 4096
+    area = 24_576  # as much as is decoded anyway; reducing further would only take time
     dtype = np.uint8
     blocks = (_grid("luma", SIDE), _grid("blue", COLOUR_SIDE), _grid("red", COLOUR_SIDE))
 

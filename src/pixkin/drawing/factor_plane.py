@@ -21,13 +21,13 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
         raise InputError(f"A plane is two axes from 1 to {len(found.axes)}, not {plane}.")
     shown = [number - 1 for number in plane]
     images = np.array([image.coordinates for image in found.images])[:, shown]
-    attributes = np.array([attribute.coordinates for attribute in found.attributes])[:, shown]
+    attributes = np.reshape([attribute.coordinates for attribute in found.attributes], (-1, len(found.axes)))[:, shown]
     # A few far outliers must not squeeze the rest together. They are drawn at the border.
     low, high = np.quantile(images, [0.002, 0.998], axis=0, method="nearest")
     low, high = low - 0.07 * (high - low), high + 0.07 * (high - low)
     cells = ((images - low) / (high - low) * _GRID).clip(0.5, np.array(_GRID) - 0.5)
     with figure(13, 7.6) as drawn:
-        axes, key = drawn.subplots(1, 2, width_ratios=(3.1, 1))
+        axes, key = drawn.subplots(1, 2, width_ratios=(3.1, 1 if found.attributes else 0.01))
         axes.scatter(*(low + cells / _GRID * (high - low)).T, s=5, color="#aab2bb", linewidths=0)
         _pictures(axes, found, cells, low, (high - low) / _GRID)
         places = ((attributes - low) / (high - low)).clip(0.02, 0.98)
@@ -40,7 +40,7 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
             line = 1 - (number - 0.5) / _NAMED
             key.text(0.03, line, str(number), ha="center", va="center", bbox=box, fontsize=8)
             key.text(0.1, line, textwrap.fill(found.attributes[index].name, 44), va="center", fontsize=8.5)
-        key.set_title("Attributes that shape this plane")
+        key.set_title("Attributes that shape this plane" if named else "")
         key.axis("off")
         x, y = (f"factor {number}: {found.axes[number - 1].share:.1%} of the inertia" for number in plane)
         sample = f"A sample of {len(images):,} of " if len(images) < 0.9 * found.total else ""
@@ -75,7 +75,7 @@ def _pictures(axes: Axes, found: FactorMap, cells: Floats, low: Floats, size: Fl
 
 def _worth_naming(found: FactorMap, shown: list[int], places: Floats) -> list[int]:
     """The attributes that contribute most, less those whose marks would hide one another."""
-    strength = np.array([attribute.contributions for attribute in found.attributes])[:, shown].sum(axis=1)
+    strength = np.array([sum(attribute.contributions[axis] for axis in shown) for attribute in found.attributes])
     room = 0.07 if len(places) > _NAMED else 0
     named: list[int] = []
     for index in np.argsort(-strength, kind="stable").tolist():

@@ -13,6 +13,7 @@ from pixkin.collection.labelling import clean_label
 from pixkin.collection.reading import read_file
 from pixkin.collection.results import Failure, as_path
 from pixkin.descriptors.protocol import Descriptor, as_floats
+from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.images.finder import class_files, named_as_image
 from pixkin.parallel import ordered_map
@@ -49,7 +50,8 @@ def read_dataset(
     if len(chosen) > MOST_IMAGES:
         raise InputError(f"{len(chosen):,} images are past the limit of {MOST_IMAGES:,}. Take fewer with --per-class.")
     read, failed = [], []
-    readings = ordered_map(lambda entry: read_file(entry[0], descriptors, ()), chosen, workers)
+    parts = list({part.name: part for each in descriptors for part in parts_of(each)}.values())
+    readings = ordered_map(lambda entry: read_file(entry[0], parts, {}), chosen, workers)
     for done, ((path, name), reading) in enumerate(zip(chosen, readings, strict=True), 1):
         if reading and reading.hash:
             read.append((reading.hash, as_path(path), clean_label(name), reading.values))
@@ -64,7 +66,6 @@ def read_dataset(
         raise InputError(
             f"{as_path(top)} needs two or more subfolders, one for each class, with two or more images each."
         )
-    values = {
-        each.name: as_floats(np.array([entry[3][part] for entry in read])) for part, each in enumerate(descriptors)
-    }
+    found = {part.name: as_floats(np.array([entry[3][number] for entry in read])) for number, part in enumerate(parts)}
+    values = {each.name: np.hstack([found[part.name] for part in parts_of(each)]) for each in descriptors}
     return Dataset([path for _, path, _, _ in read], classes, names.tolist(), values, failed)

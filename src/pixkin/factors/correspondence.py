@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.factors.algebra import fixed_signs, leading_eigen
 from pixkin.factors.metrics import squared_distances
@@ -91,6 +91,37 @@ class Solution:
         return twins
 
 
+class Components(Solution):
+    """Principal components of a centred table, read with the same aids. Every row and column has a mass of 1."""
+
+    @classmethod
+    def of(cls, centred: Floats, count: int) -> "Components":
+        rows, columns = centred.shape
+        if rows < columns:
+            values, left = leading_eigen(centred @ centred.T / rows, min(count, rows))
+            axes = _ratio(centred.T @ left, np.sqrt(values.clip(min=0) * rows))
+        else:
+            values, axes = leading_eigen(centred.T @ centred / rows, min(count, columns))
+        real = _above_rounding(values)
+        return cls(rows, np.ones(columns), values[real], fixed_signs(axes[:, real]), np.square(centred).mean(axis=0))
+
+    def _totals(self, table: Floats) -> Floats:
+        return np.ones((len(table), 1))
+
+    def rows(self, table: Floats) -> Floats:
+        placed: Floats = table @ self.standard
+        return placed
+
+    def row_squared_cosines(self, table: Floats) -> Floats:
+        return _ratio(self.rows(table) ** 2, np.square(table).sum(axis=1, keepdims=True))
+
+
+def _above_rounding(values: Floats) -> Flags:
+    precision = np.finfo(values.dtype).eps
+    real: Flags = values > max(100 * precision * values[0], (100 * precision) ** 2)
+    return real
+
+
 def _ratio(above: Floats, below: Floats) -> Floats:
     """Zero where there is nothing to divide by."""
     divided: Floats = above / np.where(below > 0, below, np.inf)
@@ -135,6 +166,5 @@ def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.gener
             product = accumulate(1, residuals(chunk).T, beta=1, c=product, lower=True, overwrite_c=True)
         inertia = product.diagonal().copy()
         values, axes = leading_eigen(product, min(count, len(masses)))
-    precision = np.finfo(values.dtype).eps
-    real = values > max(100 * precision * values[0], (100 * precision) ** 2)
+    real = _above_rounding(values)
     return Solution(float(total), masses, values[real], fixed_signs(axes[:, real]) * scale[:, None], inertia)

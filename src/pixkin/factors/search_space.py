@@ -5,14 +5,14 @@ leading factors; and of those, the directions are kept along which images differ
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pixkin.arrays import Floats
 from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks, fixed_signs, nearest_others
-from pixkin.factors.correspondence import Solution, solve
+from pixkin.factors.correspondence import Components, Solution, solve
 from pixkin.factors.projection import Projection, unit
 
 SAMPLE = 4096  # images to fit on; more change the space very little
@@ -36,8 +36,12 @@ class Basis:
 
 @dataclass(frozen=True)
 class Analysis:
-    """Correspondence analysis of descriptors whose blocks have been brought to their weights by `balance`."""
+    """Correspondence analysis, or for signed values principal components, of `(values + shift) * balance`.
 
+    The balance brings each block to its weight.
+    """
+
+    shift: Floats | float
     balance: Floats
     solution: Solution
 
@@ -46,27 +50,27 @@ class Analysis:
         return self.solution.eigenvalues
 
     def first(self, count: int) -> "Analysis":
-        return Analysis(self.balance, self.solution.first(count))
+        return replace(self, solution=self.solution.first(count))
 
     def table(self, values: Floats) -> Floats:
-        return _table(values, self.balance)
+        weighted: Floats = (values + self.shift) * self.balance
+        return weighted
 
     def place(self, values: Floats) -> Floats:
         return self.solution.rows(self.table(values))
 
 
-def _table(values: Floats, balance: Floats) -> Floats:
-    weighted: Floats = (values + _SMOOTHING) * balance
-    return weighted
-
-
 def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
-    block_of = block_numbers(blocks)
-    inertia = np.bincount(block_of, sample.var(axis=0) / (sample.mean(axis=0) + _SMOOTHING))
-    balance = (np.array([block.weight for block in blocks]) / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
-    return Analysis(
-        balance, solve(lambda: (_table(sample[part], balance) for part in chunks(len(sample))), count, np.float32)
-    )
+    block_of, weights = block_numbers(blocks), np.array([block.weight for block in blocks])
+    mean, variance = sample.mean(axis=0), sample.var(axis=0)
+    if any(block.signed for block in blocks):
+        floors = np.array([1e-12 if block.signed else _QUIET_BLOCK * _SMOOTHING for block in blocks])
+        balance = np.sqrt(weights / (np.bincount(block_of, variance) + floors))[block_of].astype(np.float32)
+        return Analysis(-mean, balance, Components.of((sample - mean) * balance, count))
+    inertia = np.bincount(block_of, variance / (mean + _SMOOTHING))
+    balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
+    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in chunks(len(sample))), count, np.float32)
+    return Analysis(_SMOOTHING, balance, solution)
 
 
 def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:

@@ -1,7 +1,7 @@
 """What the decoder returns, and the rules of size that all its paths share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -21,6 +21,11 @@ class Picture:
         if self.pixels.shape[:2] == (rows, columns):
             return self.pixels
         return pixels_of(Image.fromarray(self.pixels).resize((columns, rows), Image.Resampling.BICUBIC))
+
+    def reduced(self, area: int) -> "Picture":
+        """Nearly what the decoder would have given, had it been asked for only this `area`."""
+        factor = reduction(self.pixels.shape[1], self.pixels.shape[0], area)
+        return replace(self, pixels=pixels_of(Image.fromarray(self.pixels).reduce(factor))) if factor > 1 else self
 
     def at_area(self, area: int, shortest: int) -> Pixels:
         """About `area` pixels in the picture's own proportions, with no side under `shortest`."""

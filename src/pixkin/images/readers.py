@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import ExifTags, Image
 
-from pixkin.errors import ImageError, MissingExtraError
+from pixkin.errors import ImageError, MissingExtraError, install_hint
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.formats import jpeg_xl_size
 from pixkin.images.limits import check_size, room_for
@@ -59,9 +59,7 @@ class Pending:
 
 def read_header(stream: IO[bytes], kind: str) -> Pending:
     if kind in _EXTRAS and importlib.util.find_spec(_EXTRAS[kind][1]) is None:
-        raise MissingExtraError(
-            f'{_EXTRAS[kind][0]} needs the formats extra: in pixkin\'s source folder, run pip install ".[formats]"'
-        )
+        raise MissingExtraError(f"{_EXTRAS[kind][0]} needs {install_hint('formats')}")
     return {"RAW": _raw, "TIFF": _tiff, "PNG": _png, "PPM": _pnm, "JXL": _jxl}.get(kind, _pillow)(stream, kind)
 
 

@@ -151,10 +151,10 @@ class Files:
             "DELETE FROM changes WHERE content NOT IN (SELECT value FROM json_each(?))", id_list(contents)
         )
 
-    def hashes(self, sizes: Iterable[int]) -> dict[bytes, int]:
-        """The contents that have one of these sizes in bytes, by hash."""
-        sql = "SELECT hash, id FROM contents WHERE size IN (SELECT value FROM json_each(?))"
-        return dict(self._database.rows(sql, id_list(sizes)))
+    def hashes(self, sizes: Iterable[int]) -> list[tuple[bytes, int, int]]:
+        """The hash, id and size of the contents that have one of these sizes in bytes."""
+        sql = "SELECT hash, id, size FROM contents WHERE size IN (SELECT value FROM json_each(?))"
+        return self._database.rows(sql, id_list(sizes))
 
     def page(self, offset: int, limit: int, label: str | None, under: bytes | None) -> tuple[int, Ints]:
         """How many present contents pass the filters, and some of them."""

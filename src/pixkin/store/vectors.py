@@ -1,5 +1,6 @@
 """Stored descriptors: one table for each fingerprint, one row for each content."""
 
+import functools
 import zlib
 from typing import Any
 
@@ -15,9 +16,16 @@ class VectorTable:
     def __init__(self, database: Database, descriptor: Descriptor) -> None:
         self._database = database
         self.descriptor = descriptor
-        self.fingerprint = fingerprint(descriptor)
-        self._table = f"vectors_{self.fingerprint}"
         self._dtype = np.dtype(descriptor.dtype).newbyteorder("<")
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Not before it is needed: labels can be read where a model's weights are not to be had."""
+        return fingerprint(self.descriptor)
+
+    @property
+    def _table(self) -> str:
+        return f"vectors_{self.fingerprint}"
 
     def exists(self) -> bool:
         return bool(self._database.rows("SELECT 1 FROM descriptors WHERE fingerprint = ?", self.fingerprint))
@@ -73,9 +81,9 @@ class VectorTable:
         return count
 
 
-def drop_other_tables(database: Database, keep: list[VectorTable]) -> None:
-    kept = {table.fingerprint for table in keep}
-    for (mark,) in database.rows("SELECT fingerprint FROM descriptors"):
-        if mark not in kept and mark.isalnum():
+def drop_other_tables(database: Database, keep: list[VectorTable], *, namesakes_only: bool = False) -> None:
+    kept = {table.fingerprint: table.descriptor.name for table in keep}
+    for name, mark in database.rows("SELECT name, fingerprint FROM descriptors"):
+        if mark not in kept and mark.isalnum() and (name in kept.values() or not namesakes_only):
             database.rows(f"DROP TABLE vectors_{mark}")
             database.rows("DELETE FROM descriptors WHERE fingerprint = ?", mark)

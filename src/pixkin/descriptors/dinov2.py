@@ -1,0 +1,117 @@
+"""`dinov2`: the class token of Meta's DINOv2-small, from the makers' own weights."""
+
+import functools
+import json
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from pixkin.descriptors.neural import OnnxModel, file_hash, imported, unnamed_block
+from pixkin.descriptors.protocol import Block
+from pixkin.errors import InputError, ModelError, check_choice
+
+REPOSITORY, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
+_GRAPH_VERSION = 1
+_WIDTH, _USUAL_SIZE = 384, 224
+
+
+def _cache_folder() -> Path:
+    return platformdirs.user_cache_path("pixkin", appauthor=False) / "models"
+
+
+def _write_atomically(path: Path, data: bytes) -> None:
+    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "wb") as file:
+            file.write(data)
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise ModelError(f"Cannot write to the model cache {path.parent}: {error.strerror}.") from error
+
+
+class Dinov2(OnnxModel):
+    """`size` is a multiple of 14. `weights` is a folder that holds model.safetensors, if not the hub's.
+
+    `precision` is "int8" or "float"; a GPU takes float.
+    """
+
+    def __init__(
+        self, size: int = _USUAL_SIZE, precision: str | None = None, weights: str | None = None, device: str = "cpu"
+    ) -> None:
+        super().__init__("dinov2", size, device=device)
+        self.precision = precision or ("float" if device == "cuda" else "int8")
+        self.weights = None if weights is None else Path(weights).expanduser().absolute()
+        check_choice("precision", self.precision, ("float",) if device == "cuda" else ("int8", "float"))
+        if size % 14 or size < 28:
+            raise InputError(f"dinov2's size is a multiple of 14 from 28 up, such as 140 or 224, not {size}.")
+
+    @property
+    def name(self) -> str:
+        usual = {"size": _USUAL_SIZE, "precision": "int8", "weights": None}
+        options = ",".join(f"{key}={getattr(self, key)}" for key, value in usual.items() if getattr(self, key) != value)
+        return f"dinov2:{options}".rstrip(":")
+
+    @functools.cached_property
+    def blocks(self) -> list[Block]:
+        return unnamed_block("dinov2", _WIDTH)
+
+    @functools.cached_property
+    def settings(self) -> str:
+        return f"{_GRAPH_VERSION}-{self._source[1][:24]}"
+
+    @functools.cached_property
+    def _source(self) -> tuple[Path, str]:
+        """The weights' file and its hash. The last answer is noted, which spares a search the hub and the hashing."""
+        note = _cache_folder() / "dinov2.json"
+        with suppress(OSError, ValueError):
+            folder, path, stamp, digest = json.loads(note.read_text())
+            if folder == str(self.weights) and stamp == _stamp(Path(path)):
+                return Path(path), digest
+        path = self.weights / WEIGHTS if self.weights else _downloaded()
+        digest = file_hash(path)
+        with suppress(ModelError):
+            _write_atomically(note, json.dumps([str(self.weights), str(path), _stamp(path), digest]).encode())
+        return path, digest
+
+    def model_file(self) -> Path:
+        path = _cache_folder() / f"dinov2-{self.settings}-{self.size}-{self.precision}.onnx"
+        if not path.exists():
+            imported("onnx")
+            from pixkin.descriptors.dinov2_graph import build
+
+            load = imported("safetensors.numpy").load_file
+            try:
+                weights = load(self._source[0])
+                if weights["layernorm.weight"].shape != (_WIDTH,):
+                    raise ValueError("they have another width")
+                graph = build(weights, self.size, self.precision == "int8")
+            except Exception as error:
+                raise ModelError(f"{self._source[0]} does not hold the weights of {REPOSITORY} ({error}).") from error
+            _write_atomically(path, graph)
+        return path
+
+
+def _stamp(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _downloaded() -> Path:
+    hub = imported("huggingface_hub")
+    with suppress(OSError):
+        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, local_files_only=True))
+    logging.getLogger("pixkin").info("Downloading %s (88 MB) from huggingface.co. This happens once.", REPOSITORY)
+    try:
+        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, token=False))
+    except Exception as error:
+        raise ModelError(
+            f"Could not download {REPOSITORY} ({type(error).__name__}). Check the connection, or put its {WEIGHTS} "
+            "in a folder and use --descriptor dinov2:weights=FOLDER"
+        ) from error

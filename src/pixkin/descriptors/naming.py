@@ -1,0 +1,79 @@
+"""From a name such as `spectral+dinov2:size=140` to a descriptor, and back."""
+
+import functools
+import importlib
+import re
+from typing import Any
+
+from pixkin.descriptors.protocol import Descriptor, fingerprint
+from pixkin.descriptors.sums import Sum, parts_of
+from pixkin.errors import InputError, check_choice
+
+BUILT_IN = {
+    "spectral": "spectral:Spectral",
+    "spectral-165": "filter_bank:FilterBank",
+    "geometric": "geometric:Geometric",
+}
+_OPTIONS = {
+    "dinov2": {"size": int, "precision": str, "weights": str},
+    "onnx": {"size": int, "crop": float, "mean": lambda text: _numbers(text), "std": lambda text: _numbers(text)},
+}
+_NAMES = "|".join([*BUILT_IN, "dinov2"])
+# A plus inside a path parts nothing.
+_PLUS = re.compile(rf"\+(?=\s*(?:(?:{_NAMES})\s*(?:$|[+:])|[/~.]|[a-z]:\\))|^({_NAMES})\s*\+", re.IGNORECASE)
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(part) for part in text.split("/")]
+
+
+def get_descriptor(descriptor: str | Descriptor, device: str = "cpu") -> Descriptor:
+    """The descriptor of this name. A descriptor object is returned as it is."""
+    if not isinstance(descriptor, str | Descriptor):
+        raise InputError(f"A descriptor is a name or an object with the Descriptor protocol, not {descriptor!r}.")
+    check_choice("device", device, ("cpu", "cuda"))
+    found = _named(descriptor, device) if isinstance(descriptor, str) else descriptor
+    if device != "cpu" and not any(getattr(part, "device", None) == device for part in parts_of(found)):
+        raise InputError(f"{found.name} runs on the CPU only. --device is for neural descriptors.")
+    return found
+
+
+def _named(name: str, device: str) -> Descriptor:
+    parts = [_part(part.strip(), device) for part in _PLUS.split(name.strip()) if part] or [_part("", device)]
+    return Sum(parts) if len(parts) > 1 else parts[0]
+
+
+@functools.lru_cache(maxsize=8)
+def _part(text: str, device: str) -> Descriptor:
+    if text.lower() in BUILT_IN:
+        module, factory = BUILT_IN[text.lower()].split(":")
+        made: Descriptor = getattr(importlib.import_module(f"{__package__}.{module}"), factory)()
+        return made
+    found = re.fullmatch(r"(dinov2|.+?\.onnx)(?::(.*))?", text, re.IGNORECASE)
+    if not found:
+        raise InputError(
+            f"There is no descriptor named {text!r}. Choose from {', '.join(BUILT_IN)}, dinov2, or FILE.onnx."
+        )
+    from pixkin.descriptors.dinov2 import Dinov2
+    from pixkin.descriptors.neural import OnnxModel
+
+    kind = "dinov2" if found[1].lower() == "dinov2" else "onnx"
+    kinds: Any = _OPTIONS[kind]
+    options = {}
+    for option in re.split(r",(?=\w+=)", found[2]) if found[2] else ():
+        key, _, value = option.partition("=")
+        check_choice(f"An option of {found[1]}", key, tuple(kinds))
+        try:
+            options[key] = kinds[key](value)
+        except ValueError:
+            raise InputError(f"{value!r} is no value for {key}.") from None
+    return Dinov2(**options, device=device) if kind == "dinov2" else OnnxModel(found[1], **options, device=device)
+
+
+def has_own_name(descriptor: Descriptor) -> bool:
+    """Whether `get_descriptor` can make it again from its name alone."""
+    return all(
+        getattr(part, "named", False)
+        or (part.name in BUILT_IN and fingerprint(part) == fingerprint(_part(part.name, "cpu")))
+        for part in parts_of(descriptor)
+    )

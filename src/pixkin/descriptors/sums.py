@@ -1,0 +1,47 @@
+"""Several descriptors side by side, from one decode."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, fingerprint
+from pixkin.errors import InputError
+from pixkin.images.picture import Picture
+
+
+class Sum:
+    """Each part gets the same share of the variance. A collection stores the parts apart."""
+
+    dtype = np.float32
+
+    def __init__(self, parts: Sequence[Descriptor]) -> None:
+        self.parts = sorted(
+            (part for each in parts for part in parts_of(each)), key=lambda part: part.name, reverse=True
+        )
+        self.name = "+".join(part.name for part in self.parts)
+        self.area = max(part.area for part in self.parts)
+        if len({part.name for part in self.parts}) < len(self.parts):
+            raise InputError(f"{self.name} names a descriptor twice.")
+
+    @property
+    def settings(self) -> str:
+        return " ".join(map(fingerprint, self.parts))
+
+    @functools.cached_property
+    def blocks(self) -> list[Block]:
+        totals = [sum(block.weight for block in part.blocks) for part in self.parts]
+        return [
+            replace(block, weight=block.weight / total)
+            for part, total in zip(self.parts, totals, strict=True)
+            for block in part.blocks
+        ]
+
+    def describe(self, picture: Picture) -> Floats:
+        return np.concatenate([as_floats(checked_values(part, picture)) for part in self.parts])
+
+
+def parts_of(descriptor: Descriptor) -> list[Descriptor]:
+    return descriptor.parts if isinstance(descriptor, Sum) else [descriptor]
