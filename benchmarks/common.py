@@ -6,8 +6,10 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 from PIL import Image
 
@@ -114,6 +116,21 @@ def peak_megabytes(*command):
     )
     found = subprocess.run([sys.executable, "-c", probe, *map(str, command)], check=True, capture_output=True)
     return int(found.stdout) / 1024
+
+
+@contextmanager
+def served(collection, *folders):
+    """A server in a process of its own: its URL, and a client that has its token."""
+    command = [*PIXKIN, "serve", *folders, "-c", collection, "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            base, token = (url := server.stdout.readline().strip()).split("/?token=")
+            with httpx.Client(
+                base_url=base, headers={"authorization": f"Bearer {token}"}, timeout=300, trust_env=False
+            ) as api:
+                yield url, api
+        finally:
+            server.kill()
 
 
 def table(header, rows):

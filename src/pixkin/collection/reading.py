@@ -9,7 +9,7 @@ from typing import IO, Any, TypeAlias, cast
 
 import numpy as np
 
-from pixkin.descriptors.protocol import Descriptor, checked_values
+from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
 from pixkin.errors import ImageError, MissingExtraError
 from pixkin.images.decode import check_header, contents_of, decode_file, reason_for
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
@@ -55,7 +55,7 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> R
             wanted = known.get(digest, range(len(descriptors)))
             if not wanted:
                 return Reading(digest, (length, 0, 0))
-            picture = decode_file(contents, suffix, max(descriptors[number].area for number in wanted))
+            picture = decode_file(contents, suffix, decoded_area(descriptors))
     except FileNotFoundError:
         return None
     except OSError as error:

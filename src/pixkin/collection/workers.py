@@ -54,7 +54,11 @@ class _Arrived:
                         "Install the same pixkin, and the same weights, on every machine."
                     )
             self._reader = Reader(descriptors)
-        return self._reader(task)
+        try:
+            return self._reader(task)
+        except Exception as error:
+            failure = f"A worker failed on {as_path(task[0])}: {error!r}"
+        raise WorkerError(failure)  # with no chain: Dask waits for ever on an error that it cannot pickle
 
 
 def readings(

@@ -6,7 +6,7 @@ import numpy as np
 
 from pixkin.arrays import Floats
 from pixkin.descriptors.naming import BUILT_IN, get_descriptor
-from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, size_of, value_names
+from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
 from pixkin.images.decode import ImageLike, as_images, decode
 from pixkin.parallel import ordered_map
 from pixkin.progress import Progress, silent
@@ -23,9 +23,9 @@ def describe(
 ) -> Floats:
     """Describe paths, bytes, PIL images or arrays. Returns float32, one row an image."""
     chosen = get_descriptor(descriptor, device)
-    sources = as_images(images)
+    sources, area = as_images(images), decoded_area([chosen])
     rows = np.empty((len(sources), size_of(chosen)), chosen.dtype)
-    described = ordered_map(lambda image: checked_values(chosen, decode(image, chosen.area)), sources, workers)
+    described = ordered_map(lambda image: checked_values(chosen, decode(image, area)), sources, workers)
     for row, values in enumerate(described):
         rows[row] = values
         progress("Describing", row + 1, len(sources))

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.descriptors.protocol import Block
+from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.errors import InputError
 from pixkin.images.picture import Picture
 
@@ -76,7 +76,7 @@ class FilterBank:
     filters: Sequence[Filter] = PAPER_FILTERS
     name: str = "spectral-165"
     roots: bool = True
-    area: int = 24_576
+    area: int = USUAL_AREA
     dtype: type[np.generic] = np.float32
 
     def __post_init__(self) -> None:

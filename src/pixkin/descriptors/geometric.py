@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.descriptors.protocol import Block
+from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.images.picture import Picture
 
 _ATTRIBUTES = (
@@ -35,7 +35,7 @@ class Geometric:
     """The paper drops attribute 5, `mean_direction`, which changes when a picture is turned. So does the default."""
 
     mean_direction: bool = False
-    area: int = 24_576
+    area: int = USUAL_AREA
     dtype: type[np.generic] = np.float32
     settings: str = "1"
 

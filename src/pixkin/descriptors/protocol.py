@@ -1,7 +1,7 @@
 """What a descriptor is."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -11,6 +11,8 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.picture import Picture
+
+USUAL_AREA = 24_576  # pixels: a 384 x 256 photo at half scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,11 @@ class Descriptor(Protocol):
 def fingerprint(descriptor: Descriptor) -> str:
     text = f"{DECODER_VERSION} {descriptor.name} {descriptor.area} {descriptor.settings}"
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def decoded_area(descriptors: Iterable[Descriptor]) -> int:
+    """What to ask of the decoder. It is never less than usual, so that a vector hardly depends on its company."""
+    return max(USUAL_AREA, *(descriptor.area for descriptor in descriptors))
 
 
 def size_of(descriptor: Descriptor) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pixkin.arrays import Pixels
-from pixkin.descriptors.protocol import Block
+from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.images.picture import Picture
 
 SIDE, COLOUR_SIDE = 16, 4
@@ -18,7 +18,7 @@ class Sketch:
 
     name = "sketch"
     settings = "1"
-    area = 24_576  # as much as is decoded anyway; reducing further would only take time
+    area = USUAL_AREA
     dtype = np.uint8
     blocks = (_grid("luma", SIDE), _grid("blue", COLOUR_SIDE), _grid("red", COLOUR_SIDE))
 

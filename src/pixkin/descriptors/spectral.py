@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from pixkin.arrays import Ints, Pixels
-from pixkin.descriptors.protocol import Block
+from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.descriptors.spectral_tables import LEVEL_SIZE, SHAPES, STARTS, hue_classes, pattern_classes
 from pixkin.images.picture import Picture
 
@@ -111,7 +111,7 @@ def _direction_blocks() -> Iterator[Block]:
 class Spectral:
     name = "spectral"
     settings = "1"
-    area = 24_576
+    area = USUAL_AREA
     dtype = np.uint8
 
     @functools.cached_property
