@@ -76,8 +76,9 @@ def main():
         peaks, rows = [], []
         for command in (("index", crops(200_000)), ("duplicates",)):
             took = seconds(lambda command=command: peaks.append(peak_megabytes(*PIXKIN, *command, "-c", large)))
-            rows.append((f"`{command[0]}`", f"{took:.0f} s", f"{peaks[-1]:.0f} MB"))
-        table(("200 random crops of each of 1,000 photos", "time", "peak memory"), rows)
+            rows.append((f"`{command[0]}`", f"{took:.0f} s", f"{peaks[-1]:.0f} MB at its peak"))
+        rows.append(("disk for each image", "", f"{pixkin.Collection(large).info().bytes / 200_000:,.0f} bytes"))
+        table(("200 random crops of each of 1,000 photos", "time", "size"), rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import imagehash
 import numpy as np
-from common import PIXKIN, SCRATCH, crops, files_of, peak_megabytes, race, run, table
+from common import PIXKIN, SCRATCH, crops, files_of, race, run, table
 from PIL import Image
 
 import pixkin
@@ -55,9 +55,9 @@ def main():
     folder, collection = crops(20_000), SCRATCH / "speed.pixkin"
     paths = sorted(folder.rglob("*.jpg"))
 
-    def first_index(source=folder, runner=run):
+    def first_index():
         shutil.rmtree(collection, ignore_errors=True)
-        return runner(*PIXKIN, "index", source, "-c", collection, "--workers", 2)
+        run(*PIXKIN, "index", folder, "-c", collection, "--workers", 2)
 
     def in_python(fresh):
         if fresh:
@@ -122,13 +122,6 @@ def main():
             ),
         ],
     )
-    if "--large" in sys.argv:
-        peak = first_index(crops(200_000), peak_megabytes)
-        disk = pixkin.Collection(collection).info().bytes / 200_000
-        table(
-            ("indexing 200,000 files", ""),
-            [("peak memory", f"{peak:.0f} MB"), ("disk an image", f"{disk:.0f} bytes")],
-        )
 
 
 if __name__ == "__main__":

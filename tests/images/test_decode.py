@@ -1,3 +1,4 @@
+import gc
 import io
 import struct
 import subprocess
@@ -261,3 +262,22 @@ def test_a_missing_extra_is_reported_and_tried_again(collection, tmp_path, monke
         patch.setitem(sys.modules, "rawpy", None)
         assert 'pip install ".[formats]"' in collection.index(folder).failed[0].reason
     assert collection.index().added == 1
+
+
+@given(*[st.integers(1, 90)] * 4)
+def test_resizing_matches_pillow(width, height, columns, rows):
+    source = np.random.default_rng(width).integers(60, 196, (height, width, 3), np.uint8)
+    expected = np.asarray(Image.fromarray(source).resize((columns, rows), Image.Resampling.BICUBIC), int)
+    assert np.abs(decode(source, WHOLE).resized(columns, rows) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "WEBP", "GIF", "JPEG"])
+def test_a_files_bytes_are_freed_at_once(kind):
+    data = encoded(picture(1), kind)
+    gc.disable()
+    try:
+        holders = sys.getrefcount(data)
+        decode(data, 1000)
+        assert sys.getrefcount(data) == holders
+    finally:
+        gc.enable()

@@ -99,7 +99,10 @@ def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int) ->
     with _as_image_error(kind):
         if kind == "JPEG":
             return _decode_jpeg(contents, area)
-        return _finish(read_header(io.BytesIO(contents) if isinstance(contents, bytes) else contents, kind), area)
+        if not isinstance(contents, bytes):
+            return _finish(read_header(contents, kind), area)
+        with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
+            return _finish(read_header(stream, kind), area)
 
 
 def check_header(stream: IO[bytes], suffix: bytes) -> None:

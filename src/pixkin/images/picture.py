@@ -20,7 +20,9 @@ class Picture:
     def resized(self, columns: int, rows: int) -> Pixels:
         if self.pixels.shape[:2] == (rows, columns):
             return self.pixels
-        return pixels_of(Image.fromarray(self.pixels).resize((columns, rows), Image.Resampling.BICUBIC))
+        from pixkin.images.resize_kernels import resize
+
+        return resize(np.ascontiguousarray(self.pixels), columns, rows)
 
     def reduced(self, area: int) -> "Picture":
         """Nearly what the decoder would have given, had it been asked for only this `area`."""
