@@ -227,3 +227,13 @@ def test_the_commands(cli, indexed, samples, tmp_path):
     assert cli("label", "--clear", samples / "cat" / "cat-01.jpg", "--json")["cleared"] == 1
     assert "Learned 10 classes from 240 labels" in cli("label", "--folders", samples).stdout
     cli("label", "cat", status=2)
+
+
+def test_forgetting_a_little_of_a_large_collection(indexed, samples, tmp_path, monkeypatch):
+    fill(tmp_path / "few", range(3))
+    indexed.index(tmp_path / "few")
+    teach(indexed, samples)
+    monkeypatch.setattr(refitting, "_ALWAYS_REFIT", 0)
+    indexed.forget(tmp_path / "few")
+    indexed.learn(seed=1)
+    assert len(indexed.classify()) == 210

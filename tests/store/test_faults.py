@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
@@ -15,7 +16,7 @@ from helpers import PIXKIN, ROOT, fill, picture, process, require, without_privi
 
 import pixkin
 from pixkin.errors import BusyError
-from pixkin.store.lock import writer_lock
+from pixkin.store.lock import refitting_if_idle, writer_lock
 
 # Indexes with frequent commits, so that a kill is likely to land in one.
 INDEXER = """
@@ -184,3 +185,10 @@ def test_a_read_only_package_runs_with_nowhere_to_cache(tmp_path):
         path.chmod(0o755)
     assert result.stdout.startswith(b"2 added")
     assert result.stderr.count(b"Compiling") == 1
+
+
+def test_a_writer_waits_for_a_reader_that_is_refitting(indexed):
+    with ThreadPoolExecutor(1) as pool, refitting_if_idle(indexed.catalog.database):
+        writing = pool.submit(indexed.index)
+        assert not wait([writing], timeout=3.5).done
+    assert writing.result().unchanged == 240

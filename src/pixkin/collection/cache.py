@@ -19,7 +19,7 @@ from pixkin.factors.settings import Settings
 from pixkin.progress import Progress, silent
 from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
-from pixkin.store.lock import writer_lock
+from pixkin.store.lock import refitting_if_idle, writer_lock
 
 LESSONS = "lessons"
 
@@ -53,7 +53,7 @@ class Cache:
             return None
         if not all(table.exists() for table in catalog.parts):
             raise CollectionError(f"{catalog.database.folder} was described by another version. Run: pixkin index")
-        with suppress(CollectionError), writer_lock(catalog.database, wait=0):
+        with suppress(CollectionError), refitting_if_idle(catalog.database):
             return refitting.refresh_space(catalog, progress)
         # A space that has not yet doubled will do until then.
         if self._space and len(self._space.arrays["centre"]) != size_of(catalog.descriptor):

@@ -34,7 +34,7 @@ from pixkin.parallel import worker_count
 from pixkin.progress import Progress, silent
 from pixkin.store.catalog import Catalog, identity
 from pixkin.store.database import Database
-from pixkin.store.lock import writer_lock
+from pixkin.store.lock import changing
 
 T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -152,7 +152,7 @@ class Collection:
         if not self._database.exists():
             _load_models(self.descriptor)  # so that a lacking model leaves no collection behind
             self._database.claim_folder()
-            with writer_lock(self._database):
+            with changing(self._database):
                 if not self._database.exists():
                     self._database.create({"descriptor": identity(self.descriptor)})
 
@@ -193,7 +193,7 @@ class Collection:
         return report
 
     def _write(self, change: Callable[[], T], progress: Progress) -> T:
-        with writer_lock(self._database):
+        with changing(self._database):
             result = change()
             refitting.refresh_space(self.catalog, progress)
         self._open().catch_up(progress)

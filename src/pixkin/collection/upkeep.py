@@ -14,7 +14,7 @@ from pixkin.images.finder import is_within
 from pixkin.progress import Progress
 from pixkin.store import snapshots
 from pixkin.store.catalog import THUMBNAILS, Catalog
-from pixkin.store.lock import writer_lock
+from pixkin.store.lock import changing
 from pixkin.store.schema import FORMAT_VERSION
 
 
@@ -52,7 +52,7 @@ def check(cache: Cache, progress: Progress) -> CheckReport:
             if not manifest or snapshots.read(database, manifest, verify=True):
                 continue
         try:
-            with writer_lock(database):
+            with changing(database):
                 database.set_setting(kind, None)
                 refitting.refresh_space(catalog, progress)
             Cache(catalog).catch_up(progress)
@@ -86,11 +86,15 @@ def forget(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry_run: b
         if not dry_run:
             dropped = [] if missing else folders
             files.delete(ids, contents, [root for root in roots if any(is_within(root, top) for top in dropped)])
+            if contents:  # the snapshots must not keep rows whose descriptors are gone
+                for kind in (refitting.KIND, LESSONS):
+                    database.set_setting(kind, None)
             unreadable = (database.setting("unreadable") or {}).items()
             kept = {
                 path: why for path, why in unreadable if not any(is_within(os.fsencode(path), top) for top in dropped)
             }
             database.set_setting("unreadable", kept)
     if not dry_run:
+        snapshots.sweep(database, LESSONS)
         shutil.rmtree(database.folder / THUMBNAILS, ignore_errors=True)
     return Forgotten(images, labels)

@@ -1,6 +1,9 @@
 """Having files read by an executor whose workers may be other processes, on other machines."""
 
+import ctypes
+import functools
 import os
+import platform
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
@@ -18,6 +21,7 @@ from pixkin.parallel import ordered_map
 
 Task: TypeAlias = tuple[bytes, Known]
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_KNOWN_SENT = 200  # hashes that travel with one file; past that, it is cheaper to describe it again
 
 
@@ -54,11 +58,22 @@ class _Arrived:
                         "Install the same pixkin, and the same weights, on every machine."
                     )
             self._reader = Reader(descriptors)
+            _keep_freed_memory()
         try:
             return self._reader(task)
         except Exception as error:
             failure = f"A worker failed on {as_path(task[0])}: {error!r}"
         raise WorkerError(failure)  # with no chain: Dask waits for ever on an error that it cannot pickle
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Dask has glibc hand freed memory back at once, so a worker would spend a quarter of its time faulting each
+    file's buffers in again. This sets the limits that glibc reaches by itself in any other process.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def readings(

@@ -1,10 +1,12 @@
 """One writer at a time, by a lock that the operating system frees when its holder dies."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from pixkin.errors import BusyError
 from pixkin.store.database import Database
+
+_REFIT_SECONDS = 300
 
 
 @contextmanager
@@ -24,3 +26,19 @@ def writer_lock(database: Database, wait: float = 3, job: str = "index") -> Iter
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def changing(database: Database) -> Iterator[None]:
+    """The writer's lock. It waits briefly for another writer, and long for a reader that is refitting."""
+    with ExitStack() as held:
+        with writer_lock(database, wait=_REFIT_SECONDS, job="refit"):
+            held.enter_context(writer_lock(database))
+        yield
+
+
+@contextmanager
+def refitting_if_idle(database: Database) -> Iterator[None]:
+    """The writer's lock for a reader, which waits for no one."""
+    with writer_lock(database, wait=0, job="refit"), writer_lock(database, wait=0):
+        yield
