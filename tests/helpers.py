@@ -31,7 +31,7 @@ def require_module(name):
 def shared(name):
     path = ROOT.parent / "shared" / "data" / name
     require(path.exists(), f"../shared/data/{name} is not there")
-    return path
+    return path.resolve()
 
 
 def picture(seed, size=(96, 64)):

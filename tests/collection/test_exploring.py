@@ -68,6 +68,7 @@ def test_the_commands_draw(cli, samples, tmp_path, monkeypatch, descriptor):
     assert cli("explain", pair[0], pair[0], "--json")["similarity"] == pytest.approx(1)
     for name in ("tree.png", "pixkin-factors.png", "why.png"):
         assert np.asarray(Image.open(name)).std() > 30
+    cli("tree", "--depth", 1, "--size", 3, status=2)
     assert "no node" in cli("tree", "0" * 300, status=1).stderr
 
 

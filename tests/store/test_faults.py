@@ -18,14 +18,20 @@ import pixkin
 from pixkin.errors import BusyError
 from pixkin.store.lock import refitting_if_idle, writer_lock
 
-# Indexes with frequent commits, so that a kill is likely to land in one.
+# Indexes with frequent commits, so that a kill is likely to land in one. It is killed some time after a given step.
 INDEXER = """
-import sys, pixkin
+import itertools, os, signal, sys, threading, pixkin
 from pixkin.collection import indexing
 indexing._COMMIT_SECONDS = 0.002
-pixkin.describe(sys.argv[2])
-print(flush=True)
-pixkin.Collection().index(sys.argv[1])
+steps, last, delay = itertools.count(), int(sys.argv[2]), float(sys.argv[3])
+
+def progress(*_):
+    if next(steps) == last:
+        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGKILL)).start()
+
+collection = pixkin.Collection()
+progress()
+collection.index(sys.argv[1], progress=progress)
 """
 
 
@@ -33,29 +39,18 @@ def ranking(collection):
     return collection.search(picture(1), k=1000)
 
 
-def start_indexer(samples):
-    child = subprocess.Popen(
-        [sys.executable, "-c", INDEXER, samples, samples / "cat/cat-01.jpg"], stdout=subprocess.PIPE
-    )
-    child.stdout.readline()
-    child.stdout.close()
-    return child
-
-
 def test_a_killed_indexer_leaves_a_sound_collection(indexed, samples):
     expected = ranking(indexed)
     indexed.close()
-    shutil.rmtree(indexed.path)
-    child, began = start_indexer(samples), time.monotonic()
-    child.wait()
-    duration, moments, partial = time.monotonic() - began, random.Random(0), 0
-    kills = int(os.environ.get("PIXKIN_KILLS", "8"))
-    for kill in range(kills):
-        shutil.rmtree(indexed.path)
-        child = start_indexer(samples)
-        time.sleep((kill + moments.random()) / kills * duration)
-        child.kill()
-        child.wait()
+    moments, partial = random.Random(0), 0
+    for kill in range(int(os.environ.get("PIXKIN_KILLS", "8"))):
+        shutil.rmtree(indexed.path, ignore_errors=True)
+        # While the collection is made, while it is filled, and while its snapshot is built and stored.
+        step, seconds = [(0, 0.08), (moments.randrange(250), 0.005), (moments.randrange(250), 0.005), (252, 0.2)][
+            kill % 4
+        ]
+        child = subprocess.run([sys.executable, "-c", INDEXER, samples, str(step), str(moments.random() * seconds)])
+        assert child.returncode == -signal.SIGKILL
         with pixkin.Collection() as survivor:
             kept = len(survivor)
             if (survivor.path / "catalog.sqlite").exists():

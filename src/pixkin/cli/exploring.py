@@ -23,7 +23,9 @@ _ROWS = 15
 @options.collection
 @options.as_json
 def tree(code: str, members: bool, out: str | None, null: bool, path: str | None, as_json: bool, **cut: Any) -> None:
-    """Show the cluster tree from the node CODE down, such as 01; by default from its root."""
+    """Show the cluster tree. CODE names a node to start from, such as 01."""
+    if list(cut.values()).count(None) < 2:
+        raise click.UsageError("Give only one of --depth, --size and --clusters.")
     collection = options.opened(path)
     if members:
         show_paths(collection.members(code), null, as_json)

@@ -16,7 +16,7 @@ _LOG_SECONDS = 10
 class _Display:
     def __init__(self) -> None:
         self._terminal = sys.stderr.isatty()
-        self._stage = ""
+        self._stage, self._first = "", 0
         self._began = time.monotonic()
         self._due = 0.0 if self._terminal else self._began + _LOG_SECONDS
         self._bar: Any = None
@@ -25,13 +25,15 @@ class _Display:
         now = time.monotonic()
         fresh = stage != self._stage
         if fresh:
-            self._stage, self._began = stage, now
+            self._stage = stage
+        if fresh or done <= 1:  # the first step may include compiling, which says nothing of the rate
+            self._began, self._first = now, done
         if now < self._due and not (fresh and self._terminal):
             return
         self._due = now + (0.1 if self._terminal else _LOG_SECONDS)
         detail = f"{done:,}" if done else ""
-        if total and done and now > self._began:
-            rate = done / (now - self._began)
+        if total and done > self._first and now > self._began:
+            rate = (done - self._first) / (now - self._began)
             detail += f" of {total:,}, {rate:,.0f} a second, {timedelta(seconds=round((total - done) / rate))} left"
         if not self._terminal:
             say(f"{stage} {detail}")

@@ -50,7 +50,7 @@ def _serve(
 @options.workers
 @options.collection
 def serve(folders: tuple[str, ...], descriptor: str | None, path: str | None, **rest: Any) -> None:
-    """Open the web page and the REST API, and index these folders meanwhile."""
+    """Open the web page and the REST API. Indexes the folders meanwhile."""
     collection = options.opened(path, descriptor)
     collection.prepare(folders)
     _serve(collection, folders, **rest)

@@ -53,9 +53,10 @@ def duplicates(different: tuple[str, str] | None, out: str | None, path: str | N
 @options.collection
 @options.as_json
 def export(what: str, target: str, path: str | None, as_json: bool, **chosen: Any) -> None:
-    """Write a table (.csv or .jsonl), the vectors (.npy), or a folder for each class.
+    """Write a table, the vectors, or a folder for each class.
 
-    To export a search's results, use `pixkin search --export FOLDER`.
+    TARGET is a .csv or .jsonl file, a .npy file for vectors, or a new folder for classes. To export
+    a search's results, use `pixkin search --export FOLDER`.
     """
     with progress_bar() as progress:
         done = options.opened(path).export(what, target, progress=progress, **chosen)

@@ -71,7 +71,7 @@ def label(
 @options.collection
 @options.as_json
 def learn(reset: bool, path: str | None, as_json: bool, **settings: Any) -> None:
-    """Learn from the labels with chosen settings, which the collection remembers."""
+    """Learn again with chosen settings, which are remembered."""
     chosen = {name: value for name, value in settings.items() if value is not None}
     with progress_bar() as progress:
         report = options.opened(path).learn(reset=reset, progress=progress, **chosen)
@@ -94,7 +94,7 @@ def _show_learned(report: "LearnReport") -> None:
 @options.collection
 @options.as_json
 def classify(images: tuple[str, ...], path: str | None, as_json: bool) -> None:
-    """Give a label and a confidence for these images, or for every unlabelled one."""
+    """Predict the class of these images, or of all unlabelled ones."""
     with progress_bar() as progress:
         found = options.opened(path).classify(images or None, progress=progress)
     if as_json:

@@ -22,6 +22,7 @@ from pixkin.factors.projection import Projection
 from pixkin.factors.search_space import Basis
 from pixkin.factors.settings import MOST_FACTORS, Settings
 from pixkin.factors.starts import as_matrix, class_sums, discriminant_axes, filled, principal_start, scatter_of
+from pixkin.parallel import one_blas_thread
 from pixkin.progress import Progress, silent
 
 _RIDGES = 3e-5, 3e-4  # the least and the most, as shares of the total variance
@@ -69,6 +70,7 @@ class Lesson:
     accuracy: float | None
 
 
+@one_blas_thread()  # on a busy machine, threads that wait for each other make these many small steps crawl
 def teach(pool: Pool, labels: Ints, settings: Settings, progress: Progress = silent) -> Lesson:
     """`labels` numbers the classes from 0, with none empty, and is -1 for an unlabelled image."""
     labelled = labels >= 0

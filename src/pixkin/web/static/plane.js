@@ -48,7 +48,7 @@ export class Plane {
   // A point's place on the screen is x * width + left, y * height + top.
   frame() {
     const { clientWidth, clientHeight } = this.canvas;
-    const [width, height] = [0.84 * clientWidth * this.scale, 0.8 * clientHeight * this.scale];
+    const [width, height] = [(clientWidth > 760 ? clientWidth - 270 : 0.84 * clientWidth) * this.scale, 0.76 * clientHeight * this.scale];
     return { width, height, left: clientWidth / 2 - this.centre[0] * width, top: clientHeight / 2 - this.centre[1] * height };
   }
 
