@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
 
@@ -9,6 +10,11 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]
 def printable(text: str | os.PathLike[str]) -> str:
     """One line that is safe for a terminal or a page: control characters and stray bytes become escapes."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), os.fspath(text))
+
+
+def short_path(path: str | os.PathLike[str]) -> str:
+    """A file's name, with its folder's."""
+    return os.path.join(*Path(path).parts[-2:])
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,7 @@ import click
 from pixkin.cli import options
 from pixkin.cli.output import say, show, show_json, show_paths, show_table, write_drawing
 from pixkin.cli.progress import progress_bar
-from pixkin.text import counted
+from pixkin.text import counted, short_path
 
 _ROWS = 15
 
@@ -45,7 +45,7 @@ def tree(code: str, members: bool, out: str | None, null: bool, path: str | None
         details = {
             "labels": ", ".join(f"{name} ({count:,})" for name, count in branch.labels.items()),
             "marked by": "; ".join(branch.attributes),
-            "typical": ", ".join("/".join(each.parts[-2:]) for each in branch.typical[:3]),
+            "typical": ", ".join(short_path(each) for each in branch.typical[:3]),
         }
         for name, text in details.items():
             if text:
@@ -77,7 +77,7 @@ def factors(count: float, plane: tuple[int, ...], out: str, path: str | None, as
     running, rows = 0.0, []
     for axis in found.axes:
         running += axis.share
-        ends = ("".join(end.attributes[:1]) or "/".join(end.images[0].parts[-2:]) for end in (axis.low, axis.high))
+        ends = ("".join(end.attributes[:1]) or short_path(end.images[0]) for end in (axis.low, axis.high))
         rows.append((axis.number, f"{axis.inertia:.5f}", f"{axis.share:.1%}", f"{running:.1%}", *ends))
     show_table((">factor", ">inertia", ">share", ">in all", "low end", "high end"), rows)
     if not found.attributes:
@@ -101,7 +101,7 @@ def factors(count: float, plane: tuple[int, ...], out: str, path: str | None, as
                     for text in (f"{each.coordinates[axis]:+.3f}", f"{each.contributions[axis]:.1%}")
                 ),
                 f"{sum(each.squared_cosines[axis] for axis in shown):.2f}",
-                "/".join(each.typical.parts[-2:]),
+                short_path(each.typical),
             )
             for each in leading
         ],

@@ -60,7 +60,8 @@ def branches(
 
     if not top.size:
         return []
-    whole, own = (sample(node.members, 4 * _DESCRIBED) for node in (space.tree.root, top))
+    own = sample(top.members, 4 * _DESCRIBED)
+    whole = sample(space.tree.root.members, 4 * _DESCRIBED) if top.code else own
     return [branch(top, whole), *(branch(node, own) for node in nodes if node.size)]
 
 

@@ -29,7 +29,7 @@ from pixkin.descriptors.sums import parts_of
 from pixkin.errors import CollectionError, InputError, check_choice
 from pixkin.factors.settings import Settings
 from pixkin.images.decode import ImageLike, Region, as_images
-from pixkin.images.finder import is_within, resolve
+from pixkin.images.finder import absolute, is_within, resolve
 from pixkin.parallel import worker_count
 from pixkin.progress import Progress, silent
 from pixkin.store.catalog import Catalog, identity
@@ -82,7 +82,7 @@ class Collection:
     def __init__(
         self, path: PathLike | None = None, descriptor: str | Descriptor | None = None, device: str = "cpu"
     ) -> None:
-        self.path = Path(os.path.abspath(os.path.expanduser(default_path() if path is None else path)))
+        self.path = absolute(default_path() if path is None else path)
         self._database, self._device = Database(self.path), device
         self._asked = None if descriptor is None else get_descriptor(descriptor, device)
         self._opened: Cache | None = None
@@ -348,7 +348,7 @@ class Collection:
         """
         from pixkin.collection import exporting
 
-        cache, path = self._open(), Path(os.path.abspath(os.path.expanduser(target)))
+        cache, path = self._open(), absolute(target)
         if not isinstance(what, str):
             ranked = [("matches", match.path, f"{rank:04}-{match.path.name}") for rank, match in enumerate(what, 1)]
             return exporting.write_folders(ranked, path, copy, progress)

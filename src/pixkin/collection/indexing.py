@@ -13,7 +13,7 @@ from pixkin.collection.scanning import Job, is_gone, scan
 from pixkin.collection.workers import readings
 from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError
-from pixkin.images.finder import is_within
+from pixkin.images.finder import is_within, is_within_any
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog, identity
 from pixkin.store.vectors import drop_other_tables
@@ -34,9 +34,7 @@ def index(
         describing = [*(database.setting("describing") or []), *(table.fingerprint for table in new)]
         database.set_setting("describing", describing)
     undescribed = catalog.lacking()
-    scope = [
-        root for root in files.roots() if undescribed or not folders or any(is_within(root, top) for top in folders)
-    ]
+    scope = [root for root in files.roots() if undescribed or not folders or is_within_any(root, folders)]
     found = scan(files, scope, undescribed, progress)
     with database.transaction():
         files.set_missing(found.gone, True)
@@ -53,12 +51,12 @@ def index(
             complete = {table.fingerprint for table in catalog.tables}
             database.set_setting("describing", [mark for mark in describing if mark not in complete])
         known = database.setting("unreadable") or {}
-        unreadable = {path: why for path, why in known.items() if not _in(os.fsencode(path), scope)}
+        unreadable = {path: why for path, why in known.items() if not is_within_any(os.fsencode(path), scope)}
         unreadable |= {os.fsdecode(path): why for path, why in found.unreadable.items()}
         database.set_setting("unreadable", unreadable)
     outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
     report.missing = sum(files.count(missing=True, under=top) for top in outermost)
-    report.failed = [failure for failure in failures(catalog) if _in(os.fsencode(failure.path), scope)]
+    report.failed = [failure for failure in failures(catalog) if is_within_any(os.fsencode(failure.path), scope)]
     return report
 
 
@@ -83,10 +81,6 @@ def failures(catalog: Catalog) -> list[Failure]:
     """The files and folders that could not be read when they were last scanned."""
     folders = [(os.fsencode(path), why) for path, why in (catalog.database.setting("unreadable") or {}).items()]
     return [Failure(as_path(path), why) for path, why in sorted(folders + catalog.files.failures())]
-
-
-def _in(path: bytes, scope: Sequence[bytes]) -> bool:
-    return any(is_within(path, top) for top in scope)
 
 
 class _Recorder:
@@ -153,7 +147,7 @@ class _Recorder:
         others = files.with_contents(sorted(arrivals - self._looked_for))
         self._looked_for |= arrivals
         files.set_missing(
-            [file.id for file in others if not _in(file.folder, self._scope) and is_gone(file.path)], True
+            [file.id for file in others if not is_within_any(file.folder, self._scope) and is_gone(file.path)], True
         )
         for job, content in pictures:
             if job.content == content:

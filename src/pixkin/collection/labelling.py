@@ -10,7 +10,7 @@ from pixkin.collection.reading import content_hash
 from pixkin.collection.results import LabelReport, as_path
 from pixkin.collection.scanning import same_file
 from pixkin.errors import InputError
-from pixkin.images.finder import class_files, named_as_image, resolve
+from pixkin.images.finder import absolute, class_files, named_as_image, resolve
 from pixkin.store.catalog import Catalog
 
 MOST_CLASSES = 2000
@@ -40,7 +40,7 @@ def clean_label(label: object) -> str:
 
 def locate(catalog: Catalog, path: str | os.PathLike[str]) -> int | None:
     """The content of this file: by its recorded name, or else by its bytes, which finds links and copies."""
-    folder, name = os.path.split(os.fsencode(os.path.abspath(os.path.expanduser(path))))
+    folder, name = os.path.split(os.fsencode(absolute(path)))
     content = catalog.files.content_at(folder, name) or catalog.files.content_at(resolve(os.fsdecode(folder)), name)
     if content or not os.path.isfile(whole := os.path.join(folder, name)):
         return content

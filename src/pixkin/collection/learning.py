@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from pixkin.errors import InputError, NotReadyError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.suggesting import choose
 from pixkin.images.decode import ImageLike
+from pixkin.images.finder import absolute
 from pixkin.progress import Progress
 from pixkin.store.files import File
 
@@ -64,7 +64,7 @@ def classify_images(cache: Cache, images: Sequence[ImageLike], progress: Progres
     for part in chunks(len(images), 256):
         verdicts = lessons.classifier.judge(describe(images[part], cache.catalog.descriptor))
         for image, _, number, confidence, known in zip(images[part], *verdicts, strict=True):
-            path = Path(os.path.abspath(os.path.expanduser(image))) if isinstance(image, str | os.PathLike) else None
+            path = absolute(image) if isinstance(image, str | os.PathLike) else None
             found.append(Prediction(path, lessons.names[number], round(float(confidence), 4), bool(known)))
         progress("Classifying", part.stop, len(images))
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pixkin.images.decode import reason_for
-from pixkin.images.finder import Stamp, is_within, walk
+from pixkin.images.finder import Stamp, is_within_any, walk
 from pixkin.progress import Progress
 from pixkin.store.files import Files
 
@@ -65,11 +65,11 @@ def scan(files: Files, scope: Sequence[bytes], undescribed: Container[int], prog
 
     # A known folder that is not there at all counts as unplugged, whichever folders were asked for.
     for root in files.roots():
-        if not any(is_within(root, top) for top in scope) and is_gone(root):
+        if not is_within_any(root, scope) and is_gone(root):
             unvisited |= files.folders_under(root)
     unmatched |= {path: files.records(number) for path, number in unvisited.items()}
     for folder, records in unmatched.items():
-        if records and not any(is_within(folder, path) for path in result.unreadable):
+        if records and not is_within_any(folder, result.unreadable):
             result.gone += [
                 record[4]
                 for name, record in records.items()
@@ -97,11 +97,11 @@ def same_file(first: bytes | str, second: bytes | str) -> bool:
 
 def _without_aliases(files: Files, scope: Sequence[bytes], jobs: list[Job]) -> list[Job]:
     """Drop new names of files that a folder outside this scan already holds."""
-    if not jobs or all(any(is_within(root, top) for top in scope) for root in files.roots()):
+    if not jobs or all(is_within_any(root, scope) for root in files.roots()):
         return jobs
     elsewhere = {
         file.inode: file.path
         for file in files.with_inodes(job.stamp[3] for job in jobs if job.id is None)
-        if not any(is_within(file.folder, top) for top in scope)
+        if not is_within_any(file.folder, scope)
     }
     return [job for job in jobs if job.stamp[3] not in elsewhere or not same_file(elsewhere[job.stamp[3]], job.path)]

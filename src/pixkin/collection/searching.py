@@ -65,7 +65,7 @@ def described(descriptor: Descriptor, images: Sequence[ImageLike], region: Regio
 def search(
     cache: Cache, like: Floats, unlike: Floats, is_own: Callable[[File], bool], wanted: Search, progress: Progress
 ) -> list[tuple[File, float]]:
-    """The best files for these descriptors, with their similarities. Ties go by path."""
+    """The best files for these descriptors, with their similarities. Exact copies go by path."""
     if not len(like):
         raise InputError("Give at least one image to search for.")
     if len(like) + len(unlike) > MOST_EXAMPLES:

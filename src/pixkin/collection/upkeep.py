@@ -10,7 +10,7 @@ from pixkin.collection.cache import LESSONS, Cache
 from pixkin.collection.indexing import failures
 from pixkin.collection.results import CheckReport, Forgotten, Info, as_path
 from pixkin.errors import CollectionError, InputError
-from pixkin.images.finder import is_within
+from pixkin.images.finder import is_within, is_within_any
 from pixkin.progress import Progress
 from pixkin.store import snapshots
 from pixkin.store.catalog import THUMBNAILS, Catalog
@@ -82,17 +82,15 @@ def forget(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry_run: b
             if not files.folders_under(folder) and not any(is_within(root, folder) for root in roots):
                 raise InputError(f"The collection holds nothing from {as_path(folder)}. See: pixkin info")
         ids, images, contents = files.doomed(folders or roots, missing)
-        labels = len(catalog.labels.by_content().keys() & contents)
+        labels = len(catalog.labels.of(contents))
         if not dry_run:
             dropped = [] if missing else folders
-            files.delete(ids, contents, [root for root in roots if any(is_within(root, top) for top in dropped)])
+            files.delete(ids, contents, [root for root in roots if is_within_any(root, dropped)])
             if contents:  # the snapshots must not keep rows whose descriptors are gone
                 for kind in (refitting.KIND, LESSONS):
                     database.set_setting(kind, None)
             unreadable = (database.setting("unreadable") or {}).items()
-            kept = {
-                path: why for path, why in unreadable if not any(is_within(os.fsencode(path), top) for top in dropped)
-            }
+            kept = {path: why for path, why in unreadable if not is_within_any(os.fsencode(path), dropped)}
             database.set_setting("unreadable", kept)
     if not dry_run:
         snapshots.sweep(database, LESSONS)

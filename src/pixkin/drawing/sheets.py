@@ -15,7 +15,7 @@ from pixkin.errors import ImageError, InputError
 from pixkin.images.decode import ImageLike, Region, decode_region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.text import counted, printable
+from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000
 PAPER, INK, FAINT_INK, WELL = "#ffffff", "#1c2128", "#636c76", "#f0f2f4"
@@ -76,7 +76,7 @@ def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6
 
 
 def short_name(image: ImageLike) -> str:
-    return os.path.join(*Path(image).parts[-2:]) if isinstance(image, str | os.PathLike) else ""
+    return short_path(image) if isinstance(image, str | os.PathLike) else ""
 
 
 def search_sheet(

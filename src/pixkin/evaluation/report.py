@@ -2,14 +2,13 @@
 
 import base64
 import io
-import os
 from pathlib import Path
 
 import jinja2
 from PIL import Image
 
+from pixkin.drawing.saving import own_target
 from pixkin.drawing.sheets import short_name, thumbnails
-from pixkin.errors import InputError
 from pixkin.evaluation.plots import plots
 from pixkin.evaluation.results import Evaluation
 from pixkin.evaluation.tables import tables
@@ -20,14 +19,7 @@ _MARK = b'<meta name="generator" content="pixkin">'
 
 def report_target(path: str | Path) -> Path:
     """The absolute path, if a report may be written there."""
-    target = Path(os.path.abspath(os.path.expanduser(path)))
-    if not target.parent.is_dir():
-        raise InputError(f"There is no folder {target.parent} to write {target.name} in.")
-    if target.exists():
-        with open(target, "rb") as file:
-            if (head := file.read(200)) and _MARK not in head:
-                raise InputError(f"{target} exists and is not one of pixkin's reports. Choose another name.")
-    return target
+    return own_target(path, lambda head: _MARK in head, "is not one of pixkin's reports")
 
 
 def write_report(result: Evaluation, path: str | Path) -> Path:

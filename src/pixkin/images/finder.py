@@ -5,6 +5,7 @@ import stat
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeAlias
 
 from pixkin.errors import InputError
@@ -46,6 +47,15 @@ def resolve(path: str | os.PathLike[str]) -> bytes:
 
 def is_within(path: bytes, folder: bytes) -> bool:
     return path == folder or path.startswith(os.path.join(folder, b""))
+
+
+def is_within_any(path: bytes, folders: Iterable[bytes]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """A path as the user gave it, made absolute. Unlike `resolve`, this leaves links as they are."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
 
 
 def named_as_image(name: bytes) -> bool:
