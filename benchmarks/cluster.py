@@ -10,7 +10,7 @@ from common import SCRATCH, crops, files_of, race, table
 from distributed import LocalCluster
 
 import pixkin
-from pixkin.collection.reading import Reading
+from pixkin.indexing.reading import Reading
 
 
 class Instant(Executor):

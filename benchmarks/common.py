@@ -18,8 +18,8 @@ from pixkin.descriptors.protocol import as_floats
 from pixkin.evaluation.dataset import read_dataset
 from pixkin.evaluation.methods import Pixkin
 from pixkin.factors.algebra import chunks
+from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE, fit_basis
-from pixkin.factors.settings import Settings
 from pixkin.images.picture import Picture
 from pixkin.parallel import ordered_map
 from pixkin.progress import silent

@@ -15,7 +15,7 @@ from PIL import Image
 from skimage import data
 
 import pixkin
-from pixkin.images.samples import PHOTOS
+from pixkin.samples import PHOTOS
 
 
 def collages(count):

@@ -3,7 +3,7 @@
 import numpy as np
 from common import LABELLED, described, table
 
-from pixkin.collection.ranking import Query, rank
+from pixkin.search.ranking import Query, rank
 
 
 def main():

@@ -9,7 +9,7 @@ from pixkin import OptimalFactorAnalysis
 from pixkin.descriptors import get_descriptor
 from pixkin.descriptors.filter_bank import PAPER_FILTERS, FilterBank
 from pixkin.evaluation.methods import Pixkin
-from pixkin.factors.settings import Settings
+from pixkin.factors.hyperparameters import Settings
 
 
 def accuracies(data, predict):

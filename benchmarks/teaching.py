@@ -16,8 +16,8 @@ def partly_taught():
     data, method = described("corel1000")
     everyone = np.arange(len(data.paths))
 
-    def precision(lessons):
-        return QueryFigures.of(method.rankings(everyone, lessons, "auto"), everyone, data.classes).precision_at[20]
+    def precision(model):
+        return QueryFigures.of(method.rankings(everyone, model, "auto"), everyone, data.classes).precision_at[20]
 
     before, rows = precision(None), []
     for count in (5, 20, 40):
@@ -26,8 +26,8 @@ def partly_taught():
             rng = np.random.default_rng(split)
             taught = np.isin(data.classes, rng.permutation(10)[:3])
             labelled = np.intersect1d(data.draw(count, rng), np.flatnonzero(taught))
-            lessons = method.learn(labelled, data.classes[labelled])
-            after, known = precision(lessons), lessons.column("known", method.space.rows(everyone))
+            model = method.learn(labelled, data.classes[labelled])
+            after, known = precision(model), model.column("known", method.space.rows(everyone))
             groups = (~taught, taught & ~np.isin(everyone, labelled))
             found.append([[each[group].mean() for each in (before, after, known)] for group in groups])
         other, own = np.mean(found, axis=0)

@@ -11,8 +11,8 @@ from common import SCRATCH, crops, race, served, table
 from playwright.sync_api import sync_playwright
 
 import pixkin
-from pixkin.collection.searching import Search
 from pixkin.gallery.gallery import Examples, Gallery
+from pixkin.search.matching import Search
 
 FRAMES = """async (body) => {
     const step = {

@@ -8,8 +8,8 @@ from hypothesis import settings
 
 import pixkin
 from pixkin.cli import commands
-from pixkin.collection import reading
-from pixkin.images.samples import write_samples
+from pixkin.indexing import reading
+from pixkin.samples import write_samples
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))  # one download serves every test

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from pixkin.errors import PixkinError
 
 if TYPE_CHECKING:
-    from pixkin.collection.facade import Collection
-    from pixkin.collection.results import IndexReport, Match, Prediction
+    from pixkin.collection import Collection
     from pixkin.descriptors import describe
-    from pixkin.evaluation.protocol import evaluate
+    from pixkin.evaluation.experiment import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
+    from pixkin.results import IndexReport, Match, Prediction
     from pixkin.tree.cluster_tree import ClusterTree
 
 __all__ = [
@@ -32,14 +32,14 @@ __all__ = [
 
 _HOMES = {
     "ClusterTree": "tree.cluster_tree",
-    "Collection": "collection.facade",
+    "Collection": "collection",
     "CorrespondenceAnalysis": "factors.correspondence_analysis",
-    "IndexReport": "collection.results",
-    "Match": "collection.results",
+    "IndexReport": "results",
+    "Match": "results",
     "OptimalFactorAnalysis": "factors.optimal_factor_analysis",
-    "Prediction": "collection.results",
+    "Prediction": "results",
     "describe": "descriptors",
-    "evaluate": "evaluation.protocol",
+    "evaluate": "evaluation.experiment",
 }
 
 

@@ -52,3 +52,8 @@ def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
 
 def install_hint(extra: str) -> str:
     return f'the {extra} extra: in pixkin\'s source folder, run pip install ".[{extra}]"'
+
+
+def reason_for(error: OSError) -> str:
+    """The cause of a failure of the operating system, to stand inside a sentence."""
+    return (error.strerror or str(error)).lower()

@@ -4,7 +4,7 @@ from helpers import fill, picture
 from PIL import Image
 
 import pixkin
-from pixkin.collection import refitting
+from pixkin.search import refitting
 
 
 def test_shares_add_up_to_the_similarity(indexed, samples):

@@ -8,8 +8,9 @@ from helpers import fill, picture, process, shared, without_privileges
 from PIL import Image, ImageEnhance
 
 import pixkin
-from pixkin.collection import labelling, refitting
-from pixkin.factors import teaching
+from pixkin.labels import changes as labelling
+from pixkin.learning import fit
+from pixkin.search import refitting
 
 
 def teach(collection, samples, count=3, classes="*"):
@@ -109,16 +110,16 @@ def test_images_indexed_later_are_classified(indexed, samples, tmp_path, monkeyp
     assert late in [match.path for match in indexed.search(samples / "grass" / "grass-20.jpg", k=24, by="class")]
 
 
-def test_settings_are_remembered_and_lessons_are_stored(indexed, samples, monkeypatch):
+def test_settings_are_remembered_and_the_model_is_stored(indexed, samples, monkeypatch):
     teach(indexed, samples)
     indexed.learn(factors=12, metric="euclidean", objective="bounded", start="pca")
     expected = indexed.classify()
     with monkeypatch.context() as patch, pixkin.Collection() as again:
-        patch.delattr(teaching, "teach")
+        patch.delattr(fit, "fit_classifier")
         assert again.learn().settings.metric == "euclidean"
         assert again.classify() == expected
     assert indexed.learn(reset=True).settings.factors is None
-    assert len(list(indexed.path.glob("lessons-*"))) == 1
+    assert len(list(indexed.path.glob("model-*"))) == 1
     with pytest.raises(pixkin.PixkinError, match="factors must"):
         indexed.learn(factors=1)
 
@@ -126,12 +127,12 @@ def test_settings_are_remembered_and_lessons_are_stored(indexed, samples, monkey
 def test_a_damaged_or_unwritable_lesson_is_learned_again(indexed, samples):
     teach(indexed, samples)
     expected = indexed.classify()
-    next(indexed.path.glob("lessons-*")).unlink()
+    next(indexed.path.glob("model-*")).unlink()
     indexed.path.chmod(0o555)
     listed = json.loads(process("classify", "--json", prefix=without_privileges()).stdout)
     indexed.path.chmod(0o755)
     assert [each["label"] for each in listed] == [each.label for each in expected]
-    assert "lessons" in indexed.check().repaired[0]
+    assert "model" in indexed.check().repaired[0]
 
 
 def test_suggestions_cover_the_classes_from_the_first(indexed, samples):

@@ -8,7 +8,7 @@ from helpers import picture, shared
 from PIL import Image
 
 import pixkin
-from pixkin.collection import ranking
+from pixkin.search import ranking
 from pixkin.tree.diffusion_kernels import diffuse
 
 

@@ -7,7 +7,7 @@ from helpers import fill, picture, shared
 from PIL import Image
 
 import pixkin
-from pixkin.collection import refitting
+from pixkin.search import refitting
 
 
 def test_tiles_of_one_photograph_find_each_other(indexed, samples):

@@ -15,7 +15,7 @@ from pixkin.evaluation import measures
 from pixkin.evaluation.dataset import read_dataset
 from pixkin.evaluation.earth_mover import earth_mover_distances
 from pixkin.evaluation.methods import Pixkin
-from pixkin.factors.settings import Settings
+from pixkin.factors.hyperparameters import Settings
 from pixkin.progress import silent
 
 

@@ -21,8 +21,8 @@ from pixkin.store.lock import refitting_if_idle, writer_lock
 # Indexes with frequent commits, so that a kill is likely to land in one. It is killed some time after a given step.
 INDEXER = """
 import itertools, os, signal, sys, threading, pixkin
-from pixkin.collection import indexing
-indexing._COMMIT_SECONDS = 0.002
+from pixkin.indexing import recording
+recording._COMMIT_SECONDS = 0.002
 steps, last, delay = itertools.count(), int(sys.argv[2]), float(sys.argv[3])
 
 def progress(*_):
@@ -94,7 +94,7 @@ def test_ctrl_c_stops_and_keeps_the_work(collection, tmp_path):
 
 
 def test_searches_go_on_during_indexing_and_a_second_writer_is_told(collection, samples, monkeypatch):
-    monkeypatch.setattr("pixkin.collection.indexing._COMMIT_SECONDS", 0)
+    monkeypatch.setattr("pixkin.indexing.recording._COMMIT_SECONDS", 0)
     seen = {}
 
     def meanwhile(stage, done, total):

@@ -6,7 +6,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json, show_table
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 
 
 @click.command()
@@ -32,13 +32,13 @@ from pixkin.cli.progress import progress_bar
 @options.as_json
 def evaluate(folder: str, out: str, as_json: bool, **chosen: Any) -> None:
     """Measure accuracy and retrieval on a folder of class folders."""
-    from pixkin.evaluation import protocol
+    from pixkin.evaluation import experiment
     from pixkin.evaluation.report import report_target
-    from pixkin.evaluation.tables import tables
+    from pixkin.evaluation.summary import tables
 
     report_target(out)
     with progress_bar() as progress:
-        result = protocol.evaluate(folder, progress=progress, **chosen)
+        result = experiment.evaluate(folder, progress=progress, **chosen)
     say_some([f"Skipped {each.path}: {each.reason}" for each in result.failed], "the report lists them")
     if as_json:
         show_json(result)

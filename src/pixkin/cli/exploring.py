@@ -6,7 +6,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, show, show_json, show_paths, show_table, write_drawing
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted, short_path
 
 _ROWS = 15

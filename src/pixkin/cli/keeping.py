@@ -7,7 +7,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from pixkin.collection.facade import Collection
+    from pixkin.collection import Collection
 
 collection = click.option(
     "-c",
@@ -26,7 +26,7 @@ workers = click.option("--workers", type=click.IntRange(1), help="Threads that r
 
 def opened(path: str | None, descriptor: str | None = None, device: str = "cpu") -> "Collection":
     """The collection, which closes when the command ends."""
-    from pixkin.collection.facade import Collection
+    from pixkin.collection import Collection
 
     return click.get_current_context().with_resource(Collection(path, descriptor, device))
 

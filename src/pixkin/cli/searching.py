@@ -8,10 +8,10 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, show_json, show_paths, show_table, write_drawing
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
-    from pixkin.collection.results import Match
+    from pixkin.results import Match
 
 
 @click.command()

@@ -10,11 +10,11 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, show, show_json
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 from pixkin.cli.searching import show_matches
 
 if TYPE_CHECKING:
-    from pixkin.collection.facade import Collection
+    from pixkin.collection import Collection
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -68,7 +68,7 @@ def demo(folder: str | None, serve: bool | None, path: str | None, as_json: bool
 
     from pixkin.drawing.saving import save_png
     from pixkin.drawing.sheets import search_sheet
-    from pixkin.images.samples import write_samples
+    from pixkin.samples import write_samples
 
     home = (Path(folder).expanduser() if folder else platformdirs.user_cache_path("pixkin", False) / "demo").resolve()
     pictures = home / "demo-pictures"

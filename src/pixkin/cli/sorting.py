@@ -6,7 +6,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json, write_drawing
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
 _DRAWN_GROUPS = 100

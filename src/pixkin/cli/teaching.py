@@ -7,11 +7,11 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json, show_paths, show_table, write_drawing
-from pixkin.cli.progress import progress_bar
+from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
 if TYPE_CHECKING:
-    from pixkin.collection.results import LearnReport
+    from pixkin.results import LearnReport
 
 
 @click.command()

@@ -10,7 +10,7 @@ from pixkin.images.decode import ImageLike, decode
 _SIDE, _SMALLEST_SIDE = 80, 16
 
 
-class Proof:
+class Miniature:
     """A picture, decoded for comparing."""
 
     def __init__(self, source: ImageLike) -> None:
@@ -23,7 +23,7 @@ class Proof:
         return self._own if side == self.side else shrink(self._pixels, side)
 
 
-def are_copies(first: Proof, second: Proof, placement: Placement) -> bool:
+def are_copies(first: Miniature, second: Miniature, placement: Placement) -> bool:
     whole, part = (second, first) if placement.swapped else (first, second)
     side = min(whole.side, part.side)
     other = (np.ascontiguousarray(turned(each, placement.turn)) if placement.turn else each for each in part.at(side))

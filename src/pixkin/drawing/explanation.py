@@ -4,10 +4,10 @@ import textwrap
 
 from PIL import Image
 
-from pixkin.collection.explaining import Explanation, Share
 from pixkin.drawing.sheets import short_name, thumbnails
 from pixkin.drawing.style import COLOURS, figure, rendered
 from pixkin.images.decode import ImageLike
+from pixkin.search.explanations import Explanation, Share
 from pixkin.text import printable
 
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from pixkin.arrays import Floats
-from pixkin.collection.mapping import FactorMap
 from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, thumbnails
 from pixkin.drawing.style import figure, rendered
 from pixkin.errors import InputError
+from pixkin.explore.factor_map import FactorMap
 
 _GRID = (16, 12)  # one thumbnail for each cell that holds an image
 _NAMED = 16

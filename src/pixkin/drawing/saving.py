@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from pixkin.errors import InputError
-from pixkin.images.finder import absolute
 from pixkin.images.formats import made_by_pixkin
+from pixkin.paths import absolute
 
 _MARKED_BYTES = 200
 

@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
-from pixkin.collection.labelling import clean_label
-from pixkin.collection.reading import read_file
-from pixkin.collection.results import Failure, as_path
 from pixkin.descriptors.protocol import Descriptor, as_floats
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
-from pixkin.images.finder import class_files, named_as_image
+from pixkin.indexing.finding import class_files, named_as_image
+from pixkin.indexing.reading import read_file
+from pixkin.labels.changes import clean_label
 from pixkin.parallel import ordered_map
+from pixkin.paths import as_path
 from pixkin.progress import Progress
+from pixkin.results import Failure
 
 MOST_IMAGES = 50_000
 

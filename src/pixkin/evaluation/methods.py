@@ -10,12 +10,12 @@ from typing import Protocol
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
-from pixkin.collection.lessons import Lessons, basis_for
-from pixkin.collection.ranking import Query, rank
-from pixkin.collection.space import Space
 from pixkin.descriptors import Descriptor
+from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.metrics import by_class, class_distances, embed, squared_distances
-from pixkin.factors.settings import Settings
+from pixkin.learning.model import Model, basis_for
+from pixkin.search.ranking import Query, rank
+from pixkin.search.space import Space
 
 
 @dataclass(frozen=True)
@@ -44,25 +44,25 @@ class Pixkin:
         self.space = Space.build(np.arange(len(values)), values.__getitem__, descriptor.blocks)
         self._basis = basis_for(self.space, descriptor.blocks, [])
 
-    def rankings(self, queries: Ints, lessons: Lessons | None, by: str) -> Ints:
-        prepared, space = Query.of(self._values[queries], self.space, lessons), self.space
+    def rankings(self, queries: Ints, model: Model | None, by: str) -> Ints:
+        prepared, space = Query.of(self._values[queries], self.space, model), self.space
         return np.array(
-            [space.contents(rank(space, lessons, prepared[i : i + 1], len(space), by)[0]) for i in range(len(queries))]
+            [space.contents(rank(space, model, prepared[i : i + 1], len(space), by)[0]) for i in range(len(queries))]
         )
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:
         return {by: self.rankings(queries, None, by) for by in ("look", "auto")}
 
-    def learn(self, labelled: Ints, classes: Ints) -> Lessons:
+    def learn(self, labelled: Ints, classes: Ints) -> Model:
         labels = {image: f"{number:09}" for image, number in zip(labelled.tolist(), classes.tolist(), strict=True)}
-        return Lessons.learn(self.space, self._basis, labels, self._settings)
+        return Model.learn(self.space, self._basis, labels, self._settings)
 
     def taught(self, labelled: Ints, classes: Ints) -> Outcome:
-        lessons, rows = self.learn(labelled, classes), self.space.rows(np.arange(len(self._values)))
+        model, rows = self.learn(labelled, classes), self.space.rows(np.arange(len(self._values)))
         return Outcome(
-            lessons.column("classes", rows),
-            lambda queries: self.rankings(queries, lessons, "class"),
-            lessons.column("confidence", rows),
+            model.column("classes", rows),
+            lambda queries: self.rankings(queries, model, "class"),
+            model.column("confidence", rows),
         )
 
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from pixkin.drawing.style import COLOURS, figure, rendered
-from pixkin.evaluation.results import Evaluation, Retrieval, Score, Spread
+from pixkin.evaluation.scores import Evaluation, Retrieval, Score, Spread
 from pixkin.text import printable
 
 _MOST_NAMED_CLASSES = 60

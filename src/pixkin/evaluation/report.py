@@ -10,8 +10,8 @@ from PIL import Image
 from pixkin.drawing.saving import own_target
 from pixkin.drawing.sheets import short_name, thumbnails
 from pixkin.evaluation.plots import plots
-from pixkin.evaluation.results import Evaluation
-from pixkin.evaluation.tables import tables
+from pixkin.evaluation.scores import Evaluation
+from pixkin.evaluation.summary import tables
 from pixkin.text import printable
 
 _MARK = b'<meta name="generator" content="pixkin">'

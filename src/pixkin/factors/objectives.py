@@ -62,14 +62,14 @@ class Objective:
         """Each sample's value, and its derivatives by the squared distances."""
         logits = -self.sharpness * distances
         np.fill_diagonal(logits, -np.inf)
-        chances = softmax(logits)
-        right = chances * own
+        probabilities = softmax(logits)
+        right = probabilities * own
         total = right.sum(axis=1, keepdims=True)
         floor = 1e-3  # so that a wrongly labelled sample cannot pull without limit
-        chances *= total
-        chances -= right
-        chances *= self.sharpness / (total + floor)
-        return np.log(total[:, 0] + floor), chances
+        probabilities *= total
+        probabilities -= right
+        probabilities *= self.sharpness / (total + floor)
+        return np.log(total[:, 0] + floor), probabilities
 
     def _ratio(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
         rows = np.arange(len(own))[:, None]

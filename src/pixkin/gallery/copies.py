@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pixkin.collection import exporting
-from pixkin.collection.duplicates import copy_files, group_of
-from pixkin.collection.space import Space
+from pixkin.copies.groups import copy_files, group_of
 from pixkin.errors import InputError, NotReadyError
+from pixkin.export import writing
 from pixkin.gallery.keeper import Activity, Job, KeptCache
 from pixkin.gallery.pictures import require
 from pixkin.progress import Progress
+from pixkin.search.space import Space
 from pixkin.store.files import File
 from pixkin.text import printable
 
@@ -103,5 +103,5 @@ class Copies:
         self._refresh()
         if self._job.activity:
             raise NotReadyError("The search for copies is still running. Try again in a moment.")
-        exporting.write_csv(exporting.groups_table(list(map(group_of, self._groups))), text := io.StringIO())
+        writing.write_csv(writing.groups_table(list(map(group_of, self._groups))), text := io.StringIO())
         return text.getvalue().encode("utf-8-sig")

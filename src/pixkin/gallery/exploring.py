@@ -6,15 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
-from pixkin.collection import browsing, mapping
-from pixkin.collection.space import Space
 from pixkin.descriptors import value_names
 from pixkin.descriptors.protocol import strongest
 from pixkin.errors import InputError, NotFoundError
+from pixkin.explore import branches as browsing
+from pixkin.explore import factor_map as mapping
 from pixkin.factors.search_space import Analysis
 from pixkin.gallery.keeper import KeptCache
 from pixkin.gallery.pictures import Page, items
 from pixkin.progress import silent
+from pixkin.search.space import Space
 
 AXES = 8
 MOST_POINTS = 100_000
@@ -132,10 +133,10 @@ class Exploring:
     def _labels(self, space: Space, predicted: bool) -> tuple[Ints, list[str]]:
         counts, groups = self._catalog.labels.counts(), np.full(len(space.live), -1)
         legend = sorted(sorted(counts, key=lambda name: -counts[name])[:_GROUPS])
-        lessons = self._cache.lessons(space) if predicted else None
+        model = self._cache.model(space) if predicted else None
         for number, name in enumerate(legend):
-            if lessons and name in lessons.names:
-                groups[lessons.predicted_as(name)] = number
+            if model and name in model.names:
+                groups[model.predicted_as(name)] = number
         for number, name in enumerate(legend):
             groups[space.flags(self._catalog.labels.contents_with(name))] = number
         return groups, legend

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.collection import learning, searching
-from pixkin.collection.explaining import Explanation, explain
-from pixkin.collection.facade import Collection
+from pixkin.collection import Collection
 from pixkin.errors import InputError, NotFoundError
 from pixkin.gallery import pictures
 from pixkin.gallery.copies import Copies
@@ -19,7 +17,10 @@ from pixkin.gallery.keeper import Activity, Job, KeptCache
 from pixkin.gallery.pictures import Detail, Page
 from pixkin.gallery.teaching import Teaching
 from pixkin.images.decode import Region, decode
+from pixkin.learning import predictions as learning
 from pixkin.progress import silent
+from pixkin.search import matching
+from pixkin.search.explanations import Explanation, explain
 from pixkin.text import printable
 
 _UPLOADS, _UPLOAD_BYTES = 16, 300_000_000
@@ -116,9 +117,9 @@ class Gallery:
         return Page(total, pictures.items(self.catalog, contents))
 
     def detail(self, content: int) -> Detail:
-        found, lessons = pictures.detail(self.catalog, content), self.teaching.lessons()
-        if lessons and not found.label:
-            for _, each in learning.predictions(lessons, pictures.files_of(self.catalog, content)[:1]):
+        found, model = pictures.detail(self.catalog, content), self.teaching.model()
+        if model and not found.label:
+            for _, each in learning.predictions(model, pictures.files_of(self.catalog, content)[:1]):
                 return replace(found, predicted=each.label if each.known else None, confidence=each.confidence)
         return found
 
@@ -143,11 +144,11 @@ class Gallery:
         if examples.region and like and not first:
             first = [pictures.source_of(catalog, like.pop(0))]
         stored, unlike = (catalog.values(pictures.require(catalog, ids)) for ids in (like, examples.unlike))
-        return np.vstack([searching.described(catalog.descriptor, first, examples.region), stored]), unlike
+        return np.vstack([matching.described(catalog.descriptor, first, examples.region), stored]), unlike
 
-    def search(self, examples: Examples, wanted: searching.Search, folder: int | None = None) -> Page:
+    def search(self, examples: Examples, wanted: matching.Search, folder: int | None = None) -> Page:
         own, wanted = {*examples.like, *examples.unlike}, replace(wanted, under=self._folder(folder), distinct=True)
-        found = searching.search(self._cache, *self._values(examples), lambda file: file.content in own, wanted, silent)
+        found = matching.search(self._cache, *self._values(examples), lambda file: file.content in own, wanted, silent)
         return Page(len(found), [pictures.item_of(file, similarity) for file, similarity in found])
 
     def explain(self, examples: Examples, content: int) -> Explanation:

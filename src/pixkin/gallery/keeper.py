@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from pixkin.collection.cache import Cache
-from pixkin.collection.lessons import Lessons
-from pixkin.collection.space import Space
+from pixkin.cache import Cache
 from pixkin.errors import PixkinError
+from pixkin.learning.model import Model
 from pixkin.progress import Progress, silent
+from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 
 _PAUSE = 0.3
@@ -66,13 +66,13 @@ class Job:
 
 
 class KeptCache(Cache):
-    """Answers at once with the last lessons, and while a folder is being indexed with the last space too."""
+    """Answers at once with the last model, and while a folder is being indexed with the last space too."""
 
     def __init__(self, catalog: Catalog, indexing: Job, stopped: threading.Event) -> None:
         super().__init__(catalog)
         self._indexing, self._stopped = indexing, stopped
         self._ready_space: Space | None = None
-        self._ready_lessons: Lessons | None = None
+        self._ready_model: Model | None = None
         self._learned: object = None
         self.job = Job(stopped)
 
@@ -81,18 +81,18 @@ class KeptCache(Cache):
 
     @property
     def learning(self) -> bool:
-        """Whether the lessons are behind the labels."""
+        """Whether the model are behind the labels."""
         return self._taught() != self._learned and self.catalog.labels.any()
 
     def space(self, progress: Progress = silent) -> Space | None:
         return self._ready_space if self._indexing.activity and self._ready_space else super().space(progress)
 
-    def lessons(self, space: Space, progress: Progress = silent) -> Lessons | None:
-        ready = self._ready_lessons
+    def model(self, space: Space, progress: Progress = silent) -> Model | None:
+        ready = self._ready_model
         if ready is None or ready.space is space:
             return ready
         if ready.space.shares_snapshot(space):
-            self._ready_lessons = ready = Lessons(space, ready.arrays)
+            self._ready_model = ready = Model(space, ready.arrays)
             return ready
         return None
 
@@ -104,7 +104,7 @@ class KeptCache(Cache):
             try:
                 space = super().space(progress)
                 self._ready_space = space.warmed() if space else None
-                self._ready_lessons, self._learned = super().lessons(space, progress) if space else None, taught
+                self._ready_model, self._learned = super().model(space, progress) if space else None, taught
                 self.job.error = None
             except PixkinError as error:  # another program may be halfway through a change
                 self.job.error = str(error)

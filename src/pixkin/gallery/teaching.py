@@ -9,11 +9,11 @@ from itertools import count
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.collection import labelling
-from pixkin.collection.lessons import Lessons
 from pixkin.errors import NotFoundError
 from pixkin.gallery.keeper import KeptCache
 from pixkin.gallery.pictures import Page, items, require
+from pixkin.labels import changes as labelling
+from pixkin.learning.model import Model
 
 _UNDO_STEPS = 50
 
@@ -76,34 +76,34 @@ class Teaching:
         entries = (labelling.Entry(f"picture {content}", content, name) for content, name in labels.items())
         labelling.store(self._catalog, entries, [], skip=False)
 
-    def lessons(self) -> Lessons | None:
+    def model(self) -> Model | None:
         space = self._cache.space()
-        return self._cache.lessons(space) if space else None
+        return self._cache.model(space) if space else None
 
-    def _unlabelled(self, lessons: Lessons) -> Ints:
-        """Rows. The lessons may be a moment behind the labels, so those of either time are left out."""
-        labelled = np.append(self._catalog.labels.contents_with(None), lessons.arrays["labelled"])
-        return np.flatnonzero(lessons.space.live & ~lessons.space.flags(labelled))
+    def _unlabelled(self, model: Model) -> Ints:
+        """Rows. The model may be a moment behind the labels, so those of either time are left out."""
+        labelled = np.append(self._catalog.labels.contents_with(None), model.arrays["labelled"])
+        return np.flatnonzero(model.space.live & ~model.space.flags(labelled))
 
     def classes(self) -> Classes:
         predicted, unknown, accuracy = Counter[str](), 0, None
-        if lessons := self.lessons():
-            rows = self._unlabelled(lessons)
-            known = rows[lessons.column("known", rows)]
-            counts = np.bincount(lessons.column("classes", known)).tolist()
-            predicted.update(dict(zip(lessons.names, counts, strict=False)))
-            unknown, accuracy = len(rows) - len(known), lessons.accuracy
+        if model := self.model():
+            rows = self._unlabelled(model)
+            known = rows[model.column("known", rows)]
+            counts = np.bincount(model.column("classes", known)).tolist()
+            predicted.update(dict(zip(model.names, counts, strict=False)))
+            unknown, accuracy = len(rows) - len(known), model.accuracy
         taught = [Taught(name, labelled, predicted[name]) for name, labelled in self._catalog.labels.counts().items()]
         return Classes(taught, unknown, accuracy)
 
     def predictions(self, name: str | None, offset: int, limit: int) -> Page:
         """A class's predictions, least sure first. With no name, the pictures that are like no class."""
-        lessons = self.lessons()
-        if not lessons or (name is not None and name not in lessons.names):
+        model = self.model()
+        if not model or (name is not None and name not in model.names):
             return Page(0, [])
-        rows = self._unlabelled(lessons)
-        known = lessons.column("known", rows)
-        rows = rows[~known if name is None else known & (lessons.column("classes", rows) == lessons.names.index(name))]
-        confidence = lessons.column("confidence", rows)
+        rows = self._unlabelled(model)
+        known = model.column("known", rows)
+        rows = rows[~known if name is None else known & (model.column("classes", rows) == model.names.index(name))]
+        confidence = model.column("confidence", rows)
         part = np.argsort(confidence, kind="stable")[offset : offset + limit]
-        return Page(len(rows), items(self._catalog, lessons.space.contents(rows[part]), confidence[part].tolist()))
+        return Page(len(rows), items(self._catalog, model.space.contents(rows[part]), confidence[part].tolist()))

@@ -10,7 +10,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 from PIL import Image
 
-from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError
+from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError, reason_for
 from pixkin.images import jpeg
 from pixkin.images.colour import plain_mode, to_srgb
 from pixkin.images.depth import to_eight_bits
@@ -111,10 +111,6 @@ def check_header(stream: IO[bytes], suffix: bytes) -> None:
     with _as_image_error(kind):
         pending = read_header(stream, kind)
     check_size(pending.width, pending.height)
-
-
-def reason_for(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()
 
 
 def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from pixkin.arrays import Ints
 from pixkin.errors import BusyError, CollectionError
-from pixkin.images.finder import IGNORE_MARK
+from pixkin.paths import IGNORE_MARK
 from pixkin.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 
 CATALOG = "catalog.sqlite"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.images.finder import Stamp, stamp_of
+from pixkin.paths import Stamp, stamp_of
 from pixkin.store.database import Database, id_list, int_column
 
 _UNDER = "folder IN (SELECT id FROM folders WHERE path = ?1 OR (path >= ?2 AND path < ?3))"

@@ -11,7 +11,7 @@ import numpy as np
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.parallel import one_blas_thread
-from pixkin.tree.index import Index, build_index
+from pixkin.tree.buckets import Index, build_index
 
 _SUM_EVERY = 256  # positions between two running sums, from which any node's centre follows
 _LARGEST_VALUE = 1e15

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, summing_kernel
-from pixkin.tree.index import LANES, STRIDE
+from pixkin.tree.buckets import LANES, STRIDE
 
 _SLACK = 1e-5  # allows for rounding in float32, relative to the query's distance from the origin
 _WAITING = 1024

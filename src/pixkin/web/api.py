@@ -7,14 +7,14 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.params import Depends
 from fastapi.security import HTTPBearer
 
-from pixkin.collection.explaining import Explanation
-from pixkin.collection.searching import Search
 from pixkin.gallery import pictures
 from pixkin.gallery.copies import CopyPage
 from pixkin.gallery.exploring import AXES, Plane, Twig
 from pixkin.gallery.gallery import Folder, Status, Upload
 from pixkin.gallery.pictures import Detail, Page
 from pixkin.gallery.teaching import Change, Classes
+from pixkin.search.explanations import Explanation
+from pixkin.search.matching import Search
 from pixkin.web.requests import (
     Asked,
     BranchBody,

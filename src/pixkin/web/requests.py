@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from pixkin.collection.labelling import LONGEST_LABEL
-from pixkin.collection.searching import MOST_EXAMPLES
 from pixkin.gallery.gallery import Examples, Gallery
+from pixkin.labels.changes import LONGEST_LABEL
+from pixkin.search.matching import MOST_EXAMPLES
 
 LARGEST_ID, LONGEST_PAGE, MOST_MATCHES, MOST_SELECTED = 2**53, 500, 2000, 200_000
 

@@ -1,0 +1,1 @@
+"""Tables, vectors and folders for other programs."""

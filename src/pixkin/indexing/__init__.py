@@ -1,0 +1,1 @@
+"""Bringing the catalog up to date with folders: find, scan, read, record, and follow edits."""

@@ -1,0 +1,116 @@
+"""Having files read by an executor whose workers may be other processes, on other machines."""
+
+import ctypes
+import functools
+import os
+import platform
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pixkin.descriptors.naming import get_descriptor, has_own_name
+from pixkin.descriptors.protocol import Descriptor, fingerprint
+from pixkin.errors import WorkerError
+from pixkin.indexing.reading import Known, Reading, read_file
+from pixkin.indexing.scanning import Job
+from pixkin.parallel import ordered_map
+from pixkin.paths import as_path, stamp_of
+
+Task: TypeAlias = tuple[bytes, Known]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MOST_KNOWN_SENT = 200  # hashes that travel with one file; past that, it is cheaper to describe it again
+
+
+@dataclass
+class Reader:
+    """What a worker runs. A descriptor travels by name where it can, and must come out the same at the far end."""
+
+    descriptors: Sequence[Descriptor]
+
+    def __call__(self, task: Task) -> Reading | None:
+        return read_file(task[0], self.descriptors, task[1])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        sent = [
+            (each.name if has_own_name(each) else each, getattr(each, "device", "cpu")) for each in self.descriptors
+        ]
+        return _Arrived, (sent, [fingerprint(each) for each in self.descriptors])
+
+
+class _Arrived:
+    """Checks at its first call, not as it is unpickled, so that a refusal comes back as an ordinary error."""
+
+    def __init__(self, sent: list[tuple[str | Descriptor, str]], fingerprints: list[str]) -> None:
+        self._sent, self._fingerprints = sent, fingerprints
+        self._reader: Reader | None = None
+
+    def __call__(self, task: Task) -> Reading | None:
+        if self._reader is None:
+            descriptors = [get_descriptor(*each) for each in self._sent]
+            for descriptor, wanted in zip(descriptors, self._fingerprints, strict=True):
+                if fingerprint(descriptor) != wanted:
+                    raise WorkerError(
+                        f"A worker's {descriptor.name} has the fingerprint {fingerprint(descriptor)}, not {wanted}. "
+                        "Install the same pixkin, and the same weights, on every machine."
+                    )
+            self._reader = Reader(descriptors)
+            _keep_freed_memory()
+        try:
+            return self._reader(task)
+        except Exception as error:
+            failure = f"A worker failed on {as_path(task[0])}: {error!r}"
+        raise WorkerError(failure)  # with no chain: Dask waits for ever on an error that it cannot pickle
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Dask has glibc hand freed memory back at once, so a worker would spend a quarter of its time faulting each
+    file's buffers in again. This sets the limits that glibc reaches by itself in any other process.
+    """
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
+
+
+def readings(
+    jobs: Sequence[Job],
+    descriptors: Sequence[Descriptor],
+    known: Mapping[int, Known],
+    workers: int | None,
+    executor: Executor | None,
+) -> Generator[tuple[Job, Reading | None]]:
+    """Each job with its reading, in order. `known` goes by the size of a file."""
+
+    def task(job: Job) -> Task:
+        same_size = known.get(job.stamp[0], {})
+        return job.path, {} if executor and len(same_size) > _MOST_KNOWN_SENT else same_size
+
+    crashed = Reading(problem="it crashed the worker that read it")
+    try:
+        with closing(
+            ordered_map(Reader(descriptors), map(task, jobs), workers, executor, lambda _: crashed)
+        ) as results:
+            for job, reading in zip(jobs, results, strict=True):
+                if executor and _seen_otherwise(job, reading):
+                    raise WorkerError(
+                        f"A worker cannot see {as_path(job.path)} as this machine does. Every worker needs the "
+                        "folder, readable and at the same path."
+                    )
+                yield job, reading
+    except BrokenExecutor as error:
+        raise WorkerError("The executor broke down. What was finished is kept; index again to go on.") from error
+
+
+def _seen_otherwise(job: Job, reading: Reading | None) -> bool:
+    """Whether the worker missed a file, or found another one, though it is here and as it was."""
+    if reading and not reading.unreachable and reading.size[0] in (0, job.stamp[0]):
+        return False
+    try:
+        with open(job.path, "rb") as file:
+            file.read(1)
+            return stamp_of(os.fstat(file.fileno()))[:2] == job.stamp[:2]
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""Changing labels: from mappings, class folders and tables."""

@@ -1,0 +1,1 @@
+"""Learning from labels: the fit, the model, its predictions, and what to label next."""

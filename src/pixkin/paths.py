@@ -1,0 +1,54 @@
+"""Paths as collections keep them: absolute, and as bytes, since a name need not be valid text."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+IGNORE_MARK = ".pixkin-ignore"  # a folder that holds a file of this name is passed over
+
+Stamp: TypeAlias = tuple[int, int, int, int]
+"""Size, time of last write, time of last status change, inode. The first three tell whether a file changed."""
+
+
+def as_path(path: bytes) -> Path:
+    return Path(os.fsdecode(path))
+
+
+def resolve(path: str | os.PathLike[str]) -> bytes:
+    """The one spelling of a folder that collections use."""
+    return os.fsencode(os.path.realpath(os.path.expanduser(path)))
+
+
+def is_within(path: bytes, folder: bytes) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, b""))
+
+
+def is_within_any(path: bytes, folders: Iterable[bytes]) -> bool:
+    return any(is_within(path, folder) for folder in folders)
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """A path as the user gave it, made absolute. Unlike `resolve`, this leaves links as they are."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    # Kept within SQLite's integers, which odd dates and some file systems' inodes exceed.
+    return status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**63
+
+
+def is_gone(path: bytes) -> bool:
+    """True only if the path is surely not there, which an error of permission does not show."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
+def same_file(first: bytes | str, second: bytes | str) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
