@@ -137,7 +137,7 @@ def verdict(whole: Floats, whole_colours: Floats, part: Floats, part_colours: Fl
     if _is_blank(whole) and _is_blank(part):
         gap = 0.0
         for own, other in zip(whole_colours.ravel(), part_colours.ravel()):  # noqa: B905
-            gap = max(gap, abs(own - other))
+            gap = max(gap, float(abs(own - other)))
         return gap <= _BLANK
     moved = np.empty_like(whole)
     if align(whole, part, fit, 2, moved) < _LEAST_CORRELATION:

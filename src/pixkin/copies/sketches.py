@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
 
-from pixkin.arrays import Floats, Ints, Pixels
+from pixkin.arrays import Array, Floats, Ints, Pixels
 from pixkin.copies.kernels import pair_up
 from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE
 from pixkin.factors.algebra import chunks
@@ -20,7 +20,7 @@ _BARS = 0.3, 0.88  # correlations that are worth cropping, and worth aligning
 _ALIGNED = 0.96
 
 
-def turned(plane: Floats, turn: int) -> Floats:
+def turned(plane: Array, turn: int) -> Array:
     """One of the eight turns and mirrorings."""
     return np.rot90(plane.swapaxes(0, 1) if turn > 3 else plane, turn % 4)
 

@@ -65,7 +65,7 @@ class Annealing:
         for iteration in range(self.iterations):
             if batched and iteration:
                 value, gradient = evaluate(current, batch := draw())
-            noise = _tangent(rng.standard_normal(start.shape).astype(start.dtype), current)
+            noise = _tangent(np.asarray(rng.standard_normal(start.shape), start.dtype), current)
             move = step * gradient + math.sqrt(2 * step * temperature) * noise
             length = math.sqrt(_dot(move, move))
             arc = length if self.step else min(length, _LONGEST_ARC)

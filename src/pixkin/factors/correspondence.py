@@ -128,7 +128,9 @@ def _ratio(above: Floats, below: Floats) -> Floats:
     return divided
 
 
-def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.generic] = np.float64) -> Solution:
+def solve(
+    read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.float32 | np.float64] = np.float64
+) -> Solution:
     """Find at most `count` factors of the table whose chunks of rows `read()` yields. It is read twice.
 
     Factors with no inertia are left out. Memory grows with the square of the shorter side of the table only.
@@ -156,11 +158,11 @@ def solve(read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.gener
 
     if rows < len(masses):
         table = np.concatenate([residuals(chunk) for chunk in read()])
-        inertia = np.einsum("ij,ij->j", table, table)
+        inertia: Floats = np.einsum("ij,ij->j", table, table)
         values, left = leading_eigen(table @ table.T, min(count, rows))
         axes = table.T @ left / np.sqrt(np.maximum(values, np.finfo(values.dtype).tiny))
     else:
-        product = np.zeros((len(masses), len(masses)), dtype, order="F")
+        product: Floats = np.zeros((len(masses), len(masses)), dtype, order="F")
         accumulate = get_blas_funcs("syrk", (product,))
         for chunk in read():
             product = accumulate(1, residuals(chunk).T, beta=1, c=product, lower=True, overwrite_c=True)

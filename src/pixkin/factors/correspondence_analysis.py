@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Array, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.correspondence import Solution, solve
@@ -95,7 +95,7 @@ class CorrespondenceAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         check_is_fitted(self)
         return self.solution_.redundant_columns(tolerance)
 
-    def _by_chunks(self, measure: Callable[[Solution, Floats], Floats], X: Any) -> Floats:
+    def _by_chunks(self, measure: Callable[[Solution, Floats], Array], X: Any) -> Array:
         check_is_fitted(self)
         table = self._checked(X, reset=False)
         return np.concatenate([measure(self.solution_, chunk) for chunk in self._read(table)])

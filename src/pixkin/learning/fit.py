@@ -126,7 +126,7 @@ def _familiarity(looks: Floats, labelled: Flags) -> Floats:
 
 def _least_similarity(among_labelled: Floats) -> float:
     """Nearly every labelled image has another this near. Few labels say little, so the bar is then lower."""
-    return float(max(0.2, np.quantile(among_labelled, 0.02) - 2 / len(among_labelled)))
+    return max(0.2, float(np.quantile(among_labelled, 0.02) - 2 / len(among_labelled)))
 
 
 def _bar(distances: Floats) -> float:
@@ -139,7 +139,7 @@ def _bar(distances: Floats) -> float:
 def _with_background(looks: Floats, labels: Ints, familiarity: Floats) -> Ints:
     """Give clusters of their own to unlabelled images, if many are further from the labels than these are."""
     unlabelled = np.flatnonzero(labels < 0)
-    bar = max(0.3, np.quantile(familiarity[labels >= 0], 0.25))
+    bar = max(0.3, float(np.quantile(familiarity[labels >= 0], 0.25)))
     # If the labelled images were a fair sample of the collection, a quarter of the rest would be under the bar,
     # give or take what so few labels leave uncertain.
     usual = min(0.25 + 0.6 / np.sqrt(np.count_nonzero(labels >= 0)), 0.6)

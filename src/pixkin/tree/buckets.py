@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pixkin.arrays import Flags, Floats, Ints
+from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
 from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.tree.leaves import leaves_of
@@ -114,12 +114,12 @@ class Index:
         return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
 
 
-def pick(packed: Floats, extra: Floats, rows: Ints) -> Floats:
+def pick(packed: Array, extra: Array, rows: Ints) -> Array:
     """`rows` of a table that is kept in two parts, as an index's vectors are."""
     if not len(extra):
-        whole: Floats = packed[rows]
+        whole: Array = packed[rows]
         return whole
     old = rows < len(packed)
-    picked: Floats = packed[np.where(old, rows, 0)]
+    picked: Array = packed[np.where(old, rows, 0)]
     picked[~old] = extra[rows[~old] - len(packed)]
     return picked

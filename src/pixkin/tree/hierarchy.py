@@ -7,7 +7,7 @@ centre) and its `heights`. In the permutation `order`, every node's members are 
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Array, Floats, Ints
 from pixkin.parallel import ordered_map
 from pixkin.tree.build_kernels import lay_out, means_of, totals, ward
 from pixkin.tree.leaves import leaves_of
@@ -17,7 +17,7 @@ _LEAVES, _LARGEST_MEAN_LEAF = 4096, 250
 _BUCKET, _SMALL_BUCKET = 384, 48
 
 
-def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Ints], Ints]:
+def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], Ints]:
     """The arrays, and the ranges of `order` that make good buckets for searching.
 
     The `isolated` rows take no part in the clustering, and join at the top, the last one highest.

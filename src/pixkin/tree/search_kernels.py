@@ -8,7 +8,7 @@ compared in full precision. An exact search then goes on to every bucket whose b
 
 import numpy as np
 
-from pixkin.arrays import Flags, Floats, Ints, Scalar
+from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, summing_kernel
 from pixkin.tree.buckets import LANES, STRIDE
 
@@ -45,7 +45,7 @@ def _sort_heap(keys: Floats, rows: Ints) -> None:
 
 @inline
 def _add_stride(
-    table: Floats, block: Scalar, axis: Scalar, point: Floats, sums: Floats, at: Scalar, limit: Scalar
+    table: Array, block: Scalar, axis: Scalar, point: Floats, sums: Floats, at: Scalar, limit: Scalar
 ) -> Scalar:
     """Add the squared differences on STRIDE axes to sums[at]. Returns how many sums are still within `limit`."""
     block, axis, at = np.uint64(block), np.uint64(axis), np.uint64(at)
