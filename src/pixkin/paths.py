@@ -12,6 +12,7 @@ Stamp: TypeAlias = tuple[int, int, int, int]
 
 
 def as_path(path: bytes) -> Path:
+    """A stored path, as callers get it."""
     return Path(os.fsdecode(path))
 
 
@@ -21,10 +22,12 @@ def resolve(path: str | os.PathLike[str]) -> bytes:
 
 
 def is_within(path: bytes, folder: bytes) -> bool:
+    """Whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(os.path.join(folder, b""))
 
 
 def is_within_any(path: bytes, folders: Iterable[bytes]) -> bool:
+    """Whether `path` is within one of `folders`."""
     return any(is_within(path, folder) for folder in folders)
 
 
@@ -34,6 +37,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
+    """What the catalog keeps of a file's status."""
     # Kept within SQLite's integers, which odd dates and some file systems' inodes exceed.
     return status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**63
 
@@ -48,6 +52,7 @@ def is_gone(path: bytes) -> bool:
 
 
 def same_file(first: bytes | str, second: bytes | str) -> bool:
+    """Whether two paths name one file, which exists."""
     try:
         return os.path.samefile(first, second)
     except OSError:

@@ -1,0 +1,76 @@
+"""Checking the arguments of public calls, before anything is done with them.
+
+Each check takes the argument's name for the message, returns the value as a plain Python one, and raises
+InputError otherwise. NumPy's integers, floats and booleans count as Python's.
+"""
+
+import numbers
+import os
+import reprlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pixkin.errors import InputError
+from pixkin.paths import absolute
+
+LARGEST_INTEGER = 2**63 - 1  # SQLite's and NumPy's
+
+
+def refusal(name: str, wanted: str, value: object) -> InputError:
+    """The error for an argument that is not what is `wanted`."""
+    return InputError(f"{name} must be {wanted}, not {reprlib.repr(value)}.")
+
+
+def is_whole(value: object) -> bool:
+    """Whether this is an integer. True and False are not."""
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """An integer from `least` to `most`."""
+    if isinstance(value, numbers.Integral) and is_whole(value):
+        if least <= int(value) <= (LARGEST_INTEGER if most is None else most):
+            return int(value)
+        value = int(value)
+    span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
+    raise refusal(name, f"a whole number {span}", value)
+
+
+def real_number(name: str, value: object, least: float, most: float) -> float:
+    """A number from `least` to `most`. NaN is none."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool) and not value < least and value <= most:
+        return float(value)
+    raise refusal(name, f"a number from {least:g} to {most:g}", value)
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False, or 1 or 0. Text such as "no" is refused, since it would count as true."""
+    if (isinstance(value, numbers.Integral) or type(value).__name__ == "bool") and value in (0, 1):
+        return bool(value)
+    raise refusal(name, "True or False", value)
+
+
+def text(name: str, value: object) -> str:
+    """A string."""
+    if isinstance(value, str):
+        return str(value)
+    raise refusal(name, "text", value)
+
+
+def choice(name: str, value: object, choices: Sequence[str]) -> str:
+    """One of `choices`."""
+    if isinstance(value, str) and value in choices:
+        return str(value)
+    raise refusal(name, f"one of {', '.join(choices)}", value)
+
+
+def path_of(name: str, value: object) -> Path:
+    """An absolute path, with `~` expanded. An empty one is refused: it is usually an unset shell variable."""
+    spelled = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(spelled, str) and spelled and "\0" not in spelled:
+        try:
+            os.fsencode(spelled)
+            return absolute(spelled)
+        except UnicodeEncodeError:
+            pass
+    raise refusal(name, "a path", value)
