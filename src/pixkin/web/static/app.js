@@ -29,7 +29,8 @@ function toggleTheme() {
 
 let shown = { address: null, leave: new AbortController() };
 async function route(again = false) {
-  const { view, ...values } = parameters();
+  const values = parameters();
+  delete values.view; // opening a picture must not redraw the page behind it
   const name = location.pathname.slice(1) || "search";
   const address = JSON.stringify([name, values]);
   showDetail();
