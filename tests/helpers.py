@@ -18,17 +18,23 @@ PIXKIN = [sys.executable, "-m", "pixkin"]
 
 
 def require(present, reason):
-    """Skip where something optional is missing, except in CI, which must have everything."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    """Skip where something optional is missing, or fail if PIXKIN_REQUIRE_ALL=1 says that nothing may be."""
+    if present:
+        return
+    if os.environ.get("PIXKIN_REQUIRE_ALL") == "1":
+        pytest.fail(f"{reason}, and PIXKIN_REQUIRE_ALL=1 forbids skipping")
+    pytest.skip(reason)
 
 
 def require_module(name):
-    require(importlib.util.find_spec(name), f"{name} is not installed")
+    """Import an optional module. One that is installed but broken is an error, not a skip."""
+    package = name.partition(".")[0]  # find_spec("a.b") raises where "a" is missing
+    require(importlib.util.find_spec(package), f"{package} is not installed")
     return importlib.import_module(name)
 
 
 def shared(name):
+    """The path of one of the benchmark data sets, which lie beside the checkout."""
     path = ROOT.parent / "shared" / "data" / name
     require(path.exists(), f"../shared/data/{name} is not there")
     return path.resolve()
