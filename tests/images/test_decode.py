@@ -16,8 +16,9 @@ from PIL import Image, ImageDraw, ImageOps
 
 import pixkin
 from pixkin.errors import ImageError
+from pixkin.images import jpeg_xl
 from pixkin.images.decode import decode
-from pixkin.images.formats import jpeg_xl_size
+from pixkin.images.exif import reader
 
 WHOLE = 10**9
 
@@ -225,7 +226,7 @@ def test_jpeg_xl_sizes_come_from_the_header():
     plugin = require_module("pillow_jxl")
     for path in (shared("formats") / "jxl").iterdir():
         with open(path, "rb") as file:
-            assert sorted(jpeg_xl_size(file)) == sorted(plugin.JpegXLImagePlugin.JXLImageFile(path).size)
+            assert sorted(jpeg_xl.size_of(reader(file))) == sorted(plugin.JpegXLImagePlugin.JXLImageFile(path).size)
 
 
 def dng(scene):

@@ -9,10 +9,10 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
-from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.picture import Picture
 
 USUAL_AREA = 24_576  # pixels: a 384 x 256 photo at half scale
+_FINGERPRINT_FORMAT = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,8 @@ class Descriptor(Protocol):
 
 
 def fingerprint(descriptor: Descriptor) -> str:
-    text = f"{DECODER_VERSION} {descriptor.name} {descriptor.area} {descriptor.settings}"
+    """What identifies a descriptor's values. Stored tables are named after it, so its recipe must not change."""
+    text = f"{_FINGERPRINT_FORMAT} {descriptor.name} {descriptor.area} {descriptor.settings}"
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 

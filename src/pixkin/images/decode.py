@@ -14,12 +14,18 @@ from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError, 
 from pixkin.images import jpeg
 from pixkin.images.colour import plain_mode, to_srgb
 from pixkin.images.depth import to_eight_bits
+from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
 from pixkin.images.limits import WHOLE_FILE_BYTES, check_size, room_for
 from pixkin.images.picture import Picture, pixels_of, reduction
 from pixkin.images.readers import Pending, from_image, read_header
 
-DECODER_VERSION = 1  # part of every fingerprint: raise it when a file's pixels come out differently
+# The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
+# Version 1 reads pixels, and version 2 reads metadata too.
+DECODER_VERSION = 2
+
+# For each format, as `sniff` names it, the version at which its pixels last changed.
+PIXELS_CHANGED_AT: dict[str, int] = {}
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray[Any, Any]
 
@@ -113,12 +119,14 @@ def check_header(stream: IO[bytes], suffix: bytes) -> None:
     check_size(pending.width, pending.height)
 
 
+def pixels_changed_since(version: int, contents: bytes | IO[bytes], suffix: bytes | None) -> bool:
+    """Whether this file may decode to other pixels now than it did with that version of the decoder."""
+    kind = sniff(reader(contents)(0, HEAD_BYTES), suffix)
+    return kind is not None and PIXELS_CHANGED_AT.get(kind, version) > version
+
+
 def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
-    if isinstance(contents, bytes):
-        head = contents[:HEAD_BYTES]
-    else:
-        contents.seek(0)
-        head = contents.read(HEAD_BYTES)
+    head = reader(contents)(0, HEAD_BYTES)
     if kind := sniff(head, suffix):
         return kind
     raise NotAnImageError("it is not an image in a format that pixkin reads" if head else "the file is empty")

@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import IO
 
 HEAD_BYTES = 64
 
@@ -56,33 +55,3 @@ def sniff(head: bytes, suffix: bytes | None) -> str | None:
 def made_by_pixkin(head: bytes) -> bool:
     """Whether this is one of pixkin's own contact sheets or plots, which are never indexed."""
     return head.startswith(b"\x89PNG") and b"tEXtSoftware\0pixkin" in head[:HEAD_BYTES]
-
-
-def jpeg_xl_size(stream: IO[bytes]) -> tuple[int, int]:
-    """Width and height from the size header, which follows the signature of the code stream."""
-    start = 0
-    while True:
-        stream.seek(start)
-        box = stream.read(40)
-        if box.startswith(b"\xff\x0a"):
-            break
-        length, skip = (int.from_bytes(box[8:16]), 16) if box[:4] == b"\0\0\0\1" else (int.from_bytes(box[:4]), 8)
-        step = {b"jxlc": skip, b"jxlp": skip + 4}.get(box[4:8], length)
-        if step < 8:
-            raise ValueError("no code stream")
-        start += step
-    bits = int.from_bytes(box[2:], "little")
-
-    def take(count: int) -> int:
-        nonlocal bits
-        bits, value = divmod(bits, 1 << count)
-        return value
-
-    small = take(1)
-
-    def side() -> int:
-        return 8 * (take(5) + 1) if small else take((9, 13, 18, 30)[take(2)]) + 1
-
-    height, ratio = side(), take(3)
-    across, down = ((0, 1), (1, 1), (6, 5), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))[ratio]
-    return height * across // down if ratio else side(), height

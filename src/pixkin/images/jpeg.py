@@ -12,8 +12,8 @@ from pixkin.errors import ImageError
 from pixkin.images.picture import pixels_of
 
 _BASELINE, _EXTENDED = 0xC0, 0xC1
-_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-_HUFFMAN, _SCAN, _QUANTISATION, _RESTART, _APP1, _APP2, _ADOBE = 0xC4, 0xDA, 0xDB, 0xDD, 0xE1, 0xE2, 0xEE
+FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_HUFFMAN, _SCAN, _QUANTISATION, _RESTART, APP1, APP2, _ADOBE = 0xC4, 0xDA, 0xDB, 0xDD, 0xE1, 0xE2, 0xEE
 
 
 @dataclass(slots=True)
@@ -28,7 +28,7 @@ class Header:
 
     @property
     def has_metadata(self) -> bool:
-        return _APP1 in self.segments or _APP2 in self.segments
+        return APP1 in self.segments or APP2 in self.segments
 
 
 def read_segments(data: bytes) -> Header | None:
@@ -39,7 +39,7 @@ def read_segments(data: bytes) -> Header | None:
         marker, end = data[at + 1], at + 2 + (data[at + 2] << 8 | data[at + 3])
         body = data[at + 4 : end]
         header.segments.setdefault(marker, []).append(body)
-        if marker in _FRAMES and len(body) >= 6:
+        if marker in FRAME_MARKERS and len(body) >= 6:
             bits, header.height, header.width, bands = struct.unpack_from(">BHHB", body)
             if bits != 8:
                 raise ImageError(f"JPEG with {bits}-bit samples is not supported; convert it to PNG or TIFF")

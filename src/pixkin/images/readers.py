@@ -11,8 +11,9 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from pixkin.errors import ImageError, MissingExtraError, install_hint
+from pixkin.images import jpeg_xl
 from pixkin.images.depth import to_eight_bits
-from pixkin.images.formats import jpeg_xl_size
+from pixkin.images.exif import reader
 from pixkin.images.limits import check_size, room_for
 
 # These log remarks on odd files, which Python would print where the program has set up no logging.
@@ -88,8 +89,8 @@ def orientation_of(image: Image.Image) -> int:
     return turn if isinstance(turn, int) and turn in range(1, 9) else 1
 
 
-def _open(stream: IO[bytes], kind: str) -> Image.Image:
-    # Not Image.open, which would apply its own pixel limit and try formats that run other programs.
+def open_with_pillow(stream: IO[bytes], kind: str) -> Image.Image:
+    """Open with one plugin. `Image.open` would apply its own pixel limit and try formats that run other programs."""
     module, name = _PILLOW_CLASSES[kind].split(":")
     stream.seek(0)
     image: Image.Image = getattr(importlib.import_module(module), name)(stream)
@@ -97,16 +98,16 @@ def _open(stream: IO[bytes], kind: str) -> Image.Image:
 
 
 def _pillow(stream: IO[bytes], kind: str) -> Pending:
-    pending = from_image(_open(stream, kind), own=True)
+    pending = from_image(open_with_pillow(stream, kind), own=True)
     return replace(pending, weight=4) if kind in _BUFFERED else pending
 
 
 def _jxl(stream: IO[bytes], kind: str) -> Pending:
     # The plugin decodes as it opens, so the size is read here first.
-    width, height = jpeg_xl_size(stream)
+    width, height = jpeg_xl.size_of(reader(stream))
     check_size(width, height)
     with room_for(6 * width * height):
-        image = _open(stream, kind)
+        image = open_with_pillow(stream, kind)
     pending = from_image(image)
     # libjxl turns the pixels upright, and the EXIF tag is only a copy; but a packed JPEG comes back as it was.
     return pending if getattr(image, "jpeg", False) else replace(pending, orientation=1)
@@ -130,7 +131,7 @@ def _png(stream: IO[bytes], kind: str) -> Pending:
 
 
 def _pnm(stream: IO[bytes], kind: str) -> Pending:
-    image: Any = _open(stream, kind)
+    image: Any = open_with_pillow(stream, kind)
     tile = image.tile[0]
     if tile.codec_name != "ppm" or tile.args[-1] < 256:
         return from_image(image)
