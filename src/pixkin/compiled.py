@@ -11,9 +11,9 @@ from numba.core import event
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel(function: F, *, fastmath: set[str] | bool = False) -> F:
     """Compile at the first call: serial, without the GIL, and cached on disk where that is possible."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", **options)
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
     try:
         dispatcher.enable_caching()
     except RuntimeError:

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
-from pixkin.errors import InputError
+from pixkin.checks import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Seconds and items that a task aims for: enough to hide its own cost, few enough to share the work evenly.
+# The seconds that a batch should take, and its most items: enough to hide the cost of submitting it, and few enough
+# to share the work evenly.
 _LOCAL_TASK, _REMOTE_TASK = (0.02, 64), (0.2, 512)
 
 
@@ -23,9 +24,7 @@ def worker_count(workers: int | None) -> int:
     """The number of threads to use; None means one for each core that this process may run on."""
     if workers is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if workers < 1:
-        raise InputError(f"workers must be 1 or more, not {workers}.")
-    return workers
+    return whole_number("workers", workers, 1)
 
 
 def _run_batch(function: Callable[[T], R], batch: list[T]) -> tuple[list[R], float]:
@@ -35,7 +34,7 @@ def _run_batch(function: Callable[[T], R], batch: list[T]) -> tuple[list[R], flo
 
 
 def _killed_its_worker(future: Future[Any]) -> bool:
-    return type(future.exception()).__name__ == "KilledWorker"  # Dask's, which is not imported for this
+    return type(future.exception()).__name__ == "KilledWorker"  # by name, to avoid importing Dask
 
 
 def ordered_map(
@@ -73,7 +72,7 @@ def ordered_map(
                 return
             batch, future = pending.popleft()
             if if_fatal and _killed_its_worker(future):
-                # Each item again with nothing beside it, so that only the one to blame is blamed.
+                # Run each item of the batch alone, to find which one killed the worker.
                 wait([other for _, other in pending])
                 for item in batch:
                     alone = pool.submit(_run_batch, work, [item])
@@ -96,7 +95,7 @@ _blas_users: list[Any] = []
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For work that brings its own threads, which those of the linear algebra library would only fight with."""
+    """Limit BLAS to one thread, around work that already keeps every core busy with threads of its own."""
     from threadpoolctl import threadpool_limits
 
     with _blas_lock:  # the limit is global, so the first caller sets it and the last one lifts it

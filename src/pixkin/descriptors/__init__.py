@@ -1,14 +1,17 @@
 """Descriptors: one file each, behind the protocol in `protocol.py`."""
 
+import os
 from collections.abc import Iterable
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Array, Floats
+from pixkin.checks import refusal
 from pixkin.descriptors.naming import BUILT_IN, get_descriptor
 from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
-from pixkin.images.decode import ImageLike, as_images, decode
-from pixkin.parallel import ordered_map
+from pixkin.errors import ImageError
+from pixkin.images.decode import ImageLike, as_images, check_image, decode
+from pixkin.parallel import ordered_map, worker_count
 from pixkin.progress import Progress, silent
 
 __all__ = ["BUILT_IN", "Block", "Descriptor", "describe", "get_descriptor", "value_names"]
@@ -21,11 +24,62 @@ def describe(
     progress: Progress = silent,
     device: str = "cpu",
 ) -> Floats:
-    """Describe paths, bytes, PIL images or arrays. Returns float32, one row an image."""
+    """Turn images into vectors, without a collection.
+
+    Parameters
+    ----------
+    images : image or iterable of images
+        An image is a path, the bytes of a file, a PIL image, or an array of shape (rows, columns) or
+        (rows, columns, 1 to 4). An array of four dimensions is a stack of images.
+    descriptor : str or Descriptor, default="spectral"
+        "spectral", "spectral-165", "geometric", "dinov2", the path of an ONNX file, several of these joined by "+",
+        or an object of your own.
+    workers : int, optional
+        The number of threads. By default, one for each core. The values do not depend on it.
+    progress : callable, optional
+        Called as ``progress(stage, done, total)`` after each image.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where a neural descriptor runs.
+
+    Returns
+    -------
+    ndarray of shape (n_images, n_values), float32
+        A row for each image, in the order given. `value_names` names the columns.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, or the descriptor gives values of the wrong shape.
+    ImageError
+        If an image cannot be read, or its values hold a NaN or an infinity. The message names the file.
+    ModelError
+        If a neural model cannot be downloaded, loaded or run.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> describe([Image.new("RGB", (64, 48), colour) for colour in ("red", "navy")]).shape
+    (2, 1662)
+    """
+    threads, sources = worker_count(workers), as_images(images)
+    if not callable(progress):
+        raise refusal("progress", "a function of stage, done and total", progress)
+    for image in sources:
+        check_image(image)
     chosen = get_descriptor(descriptor, device)
-    sources, area = as_images(images), decoded_area([chosen])
+    area = decoded_area([chosen])
+
+    def values_of(index: int) -> Array:
+        image = sources[index]
+        picture = decode(image, area)
+        try:
+            return checked_values(chosen, picture)
+        except ImageError as error:
+            name = os.fsdecode(image) if isinstance(image, str | os.PathLike) else f"the image at index {index}"
+            raise ImageError(f"Cannot describe {name}: {error}.") from error
+
     rows = np.empty((len(sources), size_of(chosen)), chosen.dtype)
-    described = ordered_map(lambda image: checked_values(chosen, decode(image, area)), sources, workers)
+    described = ordered_map(values_of, range(len(sources)), threads)
     for row, values in enumerate(described):
         rows[row] = values
         progress("Describing", row + 1, len(sources))

@@ -51,7 +51,7 @@ def find_edges(grey: Floats) -> Pixels:
 
 @kernel
 def _follow(edges: Pixels, chain: Ints, at: int, way: int) -> int:
-    """Extend `chain` from position `at` by `way`, rubbing out what is taken. Returns the last position."""
+    """Extend `chain` from position `at` by `way`, clearing each pixel that it takes. Returns the last position."""
     while True:
         for down, across in _STEPS:
             y, x = chain[at, 0] + down, chain[at, 1] + across
@@ -144,7 +144,7 @@ def _trace(edges: Pixels, y: int, x: int, chain: Ints) -> Ints:
 
 @kernel
 def approximate(edges: Pixels) -> tuple[Floats, Floats]:
-    """Segments as (length, direction in radians) and arcs as (length, radius). Uses `edges` up.
+    """Segments as (length, direction in radians) and arcs as (length, radius). Overwrites `edges`.
 
     A contour grows from a strong pixel along weak ones too. It is cut into straight sides, and neighbouring sides
     are joined again for as long as they make one segment or one arc.

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import platformdirs
 
-from pixkin.descriptors.neural import OnnxModel, file_hash, imported, unnamed_block
+from pixkin.checks import choice
+from pixkin.descriptors.neural import OnnxModel, file_hash, imported, model_path, unnamed_block
 from pixkin.descriptors.protocol import Block
-from pixkin.errors import InputError, ModelError, check_choice
+from pixkin.errors import InputError, ModelError
 
 REPOSITORY, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 1  # part of the fingerprint: raise it when the graph's output changes
 _WIDTH, _USUAL_SIZE = 384, 224
 
 
@@ -37,38 +38,42 @@ def _write_atomically(path: Path, data: bytes) -> None:
 
 
 class Dinov2(OnnxModel):
-    """`size` is a multiple of 14. `weights` is a folder that holds model.safetensors, if not the hub's.
+    """DINOv2-small, with 384 values.
 
-    `precision` is "int8" or "float"; a GPU takes float.
+    `size` is the input's side, a multiple of 14. `precision` is "int8" or "float"; a GPU takes only "float".
+    `weights` is a folder that holds model.safetensors. By default that file is downloaded once from the hub.
     """
 
     def __init__(
         self, size: int = _USUAL_SIZE, precision: str | None = None, weights: str | None = None, device: str = "cpu"
     ) -> None:
         super().__init__("dinov2", size, device=device)
-        self.precision = precision or ("float" if device == "cuda" else "int8")
-        self.weights = None if weights is None else Path(weights).expanduser().absolute()
-        check_choice("precision", self.precision, ("float",) if device == "cuda" else ("int8", "float"))
-        if size % 14 or size < 28:
+        precisions = ("float",) if device == "cuda" else ("int8", "float")
+        self.precision = choice("precision", precisions[0] if precision is None else precision, precisions)
+        self.weights = None if weights is None else model_path("weights", weights)
+        if self.size % 14 or self.size < 28:
             raise InputError(f"dinov2's size is a multiple of 14 from 28 up, such as 140 or 224, not {size}.")
 
     @property
     def name(self) -> str:
+        """The name, with the options that differ from their defaults."""
         usual = {"size": _USUAL_SIZE, "precision": "int8", "weights": None}
         options = ",".join(f"{key}={getattr(self, key)}" for key, value in usual.items() if getattr(self, key) != value)
         return f"dinov2:{options}".rstrip(":")
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
+        """One block of unnamed values."""
         return unnamed_block("dinov2", _WIDTH)
 
     @functools.cached_property
     def settings(self) -> str:
+        """The graph's version and the hash of the weights."""
         return f"{_GRAPH_VERSION}-{self._source[1][:24]}"
 
     @functools.cached_property
     def _source(self) -> tuple[Path, str]:
-        """The weights' file and its hash. The last answer is noted, which spares a search the hub and the hashing."""
+        """The weights' file and its hash. Both are cached on disk, so that a search need not hash 88 MB again."""
         note = _cache_folder() / "dinov2.json"
         with suppress(OSError, ValueError):
             folder, path, stamp, digest = json.loads(note.read_text())
@@ -81,6 +86,7 @@ class Dinov2(OnnxModel):
         return path, digest
 
     def model_file(self) -> Path:
+        """The ONNX graph in the cache folder, which is built from the weights at first use."""
         path = _cache_folder() / f"dinov2-{self.settings}-{self.size}-{self.precision}.onnx"
         if not path.exists():
             imported("onnx")

@@ -32,7 +32,11 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 @dataclass(frozen=True)
 class Geometric:
-    """The paper drops attribute 5, `mean_direction`, which changes when a picture is turned. So does the default."""
+    """Means and deviations of intensity, line segments, arcs and regions.
+
+    The paper drops its fifth attribute, the mean direction of segments, because it changes when a picture is turned.
+    `mean_direction=True` keeps it.
+    """
 
     mean_direction: bool = False
     area: int = USUAL_AREA
@@ -41,6 +45,7 @@ class Geometric:
 
     @property
     def name(self) -> str:
+        """The variant with all twelve attributes has a name of its own."""
         return "geometric-12" if self.mean_direction else "geometric"
 
     @property
@@ -49,9 +54,11 @@ class Geometric:
 
     @property
     def blocks(self) -> list[Block]:
+        """One block for each attribute."""
         return [Block(_ATTRIBUTES[index][0], (_ATTRIBUTES[index][1],)) for index in self._kept]
 
     def describe(self, picture: Picture) -> Floats:
+        """The attributes of this picture, in the order of `blocks`."""
         from pixkin.descriptors.contour_kernels import approximate, find_edges
         from pixkin.descriptors.region_kernels import grow_regions
 

@@ -5,9 +5,10 @@ import importlib
 import re
 from typing import Any
 
-from pixkin.descriptors.protocol import Descriptor, fingerprint
+from pixkin.checks import choice
+from pixkin.descriptors.protocol import DEVICES, Descriptor, check_descriptor, fingerprint
 from pixkin.descriptors.sums import Sum, parts_of
-from pixkin.errors import InputError, check_choice
+from pixkin.errors import InputError
 
 BUILT_IN = {
     "spectral": "spectral:Spectral",
@@ -18,8 +19,9 @@ _OPTIONS = {
     "dinov2": {"size": int, "precision": str, "weights": str},
     "onnx": {"size": int, "crop": float, "mean": lambda text: _numbers(text), "std": lambda text: _numbers(text)},
 }
+_WANTED = {"size": "a whole number", "crop": "a number"} | dict.fromkeys(("mean", "std"), "a number, or three as R/G/B")
 _NAMES = "|".join([*BUILT_IN, "dinov2"])
-# A plus inside a path parts nothing.
+# Do not split on a + inside a path: only on one before a built-in name or the start of a path, or after a first name.
 _PLUS = re.compile(rf"\+(?=\s*(?:(?:{_NAMES})\s*(?:$|[+:])|[/~.]|[a-z]:\\))|^({_NAMES})\s*\+", re.IGNORECASE)
 
 
@@ -28,10 +30,14 @@ def _numbers(text: str) -> list[float]:
 
 
 def get_descriptor(descriptor: str | Descriptor, device: str = "cpu") -> Descriptor:
-    """The descriptor of this name. A descriptor object is returned as it is."""
-    if not isinstance(descriptor, str | Descriptor):
-        raise InputError(f"A descriptor is a name or an object with the Descriptor protocol, not {descriptor!r}.")
-    check_choice("device", device, ("cpu", "cuda"))
+    """The descriptor that a name such as "spectral+dinov2:size=140" stands for.
+
+    A descriptor object is checked and returned as it is. `device` is "cpu", or "cuda" for a neural descriptor.
+    Raises InputError for an unknown name or option, and for an object that does not follow the protocol.
+    """
+    choice("device", device, DEVICES)
+    if not isinstance(descriptor, str):
+        check_descriptor(descriptor)
     found = _named(descriptor, device) if isinstance(descriptor, str) else descriptor
     if device != "cpu" and not any(getattr(part, "device", None) == device for part in parts_of(found)):
         raise InputError(f"{found.name} runs on the CPU only. --device is for neural descriptors.")
@@ -62,11 +68,11 @@ def _part(text: str, device: str) -> Descriptor:
     options = {}
     for option in re.split(r",(?=\w+=)", found[2]) if found[2] else ():
         key, _, value = option.partition("=")
-        check_choice(f"An option of {found[1]}", key, tuple(kinds))
+        choice(f"An option of {found[1]}", key, tuple(kinds))
         try:
             options[key] = kinds[key](value)
         except ValueError:
-            raise InputError(f"{value!r} is no value for {key}.") from None
+            raise InputError(f"The option {key} of {found[1]} must be {_WANTED[key]}, not {value!r}.") from None
     return Dinov2(**options, device=device) if kind == "dinov2" else OnnxModel(found[1], **options, device=device)
 
 

@@ -1,12 +1,13 @@
 """Descriptors that run a network on ONNX Runtime, such as a model of the user's own.
 
 Pictures go through one at a time, each on the thread that decoded it. That overlaps decoding with inference, and
-a vector can depend on no batch and on no number of workers.
+keeps a vector from depending on the other pictures of a batch, or on the number of workers.
 """
 
 import functools
 import hashlib
 import importlib
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -17,14 +18,17 @@ import numpy as np
 from PIL import Image
 
 from pixkin.arrays import Floats
-from pixkin.descriptors.protocol import Block
-from pixkin.errors import InputError, ModelError, check_choice, install_hint
+from pixkin.checks import choice, path_of, real_number, refusal, whole_number
+from pixkin.descriptors.protocol import DEVICES, Block, finite_array
+from pixkin.errors import InputError, ModelError, install_hint
+from pixkin.images.limits import MAX_PIXELS
 from pixkin.images.picture import Picture
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def imported(name: str) -> Any:
+    """Import a module of the neural extra, with its telemetry off. Raises ModelError if it is not installed."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
@@ -34,6 +38,7 @@ def imported(name: str) -> Any:
 
 
 def file_hash(path: Path) -> str:
+    """The SHA-256 of a model's file, in hexadecimal."""
     try:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -41,12 +46,25 @@ def file_hash(path: Path) -> str:
         raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
 
 
+def model_path(name: str, path: str | os.PathLike[str]) -> Path:
+    """An absolute path that keeps any ".." in it, because it is part of the descriptor's name and fingerprint."""
+    path_of(name, path)
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def _per_channel(name: str, given: float | Sequence[float]) -> Floats:
+    values = finite_array(given)
+    if values is None or values.size not in (1, 3):
+        raise refusal(name, "one finite number, or three", given)
+    return values.ravel()
+
+
 class OnnxModel:
     """A network that takes one RGB picture of `size` by `size`, with channels first or last.
 
     The middle `crop` of the picture's shorter side is cut out as a square; a `crop` of 0 squeezes the whole
-    picture in. Values from 0 to 1 lose `mean` and are divided by `std`. The first output, averaged over its tokens
-    or its places if it has any, is brought to unit length.
+    picture in. Pixels are scaled from 0 to 1, and then normalised as (value - `mean`) / `std`. The first output is
+    averaged over its tokens or spatial positions, if it has any, and brought to unit length.
     """
 
     dtype = np.float16
@@ -61,44 +79,50 @@ class OnnxModel:
         std: float | Sequence[float] = IMAGENET_DEVIATION,
         device: str = "cpu",
     ) -> None:
-        check_choice("device", device, ("cpu", "cuda"))
-        self.path, self.size, self.crop, self.device = Path(path).expanduser().absolute(), int(size), crop, device
-        self.mean, self.std = (np.array(each, np.float32).ravel() for each in (mean, std))
-        if not (8 <= size <= 2048 and 0 <= crop <= 1 and {len(self.mean), len(self.std)} <= {1, 3} and self.std.all()):
-            raise InputError(
-                "A model needs a size from 8 to 2048, a crop from 0 to 1, and 1 or 3 means and deviations."
-            )
+        self.path, self.device = model_path("path", path), choice("device", device, DEVICES)
+        self.size, self.crop = whole_number("size", size, 8, 2048), real_number("crop", crop, 0, 1)
+        self.mean, self.std = _per_channel("mean", mean), _per_channel("std", std)
+        if not self.std.all():
+            raise InputError("std cannot be 0, since values are divided by it.")
+        if self.crop and self.size / self.crop > math.sqrt(MAX_PIXELS):
+            raise InputError(f"A crop of {self.crop:g} is too small. Use a larger one, or 0 for the whole picture.")
         self._lock = threading.Lock()
         self._session: Any = None
 
     @property
     def name(self) -> str:
+        """The path and every option, as `get_descriptor` reads them."""
         mean, std = ("/".join(f"{value:g}" for value in each) for each in (self.mean, self.std))
         return f"{self.path}:size={self.size},crop={self.crop:g},mean={mean},std={std}"
 
     @functools.cached_property
     def settings(self) -> str:
+        """The hash of the model's file."""
         return file_hash(self.path)
 
     @property
     def area(self) -> int:
+        """The pixels that a square picture needs for its crop to be `size` wide."""
         return round(self.size / (self.crop or 1)) ** 2
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
+        """One block, whose length is found by running the model once."""
         return unnamed_block(self.path.stem, len(self.describe(Picture(np.zeros((1, 1, 3), np.uint8), 1, 1))))
 
     def model_file(self) -> Path:
+        """The ONNX file to run."""
         return self.path
 
     def load(self) -> Any:
+        """The ONNX Runtime session, which is started at the first call and shared by all threads."""
         with self._lock:
             if self._session is None:
                 self._session = _session(self, imported("onnxruntime"))
             return self._session
 
     def prepared(self, picture: Picture) -> Floats:
-        """(size, size, 3)."""
+        """The network's input: cropped, resized and normalised, of shape (size, size, 3)."""
         rows, columns = picture.pixels.shape[:2]
         wide, tall = (self.crop * min(rows, columns),) * 2 if self.crop else (columns, rows)
         box = (columns - wide) / 2, (rows - tall) / 2, (columns + wide) / 2, (rows + tall) / 2
@@ -106,6 +130,7 @@ class OnnxModel:
         return (np.asarray(square, np.float32) / 255 - self.mean) / self.std
 
     def run(self, prepared: Floats) -> Floats:
+        """The unit vector for one prepared input."""
         session = self.load()
         source = session.get_inputs()[0]
         batch = prepared[None] if source.shape[-1] == 3 else prepared.transpose(2, 0, 1)[None]
@@ -113,16 +138,19 @@ class OnnxModel:
             output = session.run(None, {source.name: np.ascontiguousarray(batch, np.float32)})[0][0]
         except Exception as error:  # ONNX Runtime's errors share no base
             raise ModelError(f"The model takes {source.shape}, and failed on {list(batch.shape)}: {error}") from error
-        if output.ndim == 3:
-            output = output.mean(axis=(0, 1) if source.shape[-1] == 3 else (1, 2))
-        vector = np.asarray(output.mean(axis=0) if output.ndim == 2 else output, np.float32)
-        return vector / max(float(np.linalg.norm(vector)), 1e-30)
+        with np.errstate(invalid="ignore"):  # `checked_values` reports a NaN or an infinity, with the file's name
+            if output.ndim == 3:
+                output = output.mean(axis=(0, 1) if source.shape[-1] == 3 else (1, 2))
+            vector = np.asarray(output.mean(axis=0) if output.ndim == 2 else output, np.float32)
+            return vector / max(float(np.linalg.norm(vector)), 1e-30)
 
     def describe(self, picture: Picture) -> Floats:
+        """The network's unit vector for this picture."""
         return self.run(self.prepared(picture))
 
 
 def unnamed_block(name: str, size: int) -> list[Block]:
+    """The single block of a network, whose values are signed and have no names to show."""
     return [Block(name, tuple(map(str, range(size))), theme=f"what {name} sees", signed=True, named=False)]
 
 

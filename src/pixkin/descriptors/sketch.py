@@ -14,7 +14,7 @@ def _grid(name: str, side: int) -> Block:
 
 
 class Sketch:
-    """Mean luma on a 16 x 16 grid, then the blue and the red difference on a 4 x 4 grid, about 128."""
+    """Mean luma on a 16 x 16 grid, then the blue and the red difference on a 4 x 4 grid, where 128 means none."""
 
     name = "sketch"
     settings = "1"
@@ -23,6 +23,7 @@ class Sketch:
     blocks = (_grid("luma", SIDE), _grid("blue", COLOUR_SIDE), _grid("red", COLOUR_SIDE))
 
     def describe(self, picture: Picture) -> Pixels:
+        """The three grids of this picture, each row by row."""
         from pixkin.descriptors.sketch_kernels import sketch_values
 
         small = min(picture.pixels.shape[:2]) < 4 * SIDE

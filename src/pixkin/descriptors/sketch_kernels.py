@@ -8,6 +8,7 @@ from pixkin.compiled import kernel
 
 @kernel
 def sketch_values(pixels: Pixels, side: int, colour_side: int) -> Pixels:
+    """The mean Y of each cell of a grid of `side`, then Cb and Cr on a grid of `colour_side`, as in BT.601."""
     rows, columns, _ = pixels.shape
     lines = pixels.reshape(rows, 3 * columns)
     group = side // colour_side

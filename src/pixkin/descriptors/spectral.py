@@ -8,11 +8,10 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from pixkin.arrays import Ints, Pixels
+from pixkin.arrays import Array, Ints, Pixels
 from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.descriptors.spectral_tables import LEVEL_SIZE, SHAPES, STARTS, hue_classes, pattern_classes
 from pixkin.images.picture import Picture
@@ -109,6 +108,8 @@ def _direction_blocks() -> Iterator[Block]:
 
 
 class Spectral:
+    """The default descriptor. Each of its 1,662 values is the square root of a share, stored in one byte."""
+
     name = "spectral"
     settings = "1"
     area = USUAL_AREA
@@ -116,11 +117,12 @@ class Spectral:
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
+        """The histograms, and then the blocks on edge directions that do not change when a picture is turned."""
         counted = [replace(block, theme=_theme(block, level, table)) for block, level, table, _ in _histograms()]
         return [*counted, *(replace(block, theme="edge directions") for block in _direction_blocks())]
 
     @functools.cached_property
-    def _tables(self) -> tuple[np.ndarray[Any, Any], ...]:
+    def _tables(self) -> tuple[Array, ...]:
         sources, targets, ends = [], [], [0]
         for block, level, table, bins in _histograms():
             cells = np.flatnonzero(bins >= 0)
@@ -132,6 +134,7 @@ class Spectral:
         return (pattern_classes(), hue_classes(), waves, *(each.astype(np.uint16) for each in indices))
 
     def describe(self, picture: Picture) -> Pixels:
+        """The values of this picture from 0 to 255, in the order of `blocks`."""
         from pixkin.descriptors.spectral_kernels import spectral_values
 
         return spectral_values(picture.at_area(self.area, shortest=48), *self._tables)

@@ -217,7 +217,7 @@ def count(pixels: Pixels, classes: Ints, hues: Ints) -> Ints:
     """All the tables, (levels, LEVEL_SIZE), of RGB pixels with no side under 32."""
     counts = np.zeros((LEVELS, LEVEL_SIZE), np.int32)
     planes, columns = _to_planes(pixels), pixels.shape[1]
-    # Level 0 holds three quarters of the pixels, and its odd rows tell as much as all of them.
+    # Level 0 holds three quarters of the pixels, so only every other row of it is counted.
     pairs = (pixels.shape[0] - 1) // 2
     even, odd = np.empty((pairs + 1) * columns, i16), np.empty(pairs * columns, i16)
     for row in range(2 * pairs + 1):

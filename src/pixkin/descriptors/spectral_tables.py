@@ -1,7 +1,8 @@
 """The joint histograms that `spectral` counts, and the thresholds that sort pixels into them.
 
 Planes hold luma and the two colour differences at four times their 8-bit scale, and every threshold here is in
-those units. Numba freezes these constants into its cache, so touch spectral_kernels.py after changing one.
+those units. Numba freezes these constants into the cached code of spectral_kernels.py, and notices only edits to
+that file. After changing one, delete the .nbi files in __pycache__, and raise `Spectral.settings`.
 """
 
 import math

@@ -13,7 +13,7 @@ from pixkin.images.picture import Picture
 
 
 class Sum:
-    """Each part gets the same share of the variance. A collection stores the parts apart."""
+    """Descriptors joined end to end, each with the same share of the variance. A collection stores each separately."""
 
     dtype = np.float32
 
@@ -28,10 +28,12 @@ class Sum:
 
     @property
     def settings(self) -> str:
+        """The fingerprints of the parts."""
         return " ".join(map(fingerprint, self.parts))
 
     @functools.cached_property
     def blocks(self) -> list[Block]:
+        """The blocks of all the parts, with the weights of each part scaled to add up to 1."""
         totals = [sum(block.weight for block in part.blocks) for part in self.parts]
         return [
             replace(block, weight=block.weight / total)
@@ -40,8 +42,10 @@ class Sum:
         ]
 
     def describe(self, picture: Picture) -> Floats:
+        """The values of all the parts, as float32."""
         return np.concatenate([as_floats(checked_values(part, picture)) for part in self.parts])
 
 
 def parts_of(descriptor: Descriptor) -> list[Descriptor]:
+    """The parts of a sum, or a list of just this descriptor."""
     return descriptor.parts if isinstance(descriptor, Sum) else [descriptor]

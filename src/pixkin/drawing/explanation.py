@@ -12,6 +12,7 @@ from pixkin.text import printable
 
 
 def explanation_picture(first: ImageLike, second: ImageLike, found: Explanation) -> Image.Image:
+    """Both images, each theme's share of their similarity, and the attributes that they share or do not."""
     with figure(12, 6.2) as drawn:
         drawn.suptitle(textwrap.fill(found.summary, 140), x=0.01, ha="left", fontsize=12)
         top, bottom = drawn.subplots(2, 3, height_ratios=(2, 1), width_ratios=(1, 1, 1))

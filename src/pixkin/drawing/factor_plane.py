@@ -7,17 +7,23 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from pixkin.arrays import Floats
+from pixkin.checks import is_whole
 from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, thumbnails
 from pixkin.drawing.style import figure, rendered
 from pixkin.errors import InputError
 from pixkin.explore.factor_map import FactorMap
 
 _GRID = (16, 12)  # one thumbnail for each cell that holds an image
-_NAMED = 16
+_NAMED = 16  # attributes that fit in the key
 
 
 def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Image:
-    if len(plane) != 2 or not all(1 <= number <= len(found.axes) for number in plane):
+    """Plot the images and attributes on the two axes of `plane`, numbered from 1, above the images at their ends."""
+    if (
+        not isinstance(plane, tuple | list)
+        or len(plane) != 2
+        or not all(is_whole(number) and 1 <= number <= len(found.axes) for number in plane)
+    ):
         raise InputError(f"A plane is two axes from 1 to {len(found.axes)}, not {plane}.")
     shown = [number - 1 for number in plane]
     images = np.array([image.coordinates for image in found.images])[:, shown]

@@ -24,12 +24,16 @@ _GAP, _MARGIN, _LINE = 10, 20, 16
 
 @dataclass(frozen=True)
 class Tile:
+    """An image on a contact sheet, and the lines of text under it."""
+
     image: ImageLike
     captions: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Section:
+    """A titled group of tiles, with a line of small text under the title."""
+
     title: str
     tiles: Sequence[Tile]
     note: str = ""
@@ -48,6 +52,7 @@ def thumbnails(images: Sequence[ImageLike], side: int) -> list[Image.Image]:
 
 
 def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6) -> Image.Image:
+    """Draw the sections one under another, in rows of `columns` thumbnails that are `side` pixels wide."""
     tiles = [tile for section in sections for tile in section.tiles]
     if len(tiles) > MOST_TILES:
         raise InputError(f"A contact sheet holds at most {MOST_TILES} pictures, not {len(tiles)}. Ask for fewer.")
@@ -76,6 +81,7 @@ def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6
 
 
 def short_name(image: ImageLike) -> str:
+    """A caption for an image that is a path, and nothing for any other."""
     return short_path(image) if isinstance(image, str | os.PathLike) else ""
 
 
@@ -85,12 +91,13 @@ def search_sheet(
     unlike: Sequence[ImageLike] = (),
     region: Region | None = None,
 ) -> Image.Image:
+    """The queries, with the first cut to its `region`, above their matches in order."""
     found = [
         Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)])
         for rank, match in enumerate(matches, 1)
     ]
     asked = [Tile(query, [short_name(query)]) for query in queries]
-    if region:
+    if region is not None:
         asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
     asked += [Tile(query, [short_name(query), "unlike"]) for query in unlike]
     return contact_sheet([Section("Query", asked), Section("Matches", found)])
@@ -110,6 +117,7 @@ def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
 
 
 def duplicates_sheet(groups: Sequence[Group]) -> Image.Image:
+    """A row for each group of copies, with at most eight of its files."""
     sections = [
         Section(
             f"{len(group.paths)} {'exact' if group.exact else 'near'} copies",

@@ -16,6 +16,7 @@ COLOURS = ("#0b6bcb", "#e0690f", "#1a8a5a", "#c2368a", "#7a55c7", "#8a6d1d", "#5
 
 @contextmanager
 def figure(width: float, height: float) -> Iterator[Figure]:
+    """A figure of this size in inches. pixkin's style holds until the block ends."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcParams.update(
@@ -39,6 +40,6 @@ def figure(width: float, height: float) -> Iterator[Figure]:
 
 
 def rendered(drawn: Figure) -> Image.Image:
-    """Call this inside `figure`."""
+    """The figure as an RGB image. Call this inside the `figure` block, while its style holds."""
     drawn.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 0})
     return Image.open(buffer).convert("RGB")

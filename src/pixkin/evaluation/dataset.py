@@ -34,7 +34,7 @@ class Dataset:
     failed: list[Failure]
 
     def draw(self, per_class: int, rng: np.random.Generator) -> Ints:
-        """So many images of each class at random, but never all of one."""
+        """Choose `per_class` images of each class at random, always leaving one image of the class unchosen."""
         members = (np.flatnonzero(self.classes == number) for number in range(len(self.names)))
         return np.sort(np.concatenate([rng.permutation(each)[: min(per_class, len(each) - 1)] for each in members]))
 

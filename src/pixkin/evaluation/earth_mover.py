@@ -11,7 +11,7 @@ from pixkin.images.picture import Picture
 from pixkin.parallel import ordered_map
 
 _COLOURS = 8
-_NOTHING = 1e-9
+_NOTHING = 1e-9  # amounts and gains below this are rounding errors
 
 
 class ColourSignature:
@@ -24,6 +24,7 @@ class ColourSignature:
     blocks = tuple(Block(f"colour {number}", ("share", "L", "a", "b")) for number in range(_COLOURS))
 
     def describe(self, picture: Picture) -> Floats:
+        """Quantise the picture to eight colours, and give four values for each."""
         reduced = Image.fromarray(picture.resized(48, 48)).quantize(_COLOURS, kmeans=1)
         palette = np.resize(np.array(reduced.getpalette(), np.uint8), (_COLOURS, 3))
         shares = np.array(reduced.histogram()[:_COLOURS]) / 48**2
@@ -56,7 +57,7 @@ def _to_earlier(table: Floats, row: int) -> Floats:
 
 @kernel
 def _transport(supply: Floats, demand: Floats, cost: Floats) -> float:
-    """The least cost of moving `supply` to `demand`, by successive shortest paths. Uses both up."""
+    """The least cost of moving `supply` to `demand`, by successive shortest paths. Overwrites both."""
     size = len(supply)
     flow = np.zeros((size, size))
     to_source, to_sink = np.empty(size), np.empty(size)

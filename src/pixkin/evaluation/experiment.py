@@ -1,27 +1,81 @@
 """`evaluate`: seeded splits of a folder of class folders, scored for each method."""
 
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.checks import flag, path_of, refusal, whole_number
 from pixkin.descriptors import Descriptor, get_descriptor
+from pixkin.descriptors.protocol import fingerprint
+from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.evaluation.dataset import Dataset, read_dataset
-from pixkin.evaluation.measures import CUTOFFS, QueryFigures, calibration_error
-from pixkin.evaluation.methods import Method, Nearest, Outcome, Pixkin, PrintedOFA
-from pixkin.evaluation.scores import Evaluation, Mistake, Ranking, Retrieval, Score, Spread
+from pixkin.evaluation.measures import QueryFigures
+from pixkin.evaluation.methods import Method, Nearest, Pixkin, PrintedOFA
+from pixkin.evaluation.scores import Measurements, Ranking
+from pixkin.evaluation.trial import Trial
 from pixkin.factors.hyperparameters import Settings
+from pixkin.parallel import worker_count
 from pixkin.paths import as_path, resolve
 from pixkin.progress import Progress, silent
 
 _USUAL_LABELS = (5, 10, 20, 40, 60)
-_PAPERS_LABELS, _PAPERS_FACTORS = 40, 12
-_MOST_RANKS = 5_000_000  # queries times images; past it, a sample of the images query
-_MOST_FOR_BASELINES = 5000  # they keep every pair's distance
-_MISTAKES = 24
+_PAPERS_LABELS, _PAPERS_FACTORS = 40, 12  # labels per class and factors in the paper's main experiment
+_MOST_RANKS = 5_000_000  # queries times images; past it, only a sample of the images serve as queries
+_MOST_FOR_BASELINES = 5000  # images; the baselines hold the distance of every pair in memory
+
+
+@dataclass(frozen=True)
+class Evaluation(Measurements):
+    """What `evaluate` measured.
+
+    Attributes
+    ----------
+    folder : Path
+        The folder of class folders.
+    images : int
+        The number of images that took part.
+    classes : dict of str to int
+        Each class, and its number of images.
+    splits : int
+        The number of random choices of the labelled images.
+    main_labels_per_class : int
+        Of the numbers of labels tried, the nearest to the paper's 40. Baselines' retrieval is measured at this
+        number, and mistakes are collected at it.
+    rankings : list of Ranking
+        Retrieval without labels, for each method that can rank without them.
+    scores : list of Score
+        Accuracy and retrieval for each method and number of labels. `score` picks one.
+    mistakes : list of Mistake
+        The first descriptor's worst mistakes, worst first.
+    failed : list of Failure
+        The files that were left out, each with its reason.
+    """
+
+    def write_report(self, path: str | os.PathLike[str]) -> Path:
+        """Write the tables, plots and worst mistakes as one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. An earlier report is replaced, and no other file is.
+
+        Returns
+        -------
+        Path
+            The absolute path of the page.
+
+        Raises
+        ------
+        InputError
+            If the path cannot be written, or holds a file that is not one of pixkin's reports.
+        """
+        from pixkin.evaluation.report import write_report  # late, since it loads Matplotlib
+
+        return write_report(self, path)
 
 
 def evaluate(
@@ -35,24 +89,83 @@ def evaluate(
     seed: int = 0,
     workers: int | None = None,
     progress: Progress = silent,
-    **settings: Any,
+    factors: int | None = Settings.factors,
+    metric: str = Settings.metric,
+    objective: str = Settings.objective,
+    start: str = Settings.start,
+    iterations: int = Settings.iterations,
+    unlabelled: bool = Settings.unlabelled,
 ) -> Evaluation:
-    """Measure how well the images in the subfolders of `folder` are classified and retrieved.
+    """Measure how well the images in a folder of class folders are classified and retrieved.
 
-    At most `per_class` images of each class take part. `labels` lists the numbers of labels a class to try, each
-    on `splits` random draws. `settings` are those of `Collection.learn`.
+    In each split, a few images of each class are labelled at random, pixkin learns from them, and the others are
+    scored. No collection is read or changed.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        Holds one subfolder for each class. Two or more of them need two or more images.
+    descriptors : str, Descriptor or a sequence of them, default="spectral"
+        The descriptors to compare, each as `describe` takes it.
+    labels : sequence of int, optional
+        The numbers of labels per class to try. By default, those of 5, 10, 20, 40 and 60 that are at most 60% of
+        the median class's size, or 1 if none is.
+    splits : int, default=10
+        The number of random choices of the labelled images, for each number of labels.
+    per_class : int, default=100
+        The most images of a class that take part, drawn at random. The limit in all is 50,000.
+    baselines : bool, default=True
+        Also score the methods of Zhu, Mio and Liu's paper. They are left out past 5,000 images.
+    seed : int, default=0
+        Decides which images take part, and which are labelled.
+    workers : int, optional
+        The number of threads that describe images. By default, one for each core.
+    progress : callable, optional
+        Called as ``progress(stage, done, total)``. `total` is None while it is unknown.
+    factors, metric, objective, start, iterations, unlabelled
+        The settings of `Collection.learn`, with the same defaults.
+
+    Returns
+    -------
+    Evaluation
+        The figures. Files that cannot be read are left out, and listed in its `failed`.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, the folder has fewer than two classes, or a number of labels leaves no image
+        to score.
+    ModelError
+        If a neural model cannot be downloaded, loaded or run.
+
+    Examples
+    --------
+    >>> result = evaluate("~/Pictures", labels=[3], splits=2, baselines=False)
+    >>> result.score().labels_per_class
+    3
+    >>> result.write_report("report.html").name
+    'report.html'
     """
-    learning = Settings(**settings)
-    if splits < 1 or per_class < 2 or seed < 0 or min(labels or [1]) < 1:
-        raise InputError("splits and labels must be 1 or more, per_class 2 or more, and seed 0 or more.")
-    listed = [descriptors] if isinstance(descriptors, str | Descriptor) else descriptors
-    compared = list({each.name: each for each in map(get_descriptor, listed or ["spectral"])}.values())
-    needed = {each.name: each for each in (*(_baseline_descriptors() if baselines else ()), *compared)}
-    data = read_dataset(resolve(folder), list(needed.values()), per_class, seed, workers, progress)
+    path_of("folder", folder)
+    labels, splits = _label_counts(labels), whole_number("splits", splits, 1)
+    per_class, seed = whole_number("per_class", per_class, 2), whole_number("seed", seed, 0)
+    baselines, workers = flag("baselines", baselines), worker_count(workers)
+    if not callable(progress):
+        raise refusal("progress", "a function of stage, done and total", progress)
+    learning = Settings(
+        factors=factors, metric=metric, objective=objective, start=start, iterations=iterations, unlabelled=unlabelled
+    )
+    listed = (
+        list(descriptors) if isinstance(descriptors, Iterable) and not isinstance(descriptors, str) else [descriptors]
+    )
+    compared = _by_name([get_descriptor(each) for each in listed or ["spectral"]])
+    needed = _by_name([*(_baseline_descriptors() if baselines else ()), *compared])
+
+    data = read_dataset(resolve(folder), needed, per_class, seed, workers, progress)
     sizes = np.bincount(data.classes)
     if labels and max(labels) >= sizes.max():
         raise InputError(
-            f"{max(labels)} labels a class leave nothing to score: the largest class has {sizes.max()} images."
+            f"{max(labels)} labels per class leave nothing to score: the largest class has {sizes.max()} images."
         )
     counts = sorted(set(labels or [count for count in _USUAL_LABELS if count <= 0.6 * np.median(sizes)] or [1]))
     main = min(counts, key=lambda count: abs(count - _PAPERS_LABELS))
@@ -71,7 +184,7 @@ def evaluate(
     scores, mistakes, done = [], [], 0
     for method in methods:
         for count in counts:
-            trial = _Trial(data, queries if isinstance(method, Pixkin) or count == main else None)
+            trial = Trial(data, queries if isinstance(method, Pixkin) or count == main else None)
             for split in range(splits):
                 labelled = data.draw(count, np.random.default_rng([seed, split]))
                 trial.add(labelled, method.taught(labelled, data.classes[labelled]))
@@ -83,6 +196,24 @@ def evaluate(
     return Evaluation(
         as_path(resolve(folder)), len(data.paths), classes, splits, main, rankings, scores, mistakes, data.failed
     )
+
+
+def _label_counts(labels: Iterable[int] | None) -> list[int]:
+    if labels is None:
+        return []
+    if not np.iterable(labels) or isinstance(labels, str | bytes):
+        raise refusal("labels", "a list of whole numbers, such as [5, 20]", labels)
+    return [whole_number("Each number in labels", count, 1) for count in labels]
+
+
+def _by_name(descriptors: Sequence[Descriptor]) -> list[Descriptor]:
+    """Each descriptor once. Values and scores go by name, so two that differ must not share one."""
+    seen: dict[str, Descriptor] = {}
+    for part in (part for each in descriptors for part in parts_of(each)):
+        other = seen.setdefault(part.name, part)
+        if other is not part and fingerprint(other) != fingerprint(part):
+            raise InputError(f"Two different descriptors are named {part.name}. Give your own another name.")
+    return list({each.name: each for each in descriptors}.values())
 
 
 def _baseline_descriptors() -> list[Descriptor]:
@@ -102,80 +233,3 @@ def _baselines(data: Dataset) -> list[Method]:
         Nearest.by_metric("raw Euclidean", shares, "euclidean"),
         Nearest("colour histogram, EMD", earth_mover_distances(data.values[ColourSignature.name])),
     ]
-
-
-class _Trial:
-    """Gathers one method's outcomes over the splits. With no `queries`, retrieval is not measured."""
-
-    def __init__(self, data: Dataset, queries: Ints | None) -> None:
-        self._data, self._queries = data, queries
-        self._scored: list[Ints] = []
-        self._predicted: list[Ints] = []
-        self._confidence: list[Floats] = []
-        self._figures: list[QueryFigures] = []
-
-    def add(self, labelled: Ints, outcome: Outcome) -> None:
-        scored = np.setdiff1d(np.arange(len(self._data.paths)), labelled)
-        self._scored.append(scored)
-        self._predicted.append(outcome.predicted[scored])
-        if outcome.confidence is not None:
-            self._confidence.append(outcome.confidence[scored])
-        if self._queries is not None:
-            self._figures.append(QueryFigures.of(outcome.rankings(self._queries), self._queries, self._data.classes))
-
-    def score(self, method: str, count: int) -> Score:
-        classes = self._data.classes
-        right = [classes[scored] == predicted for scored, predicted in zip(self._scored, self._predicted, strict=True)]
-        confusion = np.zeros((len(self._data.names),) * 2, int)
-        np.add.at(confusion, (classes[np.concatenate(self._scored)], np.concatenate(self._predicted)), 1)
-        error = confident = None
-        if self._confidence:
-            confidence, hits = np.concatenate(self._confidence), np.concatenate(right)
-            error = calibration_error(confidence, hits)
-            confident = float(hits[confidence >= 0.9].mean()) if (confidence >= 0.9).any() else None
-        labels, accuracy = len(classes) - len(self._scored[0]), Spread.of([each.mean() for each in right])
-        return Score(method, count, labels, accuracy, confusion.tolist(), self._retrieval(), error, confident)
-
-    def _retrieval(self) -> Retrieval | None:
-        if self._queries is None:
-            return None
-        figures, classes = self._figures, self._data.classes[self._queries]
-        unlabelled = [np.isin(self._queries, scored) for scored in self._scored]
-
-        def of_unlabelled(values: list[Floats]) -> Spread:
-            return Spread.of([each[mask].mean() for each, mask in zip(values, unlabelled, strict=True)])
-
-        def by_class(values: list[Floats]) -> list[float]:
-            count = len(self._data.names)
-            means = np.bincount(classes, np.mean(values, axis=0), count) / np.bincount(classes, minlength=count).clip(1)
-            return [float(mean) for mean in means]
-
-        precision, rank = [each.weighted_precision for each in figures], [each.average_rank for each in figures]
-        return Retrieval(
-            Spread.of([each.mean() for each in precision]),
-            Spread.of([each.mean() for each in rank]),
-            of_unlabelled(precision),
-            of_unlabelled(rank),
-            {k: of_unlabelled([each.precision_at[k] for each in figures]) for k in CUTOFFS},
-            of_unlabelled([each.average_precision for each in figures]),
-            by_class(precision),
-            by_class(rank),
-            np.mean([each.curve_precision for each in figures], axis=0).round(4).tolist(),
-            np.mean([each.curve_recall for each in figures], axis=0).round(4).tolist(),
-        )
-
-    def mistakes(self) -> list[Mistake]:
-        """The images that were most often, and most surely, given a wrong class."""
-        data = self._data
-        scored, predicted, confidence = map(np.concatenate, (self._scored, self._predicted, self._confidence))
-        wrong = predicted != data.classes[scored]
-        times = np.bincount(scored).clip(1)
-        badness = np.bincount(scored, confidence * wrong) / times
-        found = []
-        for image in np.argsort(-badness, kind="stable")[: min(_MISTAKES, np.count_nonzero(badness))]:
-            own = wrong & (scored == image)
-            names = data.names[data.classes[image]], data.names[np.bincount(predicted[own]).argmax()]
-            found.append(
-                Mistake(data.paths[image], *names, float(confidence[own].mean()), float(own.sum() / times[image]))
-            )
-        return found

@@ -16,18 +16,20 @@ def precisions(relevant: Flags) -> Floats:
 
 
 def average_precision(relevant: Flags) -> Floats:
+    """For each query, the mean of the precisions at the ranks of its matches."""
     found: Floats = (precisions(relevant) * relevant).sum(axis=1) / relevant.sum(axis=1)
     return found
 
 
 def weighted_precision(relevant: Flags) -> Floats:
-    """Equation 8, with the size of the query's class in place of 100."""
+    """Equation 8 of Zhu, Mio and Liu, with the size of the query's class in place of their 100."""
     sizes = relevant.sum(axis=1)
     found: Floats = precisions(relevant[:, : sizes.max()]).cumsum(axis=1)[np.arange(len(sizes)), sizes - 1] / sizes
     return found
 
 
 def average_rank(relevant: Flags) -> Floats:
+    """For each query, the mean rank of its matches, counted from 1."""
     found: Floats = relevant @ np.arange(1.0, relevant.shape[1] + 1) / relevant.sum(axis=1)
     return found
 
@@ -40,7 +42,10 @@ def calibration_error(confidence: Floats, right: Flags) -> float:
 
 @dataclass(frozen=True)
 class QueryFigures:
-    """For each query: the paper's two figures, then those with the query left out. The curves are means."""
+    """The figures of each query, and the mean precision-recall curve of all of them.
+
+    `precision_at` and `average_precision` leave the query out of its own results. The others keep it, as in the paper.
+    """
 
     weighted_precision: Floats
     average_rank: Floats

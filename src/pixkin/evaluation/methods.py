@@ -28,12 +28,15 @@ class Outcome:
 
 
 class Method(Protocol):
+    """A way to rank and classify the images of a data set. Images are named by their row in it."""
+
     name: str
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:
         """Whole rankings without labels, by the name of the ranking."""
 
-    def taught(self, labelled: Ints, classes: Ints) -> Outcome: ...
+    def taught(self, labelled: Ints, classes: Ints) -> Outcome:
+        """Learn the `classes` of the `labelled` images, and classify every image."""
 
 
 class Pixkin:
@@ -45,19 +48,23 @@ class Pixkin:
         self._basis = basis_for(self.space, descriptor.blocks, [])
 
     def rankings(self, queries: Ints, model: Model | None, by: str) -> Ints:
+        """Every image in order of likeness to each query, of shape (n_queries, n_images)."""
         prepared, space = Query.of(self._values[queries], self.space, model), self.space
         return np.array(
             [space.contents(rank(space, model, prepared[i : i + 1], len(space), by)[0]) for i in range(len(queries))]
         )
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:
+        """The two rankings that a search can use without labels."""
         return {by: self.rankings(queries, None, by) for by in ("look", "auto")}
 
     def learn(self, labelled: Ints, classes: Ints) -> Model:
+        """Fit a model to these labels, as a collection would."""
         labels = {image: f"{number:09}" for image, number in zip(labelled.tolist(), classes.tolist(), strict=True)}
         return Model.learn(self.space, self._basis, labels, self._settings)
 
     def taught(self, labelled: Ints, classes: Ints) -> Outcome:
+        """Learn, classify every image, and rank by class."""
         model, rows = self.learn(labelled, classes), self.space.rows(np.arange(len(self._values)))
         return Outcome(
             model.column("classes", rows),
@@ -76,13 +83,16 @@ class Nearest:
 
     @classmethod
     def by_metric(cls, name: str, values: Floats, metric: str) -> "Nearest":
+        """Rank by the distances between the rows of `values` under this metric."""
         points = embed(values, metric)
         return cls(name, squared_distances(points, points))
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:
+        """The ranking by distance."""
         return {"distance": self._order[queries]}
 
     def taught(self, labelled: Ints, classes: Ints) -> Outcome:
+        """Give each image the class of the nearest labelled one. The ranking does not change."""
         return Outcome(classes[self._distances[:, labelled].argmin(axis=1)], self._order.__getitem__)
 
 
@@ -93,9 +103,11 @@ class PrintedOFA:
         self.name, self._values, self._metric, self._factors = name, values, metric, factors
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:
+        """Nothing, since this method needs labels."""
         return {}
 
     def taught(self, labelled: Ints, classes: Ints) -> Outcome:
+        """Fit the factors. A ranking lists the classes by their distance, and within each the nearest images first."""
         from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
 
         fitted = OptimalFactorAnalysis(

@@ -9,18 +9,18 @@ from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
 from pixkin.drawing.style import COLOURS, figure, rendered
-from pixkin.evaluation.scores import Evaluation, Retrieval, Score, Spread
+from pixkin.evaluation.scores import Measurements, Retrieval, Score, Spread
 from pixkin.text import printable
 
 _MOST_NAMED_CLASSES = 60
 
 
-def plots(result: Evaluation) -> Iterator[tuple[str, str, Image.Image]]:
+def plots(result: Measurements) -> Iterator[tuple[str, str, Image.Image]]:
     """Each plot's title, caption and picture."""
     methods = list(dict.fromkeys(score.method for score in result.scores))
     colour = {method: COLOURS[index % len(COLOURS)] for index, method in enumerate(methods)}
     main = [(method, found) for method in methods if (found := result.score(method).retrieval)]
-    at_main = f"{result.main_labels_per_class} labels a class"
+    at_main = f"{result.main_labels_per_class} labels per class"
     names = [printable(name)[:24] for name in result.classes]
 
     def against_labels(axes: Axes, title: str, pick: Callable[[Score], Spread | None]) -> None:

@@ -2,27 +2,33 @@
 
 import base64
 import io
+import os
 from pathlib import Path
 
 import jinja2
 from PIL import Image
 
-from pixkin.drawing.saving import own_target
+from pixkin.drawing.saving import own_target, write_output
 from pixkin.drawing.sheets import short_name, thumbnails
+from pixkin.errors import InputError
 from pixkin.evaluation.plots import plots
-from pixkin.evaluation.scores import Evaluation
+from pixkin.evaluation.scores import Measurements
 from pixkin.evaluation.summary import tables
 from pixkin.text import printable
 
 _MARK = b'<meta name="generator" content="pixkin">'
 
 
-def report_target(path: str | Path) -> Path:
+def report_target(path: str | os.PathLike[str]) -> Path:
     """The absolute path, if a report may be written there."""
-    return own_target(path, lambda head: _MARK in head, "is not one of pixkin's reports")
+    target = own_target(path, lambda head: _MARK in head, "is not one of pixkin's reports")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"Cannot write {target}: it is read-only. Choose another folder.")
+    return target
 
 
-def write_report(result: Evaluation, path: str | Path) -> Path:
+def write_report(result: Measurements, path: str | os.PathLike[str]) -> Path:
+    """Write the tables, plots and worst mistakes as one page, and return its absolute path."""
     target = report_target(path)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -38,8 +44,7 @@ def write_report(result: Evaluation, path: str | Path) -> Path:
             (m, short_name(m.path), _embedded(p, "jpeg")) for m, p in zip(result.mistakes, pictures, strict=True)
         ],
     )
-    target.write_text(page, "utf-8")
-    return target
+    return write_output(target, page.encode())
 
 
 def _embedded(picture: Image.Image, kind: str) -> str:

@@ -1,4 +1,4 @@
-"""What `evaluate` returns. The command line's --json prints these fields."""
+"""The figures of an evaluation. The command line's --json prints these fields."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,12 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from pixkin.checks import choice, whole_number
+from pixkin.errors import InputError
 from pixkin.results import Failure
 
 
 @dataclass(frozen=True)
 class Spread:
-    """A figure's mean and standard deviation over the splits, and its value in each."""
+    """One figure, measured on each split.
+
+    Attributes
+    ----------
+    mean, sd : float
+        The mean and the standard deviation over the splits.
+    splits : list of float
+        The value in each split.
+    """
 
     mean: float
     sd: float
@@ -19,12 +29,25 @@ class Spread:
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Spread":
+        """Summarise one value from each split."""
         return cls(float(np.mean(values)), float(np.std(values)), [float(value) for value in values])
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Without labels: every image queries all the others. `precision_at` is by k."""
+    """Retrieval without labels, in which each query is left out of its own results.
+
+    Attributes
+    ----------
+    method : str
+        A descriptor's name, or a baseline's.
+    by : str
+        The ranking: "look" or "auto" as in `Collection.search`, or "distance" for a baseline.
+    precision_at : dict of int to float
+        For k of 1, 10 and 20, the share of the first k results that are of the query's class.
+    map : float
+        Mean average precision.
+    """
 
     method: str
     by: str
@@ -34,10 +57,23 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Retrieval:
-    """Equations 8 to 11 of the first paper, in which a query is its own first match.
+    """Retrieval after learning from labels.
 
-    The `unlabelled_` figures, `precision_at` and `map` are of unlabelled queries only; the last two leave the
-    query out of its results. `class_` lists follow the evaluation's classes.
+    Attributes
+    ----------
+    weighted_precision, average_rank : Spread
+        Equations 8 to 11 of Zhu, Mio and Liu, over all queries. As there, a query counts among its own results.
+        The best weighted precision is 1. A lower average rank is better.
+    unlabelled_weighted_precision, unlabelled_average_rank : Spread
+        The same, over unlabelled queries only.
+    precision_at : dict of int to Spread
+        Precision among the first 1, 10 and 20 results of unlabelled queries, each left out of its own results.
+    map : Spread
+        Mean average precision, measured in the same way.
+    class_weighted_precision, class_average_rank : list of float
+        The first two figures for each class, in the order of the evaluation's `classes`.
+    curve_precision, curve_recall : list of float
+        The points of the mean precision-recall curve.
     """
 
     weighted_precision: Spread
@@ -54,7 +90,25 @@ class Retrieval:
 
 @dataclass(frozen=True)
 class Score:
-    """One method with one number of labels. `confusion` counts true classes by row, summed over the splits."""
+    """The figures of one method with one number of labels.
+
+    Attributes
+    ----------
+    method : str
+        A descriptor's name, or a baseline's.
+    labels_per_class, labels : int
+        The number of labelled images in each class, and in all. A small class always keeps one image unlabelled.
+    accuracy : Spread
+        The share of unlabelled images that were given the right class.
+    confusion : list of list of int
+        Counts of shape (n_classes, n_classes), summed over the splits. Rows are true classes, columns predicted ones.
+    retrieval : Retrieval or None
+        For a baseline, this is measured only at the main number of labels.
+    calibration_error : float or None
+        The expected gap between confidence and accuracy. None for a baseline, which gives no confidence.
+    confident_accuracy : float or None
+        The accuracy of predictions with a confidence of 0.9 or more, if there were any.
+    """
 
     method: str
     labels_per_class: int
@@ -68,7 +122,19 @@ class Score:
 
 @dataclass(frozen=True)
 class Mistake:
-    """An image that the first method got wrong in a `share` of the splits that scored it."""
+    """An image to which the first method gave a wrong class.
+
+    Attributes
+    ----------
+    path : Path
+        The image's file.
+    label, predicted : str
+        Its true class, and the wrong class that it was given most often.
+    confidence : float
+        The mean confidence of the wrong predictions.
+    share : float
+        The share of the splits that got it wrong, among those in which it was unlabelled.
+    """
 
     path: Path
     label: str
@@ -78,8 +144,8 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    """`main_labels_per_class` is the number at which methods' retrieval is compared and mistakes are collected."""
+class Measurements:
+    """The figures that tables, plots and the report present. `Evaluation` adds the report, and lists the fields."""
 
     folder: Path
     images: int
@@ -92,12 +158,28 @@ class Evaluation:
     failed: list[Failure]
 
     def score(self, method: str | None = None, labels_per_class: int | None = None) -> Score:
-        """One of `scores`: by default, the first method's at the main number of labels."""
-        wanted = (method or self.scores[0].method, labels_per_class or self.main_labels_per_class)
-        return {(score.method, score.labels_per_class): score for score in self.scores}[wanted]
+        """Pick one of `scores`.
 
-    def write_report(self, path: str | Path) -> Path:
-        """Write one self-contained HTML page."""
-        from pixkin.evaluation.report import write_report
+        Parameters
+        ----------
+        method : str, optional
+            A descriptor's name, or a baseline's. By default, the first descriptor.
+        labels_per_class : int, optional
+            One of the numbers that were tried. By default, `main_labels_per_class`.
 
-        return write_report(self, path)
+        Returns
+        -------
+        Score
+
+        Raises
+        ------
+        InputError
+            If that method or that number was not tried.
+        """
+        methods = list(dict.fromkeys(score.method for score in self.scores))
+        method = methods[0] if method is None else choice("method", method, methods)
+        count = self.main_labels_per_class if labels_per_class is None else labels_per_class
+        tried = {score.labels_per_class: score for score in self.scores if score.method == method}
+        if whole_number("labels_per_class", count, 1) not in tried:
+            raise InputError(f"labels_per_class must be one of those tried, {', '.join(map(str, tried))}, not {count}.")
+        return tried[count]

@@ -1,26 +1,26 @@
-"""An evaluation's tables, for the terminal and the report alike. A heading that starts with > is of numbers."""
+"""An evaluation's tables, for the terminal and the report alike. A leading > marks a column of numbers."""
 
 from collections.abc import Iterator
 
 from pixkin.evaluation.measures import CUTOFFS
-from pixkin.evaluation.scores import Evaluation, Spread
+from pixkin.evaluation.scores import Measurements, Spread
 
 
 def _shown(figure: Spread, digits: int, scale: int = 1) -> str:
     return f"{scale * figure.mean:.{digits}f} ± {scale * figure.sd:.{digits}f}"
 
 
-def tables(result: Evaluation) -> Iterator[tuple[str, list[str], list[list[str]]]]:
+def tables(result: Measurements) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     """Each table's title, headings and rows."""
     methods = list(dict.fromkeys(score.method for score in result.scores))
     counts = sorted({score.labels_per_class for score in result.scores})
     yield (
-        "Accuracy on unlabelled images, in per cent, by labels a class",
+        "Accuracy on unlabelled images, in per cent, by labels per class",
         ["method", *(f">{count}" for count in counts)],
         [[method, *(_shown(result.score(method, count).accuracy, 1, 100) for count in counts)] for method in methods],
     )
     yield (
-        f"Retrieval with {result.main_labels_per_class} labels a class: all queries, then unlabelled ones only",
+        f"Retrieval with {result.main_labels_per_class} labels per class: all queries, then unlabelled ones only",
         ["method", ">weighted precision", ">average rank", ">weighted precision", ">average rank", ">P@20", ">mAP"],
         [
             [

@@ -55,5 +55,5 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
     if mode == "RGB":
         probe = np.random.default_rng(0).integers(0, 256, (16, 16, 3), np.uint8)
         if np.abs(np.asarray(transform.apply(Image.fromarray(probe)), int) - probe).max() <= 2:
-            return None  # one of the many spellings of sRGB
+            return None  # the profile is sRGB under another name
     return transform

@@ -3,13 +3,15 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 from PIL import Image
 
+from pixkin.arrays import Array
+from pixkin.checks import LARGEST_INTEGER, real_number, refusal
 from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError, reason_for
 from pixkin.images import jpeg
 from pixkin.images.colour import plain_mode, to_srgb
@@ -18,7 +20,7 @@ from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
 from pixkin.images.limits import WHOLE_FILE_BYTES, check_size, room_for
 from pixkin.images.picture import Picture, pixels_of, reduction
-from pixkin.images.readers import Pending, from_image, read_header
+from pixkin.images.readers import Pending, from_image, is_disk_error, read_header
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
 # Version 1 reads pixels, and version 2 reads metadata too.
@@ -27,7 +29,7 @@ DECODER_VERSION = 2
 # For each format, as `sniff` names it, the version at which its pixels last changed.
 PIXELS_CHANGED_AT: dict[str, int] = {}
 
-ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray[Any, Any]
+ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 
 Region: TypeAlias = Sequence[float]
 """Left, top, width and height, in pixels of the upright picture."""
@@ -41,13 +43,15 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_BAND_PIXELS = 4_000_000
+_BAND_PIXELS = 4_000_000  # converted at a time
+_SINGLE: tuple[type, ...] = (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)  # besides arrays
 
 
 def decode(image: ImageLike, area: int) -> Picture:
     """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them."""
+    check_image(image)
     if isinstance(image, str | os.PathLike):
-        path = os.path.expanduser(image)
+        path = _expanded(image)
         try:
             with open(path, "rb", buffering=0) as file:
                 return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area)
@@ -59,18 +63,14 @@ def decode(image: ImageLike, area: int) -> Picture:
         return decode_file(bytes(image), None, area)
     if isinstance(image, np.ndarray):
         image = _from_array(image)
-    if not isinstance(image, Image.Image):
-        raise InputError(f"An image is a path, bytes, a PIL image or an array, not {type(image).__name__}.")
     with _as_image_error("image"):
         return _finish(from_image(image), area)
 
 
 def decode_region(image: ImageLike, area: int, region: Region) -> Picture:
     """A part of a picture, with at least `area` pixels if it has them."""
+    left, top, width, height = checked_region(region)
     whole = decode(image, area)
-    if len(region) != 4 or not min(region[2:]) >= 1:
-        raise InputError(f"A region is X,Y,W,H with a width and height of 1 or more, not {','.join(map(str, region))}.")
-    left, top, width, height = region
     if not (0 <= left <= whole.width - width and 0 <= top <= whole.height - height):
         raise InputError(
             f"The region {left},{top},{width},{height} is not inside the picture, which is {whole.width} wide and "
@@ -87,10 +87,34 @@ def decode_region(image: ImageLike, area: int, region: Region) -> Picture:
     return Picture(np.ascontiguousarray(whole.pixels[rows, columns]), int(width), int(height))
 
 
+def checked_region(region: object) -> tuple[float, float, float, float]:
+    """A region as four plain numbers. Raises InputError unless they are finite and cover a pixel or more."""
+    values = region.tolist() if isinstance(region, np.ndarray) else region
+    if isinstance(values, Sequence) and not isinstance(values, bytes | bytearray):
+        with suppress(ValueError):  # a wrong count, or the InputError of one of the numbers
+            checked = (real_number("region", each, -LARGEST_INTEGER, LARGEST_INTEGER) for each in values)
+            left, top, width, height = (int(each) if each.is_integer() else each for each in checked)
+            if width >= 1 and height >= 1:
+                return left, top, width, height
+    raise refusal("A region", "four finite numbers X,Y,W,H, with a width and height of 1 or more", region)
+
+
+def check_image(image: object) -> None:
+    """Raise InputError for what cannot be an image by its type or its shape. Nothing is read."""
+    if isinstance(image, np.ndarray):
+        if image.ndim not in (2, 3) or not image.size or (image.ndim == 3 and image.shape[2] > 4):
+            raise InputError(f"An image array is (rows, columns) or (rows, columns, 1 to 4), not {image.shape}.")
+    elif not isinstance(image, _SINGLE):
+        raise InputError(f"An image is a path, bytes, a PIL image or an array, not {type(image).__name__}.")
+
+
 def as_images(images: Any) -> list[ImageLike]:
     """A list of one image or of many. An array is one image unless it has four dimensions."""
-    single = isinstance(images, str | os.PathLike | bytes | bytearray | memoryview | Image.Image)
-    if single or (isinstance(images, np.ndarray) and images.ndim in (2, 3)) or not np.iterable(images):
+    if (
+        isinstance(images, _SINGLE)
+        or (isinstance(images, np.ndarray) and images.ndim in (2, 3))
+        or not np.iterable(images)
+    ):
         return [images]
     return list(images)
 
@@ -101,6 +125,7 @@ def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
 
 
 def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int) -> Picture:
+    """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
     kind = _kind_of(contents, suffix)
     with _as_image_error(kind):
         if kind == "JPEG":
@@ -125,6 +150,13 @@ def pixels_changed_since(version: int, contents: bytes | IO[bytes], suffix: byte
     return kind is not None and PIXELS_CHANGED_AT.get(kind, version) > version
 
 
+def _expanded(path: str | os.PathLike[str]) -> str:
+    with suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(path):
+            return os.fsdecode(os.path.expanduser(path))
+    raise ImageError(f"Cannot read {os.fspath(path)!r}: no file can have that name. Check the path.")
+
+
 def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
     head = reader(contents)(0, HEAD_BYTES)
     if kind := sniff(head, suffix):
@@ -139,14 +171,12 @@ def _as_image_error(kind: str) -> Iterator[None]:
     except PixkinError:
         raise
     except Exception as error:  # decoders raise every kind of exception for damaged files
-        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno and error.errno != 22):
+        if isinstance(error, MemoryError) or is_disk_error(error):
             raise
         raise ImageError(f"the {kind} data are damaged or truncated ({error})") from error
 
 
-def _from_array(samples: np.ndarray[Any, Any]) -> Image.Image:
-    if samples.ndim not in (2, 3) or not samples.size or (samples.ndim == 3 and samples.shape[2] > 4):
-        raise InputError(f"An image array is (rows, columns) or (rows, columns, 1 to 4), not {samples.shape}.")
+def _from_array(samples: Array) -> Image.Image:
     if samples.dtype == np.uint8 and samples.shape[2:] != (1,):
         return Image.fromarray(samples)
     return to_eight_bits(samples, alpha=samples.shape[2:] in ((2,), (4,)))
@@ -186,7 +216,7 @@ def _finish(pending: Pending, area: int) -> Picture:
         image, done = pending.load(factor)
         image = _reduce(image, max(1, factor // done))
         profile, orientation = pending.profile, pending.orientation
-        del pending  # frees the full-size pixels before the next thread is let in
+        del pending  # frees the full-size pixels before another thread takes their room
     image = to_srgb(image, profile)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])

@@ -5,15 +5,15 @@ import math
 import numpy as np
 from PIL import Image
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Array, Pixels
 from pixkin.errors import ImageError
 
 _WHITE_LEVELS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
-_SAMPLED = 250_000
-_BAND_SAMPLES = 4_000_000
+_SAMPLED = 250_000  # about this many samples decide the range
+_BAND_SAMPLES = 4_000_000  # scaled at a time, so that a huge picture is never copied whole as floats
 
 
-def display_range(samples: Floats) -> tuple[float, float]:
+def display_range(samples: Array) -> tuple[float, float]:
     """The values to show as black and as white.
 
     Data that fill a fair part of a usual range (0 to 1, or 8 to 16 bits) are shown in that range, so that
@@ -39,7 +39,7 @@ def display_range(samples: Floats) -> tuple[float, float]:
     return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
 
 
-def to_eight_bits(samples: Floats, *, alpha: bool = False) -> Image.Image:
+def to_eight_bits(samples: Array, *, alpha: bool = False) -> Image.Image:
     """An image of `samples`, (rows, columns[, bands]), whose last band is opacity if `alpha`.
 
     Of three or more other bands the first three are red, green and blue. Two are shown as red and green.
@@ -58,7 +58,7 @@ def to_eight_bits(samples: Floats, *, alpha: bool = False) -> Image.Image:
     return Image.fromarray(shown[..., 0] if shown.shape[2] == 1 else shown)
 
 
-def _scale(samples: Floats, out: Floats, low: float, high: float) -> None:
+def _scale(samples: Array, out: Pixels, low: float, high: float) -> None:
     rows = max(1, _BAND_SAMPLES // samples[0].size)
     for top in range(0, len(samples), rows):
         with np.errstate(over="ignore", invalid="ignore"):

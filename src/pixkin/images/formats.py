@@ -37,6 +37,7 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
 
 
 def suffix_of(name: bytes) -> bytes:
+    """A file name's ending in lower case, with its dot."""
     return os.path.splitext(name)[1].lower()
 
 

@@ -28,11 +28,12 @@ class Header:
 
     @property
     def has_metadata(self) -> bool:
+        """Whether the file may hold an orientation or a colour profile."""
         return APP1 in self.segments or APP2 in self.segments
 
 
 def read_segments(data: bytes) -> Header | None:
-    """None if the file is not laid out plainly."""
+    """The file's header, or None if it is unusual in any way that the fast paths do not handle."""
     header = Header()
     at = 2
     while at + 4 <= len(data) and data[at] == 0xFF:
@@ -120,7 +121,7 @@ def _dc_steps(header: Header) -> dict[int, int]:
 
 def _huffman_codes(header: Header) -> dict[int, Ints]:
     """For each table and each 16 bits that may come next: code length << 8 | symbol, or 0 for no code."""
-    codes = {}
+    codes: dict[int, Ints] = {}
     for body in header.segments[_HUFFMAN]:
         while body:
             lengths = np.repeat(np.arange(1, 17), list(body[1:17]))

@@ -21,6 +21,7 @@ _in_use = 0
 
 
 def check_size(width: int, height: int) -> None:
+    """Raise ImageError for a picture with no pixels, or with more than the limit."""
     if width < 1 or height < 1:
         raise ImageError("the picture has no pixels")
     if width * height > MAX_PIXELS:

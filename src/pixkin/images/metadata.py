@@ -15,7 +15,7 @@ from pixkin.images import jpeg, jpeg_xl
 from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
-from pixkin.images.readers import open_with_pillow
+from pixkin.images.readers import is_disk_error, open_with_pillow
 
 _EXIF_PREFIX = b"Exif\0\0"
 _LARGEST_EXIF = 4 << 20  # bounds what a compressed block may unpack to; a JPEG has room for only 64 kB
@@ -64,7 +64,7 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
         with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
             return _from_pillow(open_with_pillow(stream, kind), read)
     except Exception as error:  # parsers raise every kind of exception for damaged files
-        if isinstance(error, OSError) and error.errno and error.errno != 22:  # the disk failed, not the file
+        if is_disk_error(error):
             raise
         return Metadata()
 

@@ -11,13 +11,22 @@ from pixkin.arrays import Pixels
 
 @dataclass(frozen=True, slots=True)
 class Picture:
-    """Upright sRGB `pixels`, (rows, columns, 3), perhaps reduced from the full `width` and `height`."""
+    """A decoded picture, as a descriptor receives it.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (rows, columns, 3), uint8
+        Upright sRGB pixels, which may be reduced from the full size.
+    width, height : int
+        The full size of the upright picture.
+    """
 
     pixels: Pixels
     width: int
     height: int
 
     def resized(self, columns: int, rows: int) -> Pixels:
+        """The pixels at exactly this size, by bicubic interpolation."""
         if self.pixels.shape[:2] == (rows, columns):
             return self.pixels
         from pixkin.images.resize_kernels import resize
@@ -37,7 +46,7 @@ class Picture:
 
 
 def pixels_of(image: Image.Image) -> Pixels:
-    # A writable copy: Numba compiles once more for read-only arrays.
+    """A writable copy of the pixels. Numba would compile each kernel a second time for a read-only array."""
     return np.array(image)
 
 

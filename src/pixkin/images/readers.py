@@ -1,5 +1,6 @@
 """Each format's library, behind one function that reads the header first and the pixels on request."""
 
+import errno
 import importlib
 import importlib.util
 import logging
@@ -59,9 +60,15 @@ class Pending:
 
 
 def read_header(stream: IO[bytes], kind: str) -> Pending:
+    """Read the header of a file of this `kind`, as `sniff` names it."""
     if kind in _EXTRAS and importlib.util.find_spec(_EXTRAS[kind][1]) is None:
         raise MissingExtraError(f"{_EXTRAS[kind][0]} needs {install_hint('formats')}")
     return {"RAW": _raw, "TIFF": _tiff, "PNG": _png, "PPM": _pnm, "JXL": _jxl}.get(kind, _pillow)(stream, kind)
+
+
+def is_disk_error(error: Exception) -> bool:
+    """Whether the system failed to read a file. EINVAL is the file's own fault: it comes from seeking a bad offset."""
+    return isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL)
 
 
 def from_image(image: Image.Image, *, own: bool = False) -> Pending:
@@ -81,6 +88,7 @@ def from_image(image: Image.Image, *, own: bool = False) -> Pending:
 
 
 def orientation_of(image: Image.Image) -> int:
+    """The EXIF orientation from 1 to 8, or 1 if it is absent or damaged."""
     try:
         # The base method, since PNG's own would decode the pixels to look for a tag behind them.
         turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
@@ -109,7 +117,7 @@ def _jxl(stream: IO[bytes], kind: str) -> Pending:
     with room_for(6 * width * height):
         image = open_with_pillow(stream, kind)
     pending = from_image(image)
-    # libjxl turns the pixels upright, and the EXIF tag is only a copy; but a packed JPEG comes back as it was.
+    # libjxl turns the pixels upright, and the EXIF tag is only a copy; but a recompressed JPEG is not turned.
     return pending if getattr(image, "jpeg", False) else replace(pending, orientation=1)
 
 

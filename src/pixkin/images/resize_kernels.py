@@ -30,6 +30,7 @@ def _taps(before: int, after: int) -> tuple[Ints, Floats]:
 
 @summing_kernel
 def resize(pixels: Pixels, columns: int, rows: int) -> Pixels:
+    """Contiguous RGB pixels, brought to (rows, columns, 3)."""
     lines = pixels.reshape(pixels.shape[0], 3 * pixels.shape[1])
     (tops, down), (lefts, across) = _taps(pixels.shape[0], rows), _taps(pixels.shape[1], columns)
     out = np.empty((rows, 3 * columns), np.uint8)
