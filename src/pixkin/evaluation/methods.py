@@ -67,7 +67,7 @@ class Pixkin:
         """Learn, classify every image, and rank by class."""
         model, rows = self.learn(labelled, classes), self.space.rows(np.arange(len(self._values)))
         return Outcome(
-            model.column("classes", rows),
+            np.asarray(model.column("classes", rows), int),
             lambda queries: self.rankings(queries, model, "class"),
             model.column("confidence", rows),
         )

@@ -44,7 +44,7 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _BAND_PIXELS = 4_000_000  # converted at a time
-_SINGLE: tuple[type, ...] = (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)  # besides arrays
+_SINGLE = (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)  # besides arrays
 
 
 def decode(image: ImageLike, area: int) -> Picture:
@@ -110,13 +110,8 @@ def check_image(image: object) -> None:
 
 def as_images(images: Any) -> list[ImageLike]:
     """A list of one image or of many. An array is one image unless it has four dimensions."""
-    if (
-        isinstance(images, _SINGLE)
-        or (isinstance(images, np.ndarray) and images.ndim in (2, 3))
-        or not np.iterable(images)
-    ):
-        return [images]
-    return list(images)
+    single = isinstance(images, _SINGLE) or (isinstance(images, np.ndarray) and images.ndim in (2, 3))
+    return [images] if single or not np.iterable(images) else list(images)
 
 
 def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
