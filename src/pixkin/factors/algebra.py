@@ -38,6 +38,14 @@ def fixed_signs(axes: Floats) -> Floats:
     return turned
 
 
+def neighbour_count(images: int, most: int) -> int:
+    """How many of an image's nearest neighbours to take for members of its class, among so many images.
+
+    It grows with the square root of their number. The divisor was chosen by trial on the benchmark sets.
+    """
+    return int(np.clip(np.sqrt(images) / 2.7, 1, most))
+
+
 def nearest_others(vectors: Floats, count: int) -> Ints:
     """For each unit row, the `count` other rows most like it, in no order. For a few thousand rows."""
     found = np.empty((len(vectors), count), np.int64)

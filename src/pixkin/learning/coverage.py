@@ -1,4 +1,9 @@
-"""Choosing the images whose labels would help most."""
+"""Choosing the images whose labels would help most, by greedy facility location.
+
+An image covers another as far as it resembles it. Each choice is the image that adds most to the coverage of the
+candidates, each of which counts by the doubt about its class. With no labels, this picks the middle of each
+cluster in turn.
+"""
 
 import heapq
 
@@ -6,27 +11,26 @@ import numpy as np
 
 from pixkin.arrays import Floats
 
-_LOCALITY = 1.0  # how fast an image stops standing for others as they grow less similar
+_KERNEL_DECAY = 1.0  # one image covers another by exp(this * (similarity - 1)); chosen by trial on the benchmark sets
 
 
 def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> list[int]:
-    """Rows of `candidates`, best first. Both tables hold unit vectors of the search space.
+    """At most `count` rows of `candidates`, best first.
 
-    Each choice is the image that best stands for those that nothing labelled or chosen stands for yet, each of
-    which counts by the `doubt` about its class. With no labels this picks the middle of each cluster in turn.
+    `candidates` and `labelled` hold unit vectors of the search space, and `doubt` has a weight for each candidate.
     """
 
-    def closeness(first: Floats, second: Floats) -> Floats:
-        near: Floats = np.exp(_LOCALITY * (first @ second.T - 1))
-        return near
+    def kernel(first: Floats, second: Floats) -> Floats:
+        values: Floats = np.exp(_KERNEL_DECAY * (first @ second.T - 1))
+        return values
 
-    stands_for = closeness(candidates, candidates)
-    covered = closeness(candidates, labelled).max(axis=1, initial=0)
+    coverage = kernel(candidates, candidates)
+    covered = kernel(candidates, labelled).max(axis=1, initial=0)
 
     def gain(row: int) -> float:
-        return float(np.maximum(stands_for[row] - covered, 0) @ doubt)
+        return float(np.maximum(coverage[row] - covered, 0) @ doubt)
 
-    # Gains only fall, so an old one is a bound, and most need not be worked out again.
+    # A gain can only fall as more is covered, so an old one is an upper bound and most need not be computed again.
     queue = sorted((-gain(row), row) for row in range(len(candidates)))
     chosen: list[int] = []
     while queue and len(chosen) < count:
@@ -35,5 +39,5 @@ def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> l
             heapq.heappush(queue, entry)
         else:
             chosen.append(row)
-            covered = np.maximum(covered, stands_for[row])
+            covered = np.maximum(covered, coverage[row])
     return chosen
