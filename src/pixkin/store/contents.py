@@ -1,0 +1,77 @@
+"""Contents: the distinct files' bytes, by hash, with what their headers say."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from pixkin.images.decode import DECODER_VERSION
+from pixkin.images.metadata import Metadata
+from pixkin.store.database import Database
+from pixkin.store.filters import IN_IDS, id_list
+
+
+class Content(NamedTuple):
+    """`decoder` is the version of the decoder that last read it."""
+
+    id: int
+    hash: bytes
+    size: int
+    decoder: int
+
+
+class Facts(NamedTuple):
+    """What reading a file shows. The width and height are the upright picture's, or 0 if it was not decoded."""
+
+    size: int
+    width: int = 0
+    height: int = 0
+    metadata: Metadata = Metadata()
+
+
+class Contents:
+    """The table `contents`. Adding a content adds the item that is all of it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def with_sizes(self, sizes: Iterable[int]) -> list[Content]:
+        """The contents that have one of these sizes in bytes."""
+        rows = self._database.rows(f"SELECT id, hash, size, decoder FROM contents WHERE size {IN_IDS}", id_list(sizes))
+        return list(map(Content._make, rows))
+
+    def put(self, found: Mapping[bytes, Facts]) -> dict[bytes, int]:
+        """Store what the present decoder found, by hash, and return the contents' ids."""
+        rows = []
+        for digest, (size, width, height, about) in found.items():
+            taken = about.taken and about.taken.isoformat()
+            rows.append((digest, size, width, height, DECODER_VERSION, about.frames, about.bands, taken, about.camera))
+        self._database.in_bulk(
+            "INSERT INTO contents (hash, size, width, height, decoder, frames, bands, taken, camera) VALUES ..."
+            " ON CONFLICT (hash) DO UPDATE SET"
+            " width = coalesce(nullif(excluded.width, 0), width),"
+            " height = coalesce(nullif(excluded.height, 0), height),"
+            " decoder = excluded.decoder, frames = excluded.frames, bands = excluded.bands, taken = excluded.taken,"
+            " camera = excluded.camera",
+            rows,
+        )
+        sql = "SELECT hash, id FROM contents WHERE hash IN (VALUES ...)"
+        return dict(self._database.in_bulk(sql, [(digest,) for digest in found]))
+
+    def outdated(self) -> set[int]:
+        """The contents that the present decoder has not read."""
+        return {id for (id,) in self._database.rows("SELECT id FROM contents WHERE decoder < ?", DECODER_VERSION)}
+
+    def lack_metadata(self) -> bool:
+        """Whether some present file has not been read since collections began to keep times of capture."""
+        sql = (
+            "SELECT 1 FROM contents CROSS JOIN files ON content = contents.id"
+            " WHERE decoder < ? AND frames IS NULL AND missing = 0 LIMIT 1"
+        )
+        return bool(self._database.rows(sql, DECODER_VERSION))
+
+    def of_items(self, items: Iterable[int]) -> set[int]:
+        """The contents that these items are of."""
+        return {id for (id,) in self._database.rows(f"SELECT content FROM items WHERE id {IN_IDS}", id_list(items))}
+
+    def delete(self, contents: Iterable[int]) -> None:
+        """Delete these contents, with their items and descriptors."""
+        self._database.rows(f"DELETE FROM contents WHERE id {IN_IDS}", id_list(contents))

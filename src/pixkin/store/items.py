@@ -1,0 +1,205 @@
+"""Items, as callers see them: each with a file that holds it, its content's facts and its label."""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pixkin.arrays import Ints
+from pixkin.paths import stamp_of
+from pixkin.results import ItemPath
+from pixkin.store.database import Database
+from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
+
+_HELD = "files JOIN items ON items.content = files.content"
+_JOINED = (
+    f"{_HELD} LEFT JOIN folders ON folders.id = files.folder LEFT JOIN contents ON contents.id = files.content"
+    " LEFT JOIN labels ON labels.item = items.id"
+)
+_COLUMNS = (
+    "items.id, files.content, folders.path, files.name, files.size, files.mtime, files.ctime, files.inode,"
+    " files.missing, labels.name, contents.width, contents.height, contents.taken, contents.camera, contents.frames,"
+    " contents.bands, items.x, items.y, items.width, items.height"
+)
+_PATH = f"folders.path || '{os.sep}' || files.name"
+
+ORDERS = {
+    "path": _PATH,
+    "name": "CAST(files.name AS TEXT) COLLATE NOCASE",
+    "taken": "contents.taken",
+    "size": "files.size",
+    "pixels": "contents.width * contents.height",
+    "label": "labels.name",
+    "id": "items.id",
+}
+
+
+class Record(NamedTuple):
+    """An item in one file. Exact copies give one record each, with the same `item`."""
+
+    item: int
+    content: int
+    folder: bytes
+    name: bytes
+    size: int
+    mtime: int
+    ctime: int
+    inode: int
+    missing: bool
+    label: str | None
+    width: int
+    height: int
+    taken: str | None
+    camera: str | None
+    frames: int | None
+    bands: int | None
+    x: int | None
+    y: int
+    region_width: int
+    region_height: int
+
+    @property
+    def path(self) -> bytes:
+        """The file's whole path."""
+        return os.path.join(self.folder, self.name)
+
+    @property
+    def region(self) -> tuple[int, int, int, int] | None:
+        """The item's part of the picture, or None for all of it."""
+        return None if self.x is None else (self.x, self.y, self.region_width, self.region_height)
+
+    @property
+    def item_path(self) -> ItemPath:
+        """The file's path, as results give it."""
+        return ItemPath.of(self.path, self.item, self.region)
+
+    def status(self) -> os.stat_result | None:
+        """The file's status, or None unless it has the size and time of writing with which it was indexed."""
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return None
+        stamp = stamp_of(status)
+        return status if (stamp.size, stamp.mtime) == (self.size, self.mtime) else None
+
+
+class Items:
+    """Queries on the items. They are written by way of their contents."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def records(
+        self,
+        wanted: Filter = EVERYTHING,
+        order: str = "path",
+        *,
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> list[Record]:
+        """A record for each file of each item that passes. `order` is a key of `ORDERS`; ties go by path."""
+        condition, values = wanted.sql()
+        ties = "items.id" if order == "path" else f"{_PATH}, items.id"
+        return self._select(
+            f"{condition} ORDER BY {_sorted_by(ORDERS[order], reverse)}, {ties} LIMIT ? OFFSET ?",
+            *values,
+            -1 if limit is None else limit,
+            offset,
+        )
+
+    def one_each(self, items: Ints | list[int], wanted: Filter = EVERYTHING) -> list[Record]:
+        """The first record of each of these items that passes, in the order given."""
+        first = {record.item: record for record in reversed(self.records(wanted.narrowed(items)))}
+        return [first[item] for item in np.asarray(items).tolist() if item in first]
+
+    def passing(self, wanted: Filter) -> Ints | None:
+        """The items that pass, in no order and perhaps repeated, or None if the filter is empty."""
+        if wanted.only_ids:
+            return wanted.among
+        condition, values = wanted.sql()
+        return self._database.ids(f"SELECT items.id FROM {_HELD} WHERE {condition}", *values)
+
+    def page(self, wanted: Filter, order: str, *, reverse: bool, offset: int, limit: int | None) -> Ints:
+        """Some of the items that pass, each once."""
+        condition, values = wanted.sql()
+        key = "items.id" if order == "id" else f"min({ORDERS[order]})"
+        return self._database.ids(
+            f"SELECT items.id FROM {_HELD if order == 'id' else _JOINED} WHERE {condition} GROUP BY items.id"
+            f" ORDER BY {_sorted_by(key, reverse)}, items.id LIMIT ? OFFSET ?",
+            *values,
+            -1 if limit is None else limit,
+            offset,
+        )
+
+    def count(self, wanted: Filter, *, distinct: bool) -> int:
+        """How many records pass, or how many `distinct` items."""
+        condition, values = wanted.sql()
+        counted = "DISTINCT items.id" if distinct else "*"
+        return int(self._database.value(f"SELECT count({counted}) FROM {_HELD} WHERE {condition}", *values))
+
+    def at(self, folder: bytes, name: bytes) -> Record | None:
+        """The whole picture that the catalog has under this name, though its file may be missing or changed."""
+        found = self._select("folders.path = ? AND files.name = ? AND items.x IS NULL", folder, name)
+        return found[0] if found else None
+
+    def with_hash(self, digest: bytes) -> int | None:
+        """The whole picture with these bytes, if some file in the catalog holds it."""
+        sql = f"SELECT items.id FROM {_JOINED} WHERE hash = ? AND items.x IS NULL LIMIT 1"
+        item: int | None = self._database.value(sql, digest)
+        return item
+
+    def with_files(self, items: Iterable[int]) -> set[int]:
+        """Those of these items that some file in the catalog holds, present or missing."""
+        sql = f"SELECT id FROM items WHERE id {IN_IDS} AND EXISTS (SELECT 1 FROM files WHERE content = items.content)"
+        return {item for (item,) in self._database.rows(sql, id_list(items))}
+
+    def whole(self, contents: Iterable[int]) -> dict[int, int]:
+        """For each of these contents, the item that is all of it."""
+        sql = f"SELECT content, id FROM items WHERE content {IN_IDS} AND x IS NULL"
+        return dict(self._database.rows(sql, id_list(contents)))
+
+    def of_contents(self, contents: Iterable[int]) -> list[int]:
+        """Every item of these contents."""
+        return [id for (id,) in self._database.rows(f"SELECT id FROM items WHERE content {IN_IDS}", id_list(contents))]
+
+    def live(self) -> Ints:
+        """The items of present files, in the order of their hashes, which no accident of history affects."""
+        return self._database.ids(
+            "SELECT items.id FROM contents CROSS JOIN items ON items.content = contents.id WHERE searched = 1"
+            " AND EXISTS (SELECT 1 FROM files WHERE files.content = contents.id AND missing = 0) ORDER BY hash"
+        )
+
+    def repeated(self) -> Ints:
+        """The items that more than one present file holds."""
+        return self._database.ids(
+            "SELECT id FROM items WHERE content IN"
+            " (SELECT content FROM files WHERE missing = 0 GROUP BY content HAVING count(*) > 1)"
+        )
+
+    def pending(self, space: str) -> tuple[Ints, Ints]:
+        """The items whose files came or went since a space's snapshot: those present now, and those not."""
+        rows = self._database.rows(
+            "SELECT items.id, searched AND EXISTS (SELECT 1 FROM files WHERE content = items.content AND missing = 0)"
+            " FROM pending CROSS JOIN items ON items.content = pending.content WHERE space = ? ORDER BY items.id",
+            space,
+        )
+        table = np.array(rows, np.int64).reshape(-1, 2)
+        return table[table[:, 1] == 1, 0], table[table[:, 1] == 0, 0]
+
+    def keep_pending(self, space: str, items: Ints | list[int]) -> None:
+        """Note that only these items differ from the space's snapshot."""
+        self._database.rows(
+            f"DELETE FROM pending WHERE space = ? AND content NOT IN (SELECT content FROM items WHERE id {IN_IDS})",
+            space,
+            id_list(items),
+        )
+
+    def _select(self, condition: str, *values: object) -> list[Record]:
+        rows = self._database.rows(f"SELECT {_COLUMNS} FROM {_JOINED} WHERE {condition}", *values)
+        return list(map(Record._make, rows))
+
+
+def _sorted_by(key: str, reverse: bool) -> str:
+    return f"{key} {'DESC' if reverse else 'ASC'} NULLS LAST"

@@ -1,0 +1,73 @@
+"""The catalog's settings, by name and with their types. Each is stored as JSON."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pixkin.factors.hyperparameters import Settings
+from pixkin.store.database import Database
+
+T = TypeVar("T")
+
+
+class Identity(NamedTuple):
+    """Which descriptor a collection uses. Only an object of the user's own has a `fingerprint` here.
+
+    A descriptor that goes by name may be revised by a release, and the collection then follows it.
+    """
+
+    name: str
+    fingerprint: str | None
+
+
+class _Setting(Generic[T]):
+    """One row of the table `settings`. `load` makes the value from its JSON, which is None if there is no row."""
+
+    def __init__(self, key: str, load: Callable[[Any], T], dump: Callable[[T], object] = lambda value: value) -> None:
+        self._key, self._load, self._dump = key, load, dump
+
+    def __get__(self, settings: "StoredSettings", owner: type) -> T:
+        text = settings.database.value("SELECT value FROM settings WHERE key = ?", self._key)
+        return self._load(json.loads(text or "null"))
+
+    def __set__(self, settings: "StoredSettings", value: T) -> None:
+        with settings.database.transaction():
+            settings.database.rows(
+                "INSERT INTO settings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+                " WHERE value != excluded.value",
+                self._key,
+                json.dumps(self._dump(value)),
+            )
+
+
+def _learning(stored: dict[str, Any] | None) -> Settings:
+    # Format 1 could hold 12.0 where 12 was meant.
+    fields: dict[str, Any] = {key: int(each) if type(each) is float else each for key, each in (stored or {}).items()}
+    return Settings(**fields)
+
+
+class StoredSettings:
+    """Reading an attribute reads the catalog, and setting one writes it."""
+
+    revision = _Setting[int]("revision", int)
+    """Rises with every transaction that changes anything."""
+
+    label_revision = _Setting[int]("labels", int)
+    """Rises with every change of the labels that count."""
+
+    file_revision = _Setting[int]("files", lambda stored: stored or 0)
+    """Rises whenever files are recorded, dropped, or found to have gone or come back."""
+
+    descriptor = _Setting[Identity]("descriptor", lambda stored: Identity(*stored))
+
+    learning = _Setting[Settings]("learning", _learning, asdict)
+
+    incomplete = _Setting[list[str]]("describing", lambda stored: stored or [])
+    """The fingerprints of the descriptors that some pictures may not have been described with yet."""
+
+    unreadable = _Setting[dict[str, str]]("unreadable", lambda stored: stored or {})
+    """The folders and files that the last scan could not look at, each with the reason."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
