@@ -1,0 +1,61 @@
+"""The descriptors of the pictures that a caller gives: from the catalog where it has them, else from their pixels."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.descriptors import describe
+from pixkin.descriptors.protocol import as_floats, checked_values, size_of
+from pixkin.errors import ImageError
+from pixkin.images.decode import ImageLike, Region, decode_region
+from pixkin.indexing.locating import Source, readable_file
+from pixkin.parallel import ordered_map
+from pixkin.paths import absolute
+from pixkin.results import Failure
+from pixkin.store.catalog import Catalog
+
+_WORTH_THREADS = 8  # fewer small images are described sooner than threads are started
+
+
+def described(
+    catalog: Catalog, given: Sequence[Source], region: Region | None = None
+) -> tuple[list[Source], Floats, list[Failure]]:
+    """The pictures that could be read, their descriptors, and the others. A `region` is of the first.
+
+    Only a file that was found in a folder may fail. One that the caller named raises ImageError.
+    """
+    descriptor = catalog.descriptor
+    values = np.empty((len(given), size_of(descriptor)), np.float32)
+    stored = {row: each.record.item for row, each in enumerate(given) if each.record and (row or region is None)}
+    undescribed = catalog.undescribed(list(stored.values())) if stored else {}
+    stored = {row: item for row, item in stored.items() if item not in undescribed}
+    if stored:
+        values[list(stored)] = catalog.values(list(stored.values()))
+
+    def fill(row: int) -> Failure | None:
+        image = image_of(catalog, given[row])
+        try:
+            if row or region is None:
+                values[row] = describe(image, descriptor, workers=1)[0]
+            else:
+                values[row] = as_floats(checked_values(descriptor, decode_region(image, descriptor.area, region)))
+        except ImageError as error:
+            if not given[row].listed or not isinstance(image, str | os.PathLike):
+                raise
+            return Failure(absolute(image), str(error.__cause__ or error))
+        return None
+
+    rest = [row for row in range(len(given)) if row not in stored]
+    outcomes = ordered_map(fill, rest, 1 if len(rest) < _WORTH_THREADS else None)
+    failed = {row: failure for row, failure in zip(rest, outcomes, strict=True) if failure}
+    kept = [row for row in range(len(given)) if row not in failed]
+    return [given[row] for row in kept], values[kept], list(failed.values())
+
+
+def image_of(catalog: Catalog, source: Source) -> ImageLike:
+    """Something that the decoder can read this picture from."""
+    if source.image is None and source.record:
+        return os.fsdecode(readable_file(catalog, source.record.item).path)
+    return source.image  # type: ignore[return-value]  # the decoder refuses None
