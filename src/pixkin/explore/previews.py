@@ -1,0 +1,38 @@
+"""Pictures as JPEG, for people to look at."""
+
+import io
+import os
+from contextlib import suppress
+
+from pixkin.errors import ImageError, NotFoundError
+from pixkin.images.decode import ImageLike
+from pixkin.images.thumbnails import thumbnail
+from pixkin.indexing.locating import readable_file
+from pixkin.store.catalog import THUMBNAILS, Catalog
+
+KEPT_SIDE = 320  # the size of the page's grid on a dense screen
+_FILES_A_FOLDER = 1000
+
+
+def as_jpeg(image: ImageLike, side: int) -> bytes:
+    """The upright picture, with no side longer than `side`."""
+    thumbnail(image, side, enlarge=False).save(buffer := io.BytesIO(), "JPEG", quality=85)
+    return buffer.getvalue()
+
+
+def of_item(catalog: Catalog, item: int, side: int) -> bytes:
+    """The same for a picture of the collection. Those of `KEPT_SIDE` are stored, where the collection is writable."""
+    kept = catalog.database.folder / THUMBNAILS / str(item // _FILES_A_FOLDER) / f"{item}.jpg"
+    if side == KEPT_SIDE:
+        with suppress(OSError):
+            return kept.read_bytes()
+    try:
+        data = as_jpeg(os.fsdecode(readable_file(catalog, item).path), side)
+    except ImageError as error:
+        raise NotFoundError(str(error)) from error
+    if side == KEPT_SIDE:
+        with suppress(OSError):
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            (draft := kept.with_suffix(f".{os.urandom(4).hex()}")).write_bytes(data)
+            draft.replace(kept)
+    return data

@@ -1,0 +1,83 @@
+"""The tables that a collection exports: a header, and a row for each file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from pixkin.explore import factor_map
+from pixkin.explore.listing import as_items
+from pixkin.learning.model import Model
+from pixkin.learning.predictions import of_unlabelled
+from pixkin.paths import as_path
+from pixkin.progress import Progress
+from pixkin.search.space import Space
+from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
+
+_FACTS = ("id", "path", "width", "height", "size", "taken", "camera", "frames", "bands", "label")
+
+
+class Table(NamedTuple):
+    """A cell is text, a path, a time, a number, a flag or None."""
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+def pictures(catalog: Catalog, space: Space | None, model: Model | None, wanted: Filter) -> Table:
+    """Everything that is known of each picture."""
+    records = catalog.items.records(wanted)
+    codes = _codes(space) if space else {}
+
+    def rows() -> Iterable[Sequence[object]]:
+        for item in as_items(records, model):
+            guess = item.prediction
+            predicted = (guess.label, guess.confidence, guess.known) if guess else (None, None, None)
+            yield *(getattr(item, name) for name in _FACTS), *predicted, codes.get(item.id)
+
+    return Table((*_FACTS, "prediction", "confidence", "known", "code"), rows())
+
+
+def labels(catalog: Catalog, wanted: Filter) -> Table:
+    """The labels that the user gave, those of missing files too."""
+    records = catalog.items.records(replace(wanted, state="known", labelled=wanted.labelled is not False))
+    return Table(("path", "label"), ((as_path(each.path), each.label) for each in records if each.label))
+
+
+def predictions(catalog: Catalog, model: Model, wanted: Filter) -> Table:
+    """The prediction for each unlabelled picture."""
+    rows = ((each.path, each.label, each.confidence, each.known) for each in of_unlabelled(catalog, model, wanted))
+    return Table(("path", "label", "confidence", "known"), rows)
+
+
+def tree(catalog: Catalog, space: Space, wanted: Filter) -> Table:
+    """Each picture's place in the cluster tree."""
+    codes = _codes(space)
+    records = catalog.items.records(wanted)
+    return Table(("path", "code"), ((as_path(each.path), codes[each.item]) for each in records if each.item in codes))
+
+
+def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progress: Progress) -> Table:
+    """Each picture's coordinates on the first factors."""
+    records, rows = space.placed(catalog.items.records(wanted))
+    analysis = factor_map.fitted_analysis(catalog, space, count)[0]
+    places = factor_map.coordinates(space, analysis, space.items(rows), progress).astype(float).round(6)
+    header = ("path", *(f"factor_{number + 1}" for number in range(places.shape[1])))
+    return Table(header, ((as_path(each.path), *place.tolist()) for each, place in zip(records, places, strict=True)))
+
+
+def duplicates(groups: Sequence[Sequence[Record]]) -> Table:
+    """These groups of copies, numbered from 1. Each has its best file first."""
+    rows = (
+        (number, as_path(record.path), group[0].item == group[1].item, record is group[0])
+        for number, group in enumerate(groups, 1)
+        for record in group
+    )
+    return Table(("group", "path", "exact", "best"), rows)
+
+
+def _codes(space: Space) -> dict[int, str]:
+    """By item. The letter in front keeps a spreadsheet from turning the digits into a number."""
+    items = [*space.fitted.items.tolist(), *space.fresh.tolist()]
+    return {item: f"b{code}" for item, code in zip(items, space.tree.codes(), strict=True)}
