@@ -1,0 +1,178 @@
+"""The library's results as the API sends them: pictures by id, and paths as text that is safe to show."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from pixkin import results
+from pixkin.results import Item, LabelReport, Landmark, Match
+from pixkin.text import printable
+from pixkin.web.jobs import Activity
+
+_PATHS_SHOWN, _COPIES_SHOWN, _ENDS_SHOWN = 20, 12, 3
+
+
+@dataclass(frozen=True)
+class Card:
+    """A picture in a list. `score` is a similarity or a confidence, where the list has one."""
+
+    id: int
+    name: str
+    label: str | None
+    score: float | None = None
+    taken: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Some of `total` pictures."""
+
+    total: int
+    items: list[Card]
+
+    @classmethod
+    def of(cls, items: Iterable[Item], total: int, *, confidences: bool = False) -> "Cards":
+        """A match's score is its similarity. With `confidences`, a prediction's is its confidence."""
+
+        def score(item: Item) -> float | None:
+            if isinstance(item, Match):
+                return item.similarity
+            return item.prediction.confidence if confidences and item.prediction else None
+
+        return cls(total, [Card(i.id, printable(i.path.name), i.label, score(i), i.taken) for i in items])
+
+
+@dataclass(frozen=True)
+class Detail:
+    """One picture with its first few files. `predicted` is null, beside a `confidence`, if it is like no class."""
+
+    id: int
+    paths: list[str]
+    width: int
+    height: int
+    bytes: int
+    taken: datetime | None
+    camera: str | None
+    label: str | None
+    predicted: str | None
+    confidence: float | None
+
+    @classmethod
+    def of(cls, files: Sequence[Item]) -> "Detail":
+        """`files` are those of one picture."""
+        item, paths = files[0], [printable(file.path) for file in files[:_PATHS_SHOWN]]
+        guess = item.prediction
+        predicted = (guess.label if guess.known else None, guess.confidence) if guess else (None, None)
+        return cls(item.id, paths, item.width, item.height, item.size, item.taken, item.camera, item.label, *predicted)
+
+
+@dataclass(frozen=True)
+class FolderName:
+    """A folder to filter by."""
+
+    id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    """`count` pictures changed, of which `replaced` had another label. `undo` is the change's number, if any did."""
+
+    count: int
+    replaced: int
+    undo: int | None
+
+    @classmethod
+    def of(cls, report: LabelReport) -> "Relabelled":
+        """Pictures that had the label already are not counted."""
+        return cls(report.labelled - report.unchanged + report.cleared, report.replaced, report.change)
+
+
+@dataclass(frozen=True)
+class BranchIds:
+    """A node of the tree, with its `typical` pictures by id."""
+
+    code: str
+    size: int
+    typical: list[int]
+    labels: dict[str, int]
+    attributes: list[str]
+
+    @classmethod
+    def of(cls, branch: results.Branch) -> "BranchIds":
+        """The same branch."""
+        return cls(branch.code, branch.size, [path.id for path in branch.typical], branch.labels, branch.attributes)
+
+
+@dataclass(frozen=True)
+class AxisIds:
+    """A factor, with the leading attribute and the ids of the outermost pictures at each end."""
+
+    share: float
+    low_name: str | None
+    high_name: str | None
+    low: list[int]
+    high: list[int]
+
+    @classmethod
+    def of(cls, axis: results.Axis) -> "AxisIds":
+        """The same axis."""
+        low_name, high_name = (next(iter(end.attributes), None) for end in (axis.low, axis.high))
+        low, high = ([path.id for path in end.images[:_ENDS_SHOWN]] for end in (axis.low, axis.high))
+        return cls(axis.share, low_name, high_name, low, high)
+
+
+@dataclass(frozen=True)
+class PlaneIds:
+    """All the pictures on two factors, or a sample of `total`. `groups` index `legend`, and are -1 for none."""
+
+    total: int
+    ids: list[int]
+    x: list[float]
+    y: list[float]
+    groups: list[int]
+    legend: list[str]
+    axes: list[AxisIds]
+    attributes: list[Landmark]
+
+    @classmethod
+    def of(cls, plane: results.Plane) -> "PlaneIds":
+        """The same plane."""
+        axes = list(map(AxisIds.of, plane.axes))
+        return cls(plane.total, plane.ids, plane.x, plane.y, plane.groups, plane.legend, axes, plane.attributes)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One file of a group."""
+
+    id: int
+    path: str
+    width: int
+    height: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Copies:
+    """The first few of a group's `count` files, the best first."""
+
+    exact: bool
+    count: int
+    files: list[Copy]
+
+    @classmethod
+    def of(cls, group: results.Group) -> "Copies":
+        """The same group."""
+        shown = group.members[:_COPIES_SHOWN]
+        files = [Copy(each.id, printable(each.path), each.width, each.height, each.size) for each in shown]
+        return cls(group.exact, len(group.members), files)
+
+
+@dataclass(frozen=True)
+class CopiesPage:
+    """Some of `total` groups. While `working` is set, they are being looked for, and there are none to show."""
+
+    total: int
+    groups: list[Copies]
+    working: Activity | None

@@ -1,0 +1,94 @@
+"""What a running server has: the collection, the threads that work on it, and the uploads."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pixkin.collection import Collection
+from pixkin.errors import NotReadyError
+from pixkin.results import Group, IndexReport, Info
+from pixkin.text import printable
+from pixkin.web.jobs import Activity, Job
+from pixkin.web.uploads import Uploads
+
+_PAUSE = 0.3  # seconds between two looks at whether there is something to learn
+_PAUSE_AFTER_ERROR = 3
+_PATIENCE = 0.5  # seconds that a request waits for the copies, before it says that they are being looked for
+
+
+@dataclass(frozen=True)
+class Status:
+    """`revision` rises whenever the collection changes. `learning` is true while predictions lag behind labels."""
+
+    name: str
+    images: int
+    failed: int
+    revision: int
+    indexing: Activity | None
+    learning: bool
+    error: str | None
+
+
+class Service:
+    """Serves an existing collection, which it opens once more in the background mode. Call `close` at the end."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = Collection(collection.path, collection.descriptor, background=True)
+        self.uploads = Uploads()
+        self._stopped = threading.Event()
+        self._indexing = Job[IndexReport](self._stopped)
+        self._learning = Job[None](self._stopped)
+        self._copies = Job[tuple[int, list[Group]]](self._stopped)
+        self._copies_lock = threading.Lock()
+        self._info: Info = self.collection.info()
+        self._learner = threading.Thread(target=self._keep_learning, daemon=True)
+        self._learner.start()
+
+    def close(self) -> None:
+        """Stop the threads, without waiting long for one that is deep in a step."""
+        self._stopped.set()
+        for worker in (self._indexing, self._copies, self._learner):
+            worker.join(2)
+        self.collection.close()
+
+    def index(self, folders: Sequence[str | os.PathLike[str]] = (), workers: int | None = None) -> None:
+        """Start indexing, unless that is going on."""
+        self._indexing.start(lambda progress: self.collection.index(folders, workers=workers, progress=progress))
+
+    def status(self) -> Status:
+        """The collection's size, and what is going on in the background."""
+        indexing = self._indexing.activity
+        if self.collection.revision != self._info.revision:
+            self._info = self.collection.info()
+        info, error = self._info, self._indexing.error or self._learning.error
+        name = printable(", ".join(folder.name for folder in info.folders[:3]))
+        learning = self.collection.needs_refresh and not self._learning.error
+        return Status(
+            name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error)
+        )
+
+    def duplicates(self) -> list[Group] | Activity:
+        """The groups of copies, or how far the search for them has got. Each result is handed out once."""
+        job, collection = self._copies, self.collection
+        with self._copies_lock:
+            # During indexing the collection never stands still, so the last result is the best there is.
+            if not job.error and not (job.result and (self._indexing.activity or job.result[0] == collection.revision)):
+                job.start(lambda progress: (collection.revision, collection.duplicates(progress=progress)))
+                job.join(_PATIENCE)
+            if activity := job.activity:
+                return activity
+            result, error, job.result, job.error = job.result, job.error, None, None
+        if result is None:
+            raise NotReadyError(error or "The server is stopping.")
+        return result[1]
+
+    def _keep_learning(self) -> None:
+        """Runs until `close`, whatever goes wrong. While indexing, it rests as long as it worked."""
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            began = time.monotonic()
+            self._learning.run(self.collection.refresh)
+            worked = time.monotonic() - began if self._indexing.activity else 0
+            pause = max(worked, _PAUSE_AFTER_ERROR if self._learning.error else _PAUSE)
