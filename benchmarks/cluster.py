@@ -11,6 +11,7 @@ from distributed import LocalCluster
 
 import pixkin
 from pixkin.indexing.reading import Reading
+from pixkin.store.contents import Facts
 
 
 class Instant(Executor):
@@ -19,7 +20,7 @@ class Instant(Executor):
     def submit(self, run, reader, batch):
         values = np.random.default_rng().integers(0, 256, (len(batch), 1662 + 288), np.uint8)
         parts = [{0: row[:1662], 1: row[1662:]} for row in values]
-        (done := Future()).set_result(([Reading(os.urandom(16), (0, 384, 256), part) for part in parts], 1e-5))
+        (done := Future()).set_result(([Reading(os.urandom(16), 0, Facts(0, 384, 256), part) for part in parts], 1e-5))
         return done
 
 

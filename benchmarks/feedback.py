@@ -17,7 +17,7 @@ def main():
             like, unlike = (
                 Query.of(values[each], space, None) for each in ([query, *seen[right[seen]]], seen[~right[seen]])
             )
-            helped = space.contents(rank(space, None, like, 41, "auto", unlike)[0])
+            helped = space.items(rank(space, None, like, 41, "auto", unlike)[0])
             found.append([right[unhelped].mean(), right[helped[~np.isin(helped, [query, *seen])][:20]].mean()])
         before, after = np.mean(found, axis=0)
         rows.append((name, f"{before:.3f}", f"{after:.3f}", f"{after - before:+.3f}"))

@@ -12,6 +12,9 @@ from common import PIXKIN, SCRATCH, crop_vectors, files_of, race, run, seconds, 
 
 import pixkin
 from pixkin.factors.algebra import chunks
+from pixkin.paths import Stamp
+from pixkin.store.contents import Facts
+from pixkin.store.files import Entry
 
 
 def filled(values):
@@ -20,16 +23,18 @@ def filled(values):
     (images := path / "images").mkdir(parents=True)
     collection = pixkin.Collection(path / "collection")
     collection.index(images)
-    catalog, sketch = collection.catalog, np.zeros(288, np.uint8)
+    catalog, sketch = collection._catalog, np.zeros(288, np.uint8)
     for part in chunks(len(values), 20_000):
         numbers = range(part.start, part.stop)
         hashes = [hashlib.sha256(b"%d" % number).digest()[:16] for number in numbers]
         with catalog.database.transaction():
-            ids = catalog.files.add_contents(dict.fromkeys(hashes, (1, 192, 128)))
-            contents, folder = [ids[digest] for digest in hashes], catalog.files.folder_id(os.fsencode(images))
-            catalog.parts[0].put(list(zip(contents, values[part], strict=True)))
-            catalog.sketches.put([(content, sketch) for content in contents])
-            catalog.files.put((folder, b"%d.jpg" % c, (1, 0, 0, c), c, None, False) for c in contents)
+            contents = catalog.contents.put(dict.fromkeys(hashes, Facts(1, 192, 128)))
+            wholes = catalog.items.whole(contents.values())
+            items = [wholes[contents[digest]] for digest in hashes]
+            catalog.parts[0].put(list(zip(items, values[part], strict=True)))
+            catalog.sketches.put([(item, sketch) for item in items])
+            folder = os.fsencode(images)
+            catalog.files.put([Entry(folder, b"%d.jpg" % each, Stamp(1, 0, 0, each), each) for each in wholes])
     return collection, seconds(lambda: collection.search(files_of("corel1000")[0]))
 
 

@@ -4,15 +4,12 @@ import shutil
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 from common import SCRATCH, crops, race, served, table
 from playwright.sync_api import sync_playwright
 
 import pixkin
-from pixkin.gallery.gallery import Examples, Gallery
-from pixkin.search.matching import Search
 
 FRAMES = """async (body) => {
     const step = {
@@ -47,11 +44,11 @@ def main():
     collection, folders = pixkin.Collection(path), sorted(crops(200_000).glob("*/"))
     collection.index(folders[:100])
     rows = []
-    with served(path) as (url, api), closing(Gallery(collection)) as gallery:
+    with served(path) as (url, api):
         ids = range(1, 100_000, 500)
         times = race(
             3,
-            library=lambda: [gallery.search(Examples([id]), Search()) for id in ids],
+            library=lambda: [collection.search(id, distinct=True) for id in ids],
             http=lambda: [api.post("/api/search", json={"like": [id]}).raise_for_status() for id in ids],
         )
         rows.append(

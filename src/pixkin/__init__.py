@@ -14,14 +14,17 @@ if TYPE_CHECKING:
     from pixkin.evaluation.experiment import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
-    from pixkin.results import IndexReport, Match, Prediction
+    from pixkin.results import IndexReport, Item, Match, Prediction
+    from pixkin.selection import Filters
     from pixkin.tree.cluster_tree import ClusterTree
 
 __all__ = [
     "ClusterTree",
     "Collection",
     "CorrespondenceAnalysis",
+    "Filters",
     "IndexReport",
+    "Item",
     "Match",
     "OptimalFactorAnalysis",
     "PixkinError",
@@ -34,6 +37,8 @@ _HOMES = {
     "ClusterTree": "tree.cluster_tree",
     "Collection": "collection",
     "CorrespondenceAnalysis": "factors.correspondence_analysis",
+    "Filters": "selection",
+    "Item": "results",
     "IndexReport": "results",
     "Match": "results",
     "OptimalFactorAnalysis": "factors.optimal_factor_analysis",

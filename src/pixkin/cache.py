@@ -1,42 +1,159 @@
-"""Keeping a collection's fitted state between calls, and in step with other processes.
+"""A collection's fitted state: kept between calls, and in step with what other programs store.
 
-A reader that finds a snapshot lacking or out of date makes a new one. If it cannot store that, since the
-collection is read-only or a writer is at work, it keeps it in memory.
+A reader that finds a snapshot absent or out of date fits a new one. If it cannot store that, since the collection is
+read-only or a writer is at work, it keeps it in memory.
 """
 
 import threading
-from contextlib import suppress
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Generic, NamedTuple, TypeVar
 
 from pixkin.descriptors.protocol import size_of
-from pixkin.errors import CollectionError
+from pixkin.errors import CollectionError, InputError, NotReadyError
+from pixkin.explore.planes import Places, places_in
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import Basis
-from pixkin.learning.model import Model, basis_for
+from pixkin.learning.model import MODEL, Model, basis_for
 from pixkin.progress import Progress, silent
 from pixkin.search import refitting
 from pixkin.search.space import Space
-from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
+from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.items import Record
 from pixkin.store.lock import refitting_if_idle, writer_lock
 
-MODEL = "model"
+T = TypeVar("T")
+
+
+class _Teaching(NamedTuple):
+    """What a model depends on, besides its space."""
+
+    label_revision: int
+    settings: Settings
+
+
+class _Derived(Generic[T]):
+    """Something slow that is worked out from a space. It is kept while the space's rows and a key stay the same."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._kept: tuple[Space, object, T] | None = None
+
+    def get(
+        self, space: Space, make: Callable[[], T], key: object = None, is_valid: Callable[[T], bool] = lambda _: True
+    ) -> T:
+        """The kept value, or else a new one from `make`."""
+        with self._lock:
+            kept = self._kept
+            if kept is None or not (kept[0].same_rows(space) and kept[1] == key and is_valid(kept[2])):
+                kept = self._kept = space, key, make()
+            return kept[2]
 
 
 class Cache:
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    """The space, the model and what follows from them, for one `Collection`. It may be used from several threads.
+
+    Ordinarily a call fits whatever it needs. In the `background` mode only `refresh` learns, and other calls get the
+    last model at once; while the collection is being written to, they get the last space too.
+    """
+
+    def __init__(self, catalog: Catalog, background: bool = False) -> None:
+        self.catalog, self.background = catalog, background
+        self._places = _Derived[Places | None]()
+        self._copies = _Derived[list[list[Record]]]()
         self._space_lock, self._model_lock = threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
-        self._model: tuple[Any, Model | None] = (None, None)
-        self._basis: tuple[Any, Basis] | None = None
+        self._model: Model | None = None
+        self._learned_from: _Teaching | None = None
+        self._basis: tuple[object, Basis] | None = None
+        self._writers: list[None] = []
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Marks the time in which this program is adding or dropping files."""
+        self._writers.append(None)
+        try:
+            yield
+        finally:
+            self._writers.pop()
 
     def space(self, progress: Progress = silent) -> Space | None:
         """None until the collection has had an image."""
+        last = self._space
+        return last if self.background and self._writers and last else self._current_space(progress)
+
+    def model(self, space: Space | None, progress: Progress = silent) -> Model | None:
+        """The model on this space. None while there is no label, or in the background mode none is ready."""
+        if not space:
+            return None
+        if not self.background:
+            return self._current_model(space, progress)
+        last = self._model
+        if last is None or last.space is space:
+            return last
+        return Model(space, last.fitted) if last.space.shares_snapshot(space) else None
+
+    def required_model(self, progress: Progress) -> Model:
+        """The model, or an error that says why there is none."""
+        if not self.catalog.annotations.any_label():
+            raise InputError("Nothing has been taught yet. Label a few images first: pixkin label NAME IMAGE...")
+        space = self.space(progress)
+        if not space:
+            raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
+        if model := self.model(space, progress):
+            return model
+        if self.background:
+            raise NotReadyError("pixkin is still learning from the labels. Try again in a moment.")
+        raise InputError("No labelled picture has been described yet. Plug their drive in, and run: pixkin index")
+
+    def taught_model(self, progress: Progress) -> Model | None:
+        """The model if anything has been taught. Otherwise not even the space is loaded."""
+        return self.model(self.space(progress), progress) if self.catalog.annotations.any_label() else None
+
+    def places(self, space: Space, progress: Progress) -> Places | None:
+        """The coordinates that planes are drawn from."""
+        return self._places.get(space, lambda: places_in(self.catalog, space, progress))
+
+    def copies(self, wanted: Filter, progress: Progress) -> list[list[Record]]:
+        """The groups of copies. Those of the whole collection are kept, while each of their files is as it was."""
+        from pixkin.copies.groups import copy_groups
+
+        catalog, space = self.catalog, self.space(progress)
+        if not space:
+            return []
+        if wanted is not EVERYTHING:
+            return copy_groups(catalog, space, wanted, progress)
+        return self._copies.get(
+            space,
+            lambda: copy_groups(catalog, space, wanted, progress),
+            key=(catalog.settings.file_revision, catalog.annotations.marks()),
+            is_valid=lambda groups: all(record.status() for group in groups for record in group),
+        )
+
+    def catch_up(self, progress: Progress) -> None:
+        """Learn now if that is due, so that the next search need not. In the background mode, `refresh` does."""
+        if not self.background:
+            self.taught_model(progress)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether labels or settings have changed since the model in memory was learned."""
+        return self._teaching() != self._learned_from and self.catalog.annotations.any_label()
+
+    def refresh(self, progress: Progress) -> None:
+        """Bring the space and the model up to date, in either mode."""
+        teaching = self._teaching()
+        if space := self._current_space(progress):
+            space.warm_up()
+            self._current_model(space, progress)
+        else:
+            self._model, self._learned_from = None, teaching
+
+    def _current_space(self, progress: Progress) -> Space | None:
         with self._space_lock:
-            revision = self.catalog.database.setting("revision")
+            revision = self.catalog.settings.revision
             if revision != self._revision:
                 space, self._revision = self._usable_space(progress), revision
                 if not (space and self._space and space.same_rows(self._space)):
@@ -46,58 +163,55 @@ class Cache:
     def _usable_space(self, progress: Progress) -> Space | None:
         catalog = self.catalog
         catalog.follow()
-        space = refitting.stored_space(catalog)
-        if space is not None and not refitting.is_outgrown(space):
-            return space
+        stored = refitting.stored_space(catalog)
+        if stored is not None and not refitting.is_outgrown(stored):
+            return stored
         if not catalog.files.count():
             return None
         if not all(table.exists() for table in catalog.parts):
             raise CollectionError(f"{catalog.database.folder} was described by another version. Run: pixkin index")
         with suppress(CollectionError), refitting_if_idle(catalog.database):
             return refitting.refresh_space(catalog, progress)
-        # A space that has not yet doubled will do until then.
-        if self._space and len(self._space.arrays["centre"]) != size_of(catalog.descriptor):
-            self._space = None
-        last = self._space.with_changes(*catalog.files.changes()) if self._space and self._space.name is None else space
+        # No snapshot can be stored now. Fitting in memory at every change would be slow during a long indexing, so
+        # the last space is used until as many items have come or gone as it was fitted with.
+        last, own = stored, self._space
+        if own and own.name is None and len(own.fitted.mean) == size_of(catalog.descriptor):
+            last = own.with_changes(*catalog.items.pending(refitting.SPACE.name))
         if last and len(last.fresh) + len(last.removed) < last.packed:
             return last
         return refitting.fitted_space(catalog, progress)
 
-    def settings(self) -> Settings:
-        return Settings(**self.catalog.database.setting("learning") or {})
+    def _teaching(self) -> _Teaching:
+        return _Teaching(self.catalog.settings.label_revision, self.catalog.settings.learning)
 
-    def model(self, space: Space, progress: Progress = silent) -> Model | None:
-        """None while there is no label."""
+    def _current_model(self, space: Space, progress: Progress) -> Model | None:
         with self._model_lock:
-            made = [refitting.LAYOUT, space.name, self.catalog.database.setting("labels"), asdict(self.settings())]
-            kept_for, model = self._model
-            if kept_for != made or (model and not model.space.shares_snapshot(space)):
-                model = self._usable_model(space, made, progress)
-            elif model and model.space is not space:
-                model = Model(space, model.arrays)
-            self._model = made, model
+            teaching, model = self._teaching(), self._model
+            if teaching != self._learned_from or model is None or not model.space.shares_snapshot(space):
+                model = self._usable_model(space, teaching, progress)
+            elif model.space is not space:
+                model = Model(space, model.fitted)
+            self._model, self._learned_from = model, teaching
             return model
 
-    def _usable_model(self, space: Space, made: list[Any], progress: Progress) -> Model | None:
+    def _usable_model(self, space: Space, teaching: _Teaching, progress: Progress) -> Model | None:
         catalog, database = self.catalog, self.catalog.database
-        if stored := snapshots.current(database, MODEL, made):
+        if not catalog.annotations.any_label():
+            return None
+        made_from = f"{space.name} {teaching}"
+        if stored := MODEL.load(database, made_from):
             return Model(space, stored[1])
-        labels = catalog.labels.by_content()
-        for content in catalog.lacking(list(labels)):  # it was unplugged when the descriptor changed
-            del labels[content]
+        labels = catalog.annotations.labels()
+        for item in catalog.undescribed(list(labels)):  # it was unplugged when the descriptor changed
+            del labels[item]
         if not labels:
             return None
         if not self._basis or space.name is None or self._basis[0] != (space.name, len(space.removed)):
             progress("Learning", 0, None)
             self._basis = (space.name, len(space.removed)), basis_for(space, catalog.descriptor.blocks, list(labels))
-        model = Model.learn(space, self._basis[1], labels, Settings(**made[-1]), progress)
+        model = Model.learn(space, self._basis[1], labels, teaching.settings, progress)
         if space.name:
-            with suppress(CollectionError), writer_lock(database, wait=0, job=MODEL):
-                database.set_setting(MODEL, snapshots.write(database, MODEL, model.arrays, made))
-                snapshots.sweep(database, MODEL)
+            with suppress(CollectionError), writer_lock(database, wait=0, job=MODEL.name):
+                MODEL.switch_to(database, MODEL.write(database, model.fitted, made_from))
+                MODEL.sweep(database)
         return model
-
-    def catch_up(self, progress: Progress) -> None:
-        """Learn now if that is due, so that the next search need not."""
-        if self.catalog.labels.any() and (space := self.space(progress)):
-            self.model(space, progress)

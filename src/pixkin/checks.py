@@ -9,9 +9,12 @@ import os
 import reprlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pixkin.errors import InputError
 from pixkin.paths import absolute
+
+F = TypeVar("F")
 
 LARGEST_INTEGER = 2**63 - 1  # SQLite's and NumPy's
 
@@ -64,10 +67,19 @@ def choice(name: str, value: object, choices: Sequence[str]) -> str:
     raise refusal(name, f"one of {', '.join(choices)}", value)
 
 
+def callback(name: str, value: F) -> F:
+    """Something that can be called."""
+    if callable(value):
+        return value
+    raise refusal(name, "a function", value)
+
+
 def path_of(name: str, value: object) -> Path:
     """An absolute path, with `~` expanded. An empty one is refused: it is usually an unset shell variable."""
     spelled = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if isinstance(spelled, str) and spelled and "\0" not in spelled:
+    if isinstance(spelled, str) and "\0" not in spelled:
+        if not spelled:
+            raise InputError(f"{name} must be a path, but is empty.")
         try:
             os.fsencode(spelled)
             return absolute(spelled)

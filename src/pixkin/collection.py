@@ -1,48 +1,74 @@
-"""`Collection`: checks arguments, takes locks, and hands each call to the file that does the job."""
+"""`Collection`, the whole interface of the library, the commands and the web page.
+
+Each method checks its arguments, takes any lock, gets the fitted state from the cache, and hands the work to the
+package that does it.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import IO, Self, TypeAlias, TypeVar, Unpack
 
-from pixkin import upkeep
+import numpy as np
+
+from pixkin import bounds, checks, upkeep
+from pixkin.arrays import Floats
 from pixkin.cache import Cache
-from pixkin.descriptors import Descriptor, describe, get_descriptor
+from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.sums import parts_of
-from pixkin.errors import CollectionError, InputError, check_choice
-from pixkin.explore import branches as browsing
-from pixkin.explore import factor_map as mapping
+from pixkin.errors import InputError
+from pixkin.explore import branches, factor_map, listing, planes, previews
+from pixkin.export import folders as class_folders
+from pixkin.export import rows, writing
 from pixkin.factors.hyperparameters import Settings
-from pixkin.images.decode import ImageLike, Region, as_images
-from pixkin.indexing import recording
-from pixkin.indexing.dask_cluster import dask_executor
-from pixkin.labels import changes as labelling
-from pixkin.learning import predictions as learning
-from pixkin.parallel import worker_count
-from pixkin.paths import absolute, as_path, is_within, resolve
+from pixkin.images.decode import Region, as_images, decode
+from pixkin.indexing import forgetting, locating, updating
+from pixkin.indexing.locating import Named, PathLike, PictureLike
+from pixkin.indexing.workers import Workforce, hired
+from pixkin.labels import changes, undoing
+from pixkin.learning import predictions, suggestions
+from pixkin.paths import resolve
 from pixkin.progress import Progress, silent
 from pixkin.results import (
+    Branch,
+    Change,
     CheckReport,
+    Classes,
+    Explanation,
     Exported,
+    FactorMap,
+    Folder,
     Forgotten,
     Group,
     IndexReport,
     Info,
+    Item,
+    ItemPath,
     LabelReport,
     LearnReport,
+    MarkReport,
     Match,
-    Prediction,
+    Page,
+    Plane,
+    Predictions,
+    UndoReport,
 )
-from pixkin.search import explanations, matching, refitting
-from pixkin.store.catalog import Catalog, identity
+from pixkin.search import explanations, matching, queries, refitting
+from pixkin.search.ranking import RANKINGS
+from pixkin.search.space import Space
+from pixkin.selection import Filters, require_times, selected
+from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
+from pixkin.store.filters import Filter
+from pixkin.store.items import ORDERS
 from pixkin.store.lock import changing
 
 T = TypeVar("T")
-PathLike: TypeAlias = str | os.PathLike[str]
+Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
+
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates")
 
 
 def default_path() -> Path:
@@ -54,76 +80,59 @@ def default_path() -> Path:
     return platformdirs.user_data_path("pixkin", appauthor=False) / "default.pixkin"
 
 
-def _folders(given: tuple[PathLike | Iterable[PathLike], ...]) -> list[bytes]:
-    paths = [path for each in given for path in ([each] if isinstance(each, str | os.PathLike) else each)]
-    if "" in paths:  # an unset shell variable must not mean the working directory
-        raise InputError("A folder's name is empty.")
-    return [resolve(path) for path in paths]
-
-
-def _workforce(
-    workers: int | None, executor: Executor | None, scheduler: str | None
-) -> AbstractContextManager[tuple[int, Executor | None]]:
-    if scheduler is None:
-        return nullcontext((worker_count(workers), executor))
-    if executor is not None:
-        raise InputError("Give an executor or a scheduler, not both.")
-    return dask_executor(scheduler)
-
-
-def _load_models(descriptor: Descriptor) -> None:
-    for part in parts_of(descriptor):
-        if load := getattr(part, "load", None):
-            load()
-
-
 class Collection:
-    """The images of some folders, ready to search. Nothing is written until the first `index`.
+    """The images of some folders, ready to search, label and sort.
 
-    `descriptor` is a built-in name or a Descriptor object. An existing collection opens with its own. One object
-    may be used from several threads.
+    Nothing is written until the first `index`. One object may be used from several threads, and sees what other
+    programs do to the collection.
+
+    Wherever a method takes a *picture*, that is a path, an id, or a result that has an id. Most methods also take
+    bytes, a PIL image or an array, and a folder stands for the images in it. `progress` is called as
+    ``progress(stage, done, total)``. `filters` are described in `pixkin.Filters`. Every error that is raised on
+    purpose is a `PixkinError`; a bad argument raises `InputError`, and then nothing has been stored.
+
+    Parameters
+    ----------
+    path : path, optional
+        The collection's own folder. By default PIXKIN_COLLECTION, or else one among the user's application data.
+    descriptor : str or Descriptor, optional
+        For a new collection; "spectral" by default. An existing one opens with its own, but must be given an object
+        of the user's own again.
+    device : {"cpu", "cuda"}
+        Where a neural descriptor runs.
+    background : bool
+        For interactive programs. If true, only `refresh` learns, and other calls answer at once from the last model.
+
+    Raises
+    ------
+    CollectionError
+        If the collection is damaged, is of a newer format, or uses another descriptor.
+
+    Examples
+    --------
+    >>> import pixkin
+    >>> with pixkin.Collection("pictures.pixkin") as pictures:
+    ...     report = pictures.index("~/Pictures")
+    ...     best = pictures.search("~/Pictures/cat/cat-01.jpg", k=1)[0]
+    >>> report.added, best.path.parent.name
+    (240, 'cat')
     """
 
     def __init__(
-        self, path: PathLike | None = None, descriptor: str | Descriptor | None = None, device: str = "cpu"
+        self,
+        path: PathLike | None = None,
+        descriptor: str | Descriptor | None = None,
+        device: str = "cpu",
+        *,
+        background: bool = False,
     ) -> None:
-        self.path = absolute(default_path() if path is None else path)
-        self._database, self._device = Database(self.path), device
+        self.path = checks.path_of("path", default_path() if path is None else path)
+        self._database, self._device = Database(self.path), checks.choice("device", device, ("cpu", "cuda"))
         self._asked = None if descriptor is None else get_descriptor(descriptor, device)
+        self._background = checks.flag("background", background)
         self._opened: Cache | None = None
         if self._database.exists():
             self._open()
-
-    def _open(self) -> Cache:
-        opened = self._opened
-        if opened is not None:
-            opened.catalog.follow()
-            return opened
-        (name, mark), asked = self._database.setting("descriptor"), self._asked
-        if asked is None and mark is not None:
-            raise CollectionError(f"{self.path} uses your own descriptor {name}. Open it in Python, and pass that.")
-        asked = asked or get_descriptor(name, self._device)
-        if identity(asked) != [name, mark]:
-            wanted = asked.name if asked.name != name else "one with other settings"
-            raise CollectionError(
-                f"{self.path} uses the descriptor {name}, not {wanted}. "
-                "To go over, use: pixkin index --change-descriptor NAME"
-            )
-        self._opened = opened = Cache(Catalog(self._database, asked))
-        return opened
-
-    @property
-    def catalog(self) -> Catalog:
-        """The store beneath, for pixkin's own upper layers."""
-        return self._open().catalog
-
-    @property
-    def descriptor(self) -> Descriptor:
-        return (
-            self.catalog.descriptor
-            if self._database.exists()
-            else self._asked or get_descriptor("spectral", self._device)
-        )
 
     def __enter__(self) -> Self:
         return self
@@ -133,33 +142,48 @@ class Collection:
 
     def __len__(self) -> int:
         """The number of image files that searches can find."""
-        return self.catalog.files.count() if self._database.exists() else 0
+        return self._catalog.files.count() if self._database.exists() else 0
 
     def __repr__(self) -> str:
         return f"Collection({str(self.path)!r})"
 
     def close(self) -> None:
-        self._database.close()
+        """Let go of the collection's files. A later call opens them again."""
         self._opened = None
+        self._database.close()
+
+    @property
+    def descriptor(self) -> Descriptor:
+        """The descriptor that the collection uses, or will use."""
+        if self._database.exists():
+            return self._catalog.descriptor
+        return self._asked or get_descriptor("spectral", self._device)
+
+    @property
+    def revision(self) -> int:
+        """A counter that rises with every change that could alter an answer, whichever program makes it."""
+        return self._catalog.settings.revision
+
+    # Adding and dropping files
 
     def prepare(self, *folders: PathLike | Iterable[PathLike]) -> None:
-        """Check that `index` could take these folders, and create the collection if it is new."""
+        """Check that `index` could take these folders, and create the collection if it is new.
+
+        Raises
+        ------
+        InputError
+            If one is no folder.
+        CollectionError
+            If the collection's own folder holds other data or cannot be written.
+        """
         wanted = _folders(folders)
-        known = self.catalog.files.roots() if self._database.exists() or not wanted else []
-        for folder in wanted:
-            if os.path.isfile(folder):
-                raise InputError(f"{as_path(folder)} is a file. Give the folder that holds your images.")
-            if not os.path.isdir(folder) and not any(
-                folder == root or (is_within(folder, root) and self.catalog.files.folders_under(folder))
-                for root in known
-            ):
-                raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
+        updating.check_folders(wanted, self._catalog.files if self._database.exists() or not wanted else None)
         if not self._database.exists():
-            _load_models(self.descriptor)  # so that a lacking model leaves no collection behind
+            _load_models(self.descriptor)  # first, so that a model that cannot be had leaves no collection behind
             self._database.claim_folder()
             with changing(self._database):
                 if not self._database.exists():
-                    self._database.create({"descriptor": identity(self.descriptor)})
+                    self._database.create({"descriptor": identity_of(self.descriptor)})
 
     def index(
         self,
@@ -169,15 +193,34 @@ class Collection:
         scheduler: str | None = None,
         progress: Progress = silent,
     ) -> IndexReport:
-        """Add these folders, or with none rescan the known ones. Only new and changed files are described.
+        """Add folders, or with none rescan the known ones. Only new and changed files are described.
 
-        Files are read by `workers` threads, by an `executor` that has about that many, or on the Dask cluster at
-        the address `scheduler`.
+        Parameters
+        ----------
+        *folders : path or iterable of paths
+        workers : int, optional
+            The number of threads that read files, by default one for each core; or how many the `executor` has.
+        executor : concurrent.futures.Executor, optional
+            Reads the files in place of pixkin's own threads.
+        scheduler : str, optional
+            The address of a Dask cluster that reads the files.
+
+        Returns
+        -------
+        IndexReport
+            The files, counted by what happened to them. One that cannot be read is listed there, and is no error.
+
+        Raises
+        ------
+        BusyError
+            If another program is indexing this collection.
+        WorkerError
+            If the executor or the cluster breaks down. What was finished is kept.
         """
-        wanted = _folders(folders)
-        with _workforce(workers, executor, scheduler) as workforce:
+        wanted, progress = _folders(folders), checks.callback("progress", progress)
+        with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted))
-            return self._write(lambda: recording.index(self.catalog, wanted, *workforce, progress), progress)
+            return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress), progress)
 
     def change_descriptor(
         self,
@@ -189,107 +232,552 @@ class Collection:
         scheduler: str | None = None,
         progress: Progress = silent,
     ) -> IndexReport:
-        """Go over to another descriptor, or to a sum that adds one. Labels stay, and searches go on meanwhile."""
-        catalog, wanted = self.catalog, get_descriptor(descriptor, device)
-        _load_models(wanted)
-        with _workforce(workers, executor, scheduler) as workforce:
-            report = self._write(lambda: recording.change_descriptor(catalog, wanted, *workforce, progress), progress)
+        """Switch to another descriptor, or to a sum that adds one. Labels stay, and searches go on meanwhile.
+
+        `descriptor` and `device` are as for a new collection. The other arguments and the result are those of `index`.
+
+        Raises
+        ------
+        CollectionError
+            If some pictures cannot be read again. The old descriptor then stays in use.
+        """
+        catalog, wanted = self._ready(progress).catalog, get_descriptor(descriptor, device)
+        with hired(workers, executor, scheduler) as workforce:
+            _load_models(wanted)
+            report = self._write(lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress)
         self._asked = wanted
         return report
 
-    def _write(self, change: Callable[[], T], progress: Progress) -> T:
-        with changing(self._database):
-            result = change()
-            refitting.refresh_space(self.catalog, progress)
-        self._open().catch_up(progress)
-        return result
+    def forget(
+        self,
+        *folders: PathLike | Iterable[PathLike],
+        missing: bool = False,
+        history: bool = False,
+        dry_run: bool = False,
+        progress: Progress = silent,
+    ) -> Forgotten:
+        """Drop the records and labels of some files, as a change that can be undone. No image is touched.
+
+        Parameters
+        ----------
+        *folders : path or iterable of paths
+        missing : bool
+            Drop only the files that the last scan did not find: in `folders`, or anywhere.
+        history : bool
+            Also erase the whole history, with all that it keeps of forgotten pictures. Nothing can be undone then.
+        dry_run : bool
+            Only count what would go.
+
+        Returns
+        -------
+        Forgotten
+        """
+        catalog, wanted = self._ready(progress).catalog, _folders(folders)
+        missing, history = checks.flag("missing", missing), checks.flag("history", history)
+        if not (wanted or missing or history):
+            raise InputError("Say what to forget: a folder, the missing files, or the history.")
+        if checks.flag("dry_run", dry_run):
+            return forgetting.forget(catalog, wanted, missing, history, dry_run=True)
+        return self._write(lambda: forgetting.forget(catalog, wanted, missing, history, dry_run=False), progress)
+
+    # Looking and searching
+
+    def pictures(
+        self,
+        *,
+        sort: str = "path",
+        reverse: bool = False,
+        offset: int = 0,
+        limit: int | None = None,
+        distinct: bool = False,
+        missing: bool = False,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
+    ) -> Page[Item]:
+        """List the pictures, with their times of capture, sizes, labels and predictions.
+
+        Parameters
+        ----------
+        sort : {"path", "name", "taken", "size", "pixels", "label", "id", "tree", "confidence"}
+            Pictures that have no such value come last. "tree" keeps similar pictures together. "confidence" lists only
+            predictions, the least sure first.
+        reverse : bool
+        offset, limit : int
+            Leave out so many, and return at most so many. By default all are returned.
+        distinct : bool
+            List one file of each set of exact copies, not all of them.
+        missing : bool
+            List the pictures whose files were not there at the last scan, instead of the others.
+
+        Returns
+        -------
+        Page of Item
+            A list, whose `total` is the number of pictures that pass the filters.
+
+        Examples
+        --------
+        >>> page = pictures.pictures(name="cat-*", sort="name", limit=2)
+        >>> [item.path.name for item in page], page.total
+        (['cat-01.jpg', 'cat-02.jpg'], 24)
+        """
+        cache = self._ready(progress)
+        paging = listing.Paging(
+            checks.choice("sort", sort, listing.SORTS),
+            checks.flag("reverse", reverse),
+            *_paging(offset, limit),
+            checks.flag("distinct", distinct),
+        )
+        wanted = selected(cache, filters, progress, strict=False)
+        if checks.flag("missing", missing):
+            wanted = replace(wanted, state="missing")
+            checks.choice("With missing, sort", sort, tuple(ORDERS))
+        if sort == "taken":
+            require_times(cache.catalog)
+        space = cache.space(progress) if sort == "tree" else None
+        return listing.page(cache.catalog, space, cache.taught_model(progress), wanted, paging)
+
+    def folders(self) -> list[Folder]:
+        """Every folder that holds an indexed file, in the order of their paths."""
+        return listing.folders(self._catalog)
+
+    def thumbnail(self, picture: PictureLike, side: int = previews.KEPT_SIDE) -> bytes:
+        """A picture of any format as an upright JPEG, with no side longer than `side` pixels.
+
+        Raises
+        ------
+        NotFoundError
+            If an id names nothing, or its file has gone or changed since it was indexed.
+        """
+        side, source = checks.whole_number("side", side, 1, bounds.LARGEST_THUMBNAIL), self._one(picture)
+        if source.record:
+            return previews.of_item(self._catalog, source.record.item, side)
+        return previews.as_jpeg(queries.image_of(self._catalog, source), side)
+
+    def dimensions(self, picture: PictureLike) -> tuple[int, int]:
+        """The width and the height of a picture when it is upright, which is what a region is measured in."""
+        source = self._one(picture)
+        found = source.record or decode(queries.image_of(self._catalog, source), 1)
+        return found.width, found.height
+
+    def vectors(
+        self, images: Pictures | None = None, *, progress: Progress = silent, **filters: Unpack[Filters]
+    ) -> Floats:
+        """The descriptors of these pictures, or of those that `pictures` lists for the same filters, in that order.
+
+        Returns
+        -------
+        ndarray of float32, shape (n_pictures, n_values)
+
+        Examples
+        --------
+        >>> items = pictures.pictures(limit=3)
+        >>> pictures.vectors(items).shape
+        (3, 1662)
+        """
+        cache = self._ready(progress)
+        wanted = selected(cache, filters, progress)
+        if images is None:
+            return cache.catalog.values([record.item for record in cache.catalog.items.records(wanted)])
+        given = [source._replace(listed=False) for source in self._sources(images, wanted if filters else None)]
+        return queries.described(cache.catalog, given)[1]
 
     def search(
         self,
-        images: ImageLike | Iterable[ImageLike],
+        images: Pictures,
         k: int = 20,
         by: str = "auto",
-        unlike: ImageLike | Iterable[ImageLike] = (),
+        unlike: Pictures = (),
         region: Region | None = None,
         *,
-        under: PathLike | None = None,
-        label: str | None = None,
-        predicted: bool = False,
+        distinct: bool = False,
         progress: Progress = silent,
+        **filters: Unpack[Filters],
     ) -> list[Match]:
-        """The `k` files most like `images` and least like `unlike`, best first, without those files themselves.
+        """Find the files that are most like some examples, without the examples' own files.
 
-        `region` is a part of the first image. `under` and `label` limit the results to a folder and to a label,
-        which with `predicted` may be a predicted one.
+        Parameters
+        ----------
+        images : picture or iterable of pictures
+            The examples. They need not be in the collection.
+        k : int
+            How many matches to return. The first ones are the same whatever it is.
+        by : {"auto", "look", "class", "tree"}
+            "look" gives exactly the nearest pictures in the space that is fitted without labels. "auto" re-ranks those
+            by their own neighbours, by the counter-examples and by what was taught, and is the most accurate. "class"
+            goes through the taught classes, the nearest first (the first paper). "tree" descends the cluster tree
+            greedily, and often misses (the second paper).
+        unlike : picture or iterable of pictures
+            Counter-examples.
+        region : (x, y, width, height), optional
+            Search for this part of the first example, in pixels of the upright picture.
+        distinct : bool
+            Return one file of each set of exact copies.
+
+        Returns
+        -------
+        list of Match
+            The best first.
+
+        Raises
+        ------
+        ImageError
+            If an example cannot be read.
+        NotFoundError
+            If an id names nothing.
+
+        Examples
+        --------
+        >>> first, second = pictures.search("~/Pictures/brick/brick-01.jpg", k=2)
+        >>> [match.path.parent.name for match in pictures.search(first.id, k=2, unlike=second.id)]
+        ['brick', 'brick']
         """
-        folder, name = None if under is None else _folders((under,))[0], label and labelling.clean_label(label)
-        wanted, descriptor = matching.Search(k, by, folder, name, predicted), self.catalog.descriptor
-        like, against = as_images(images), as_images(unlike)
-        values = matching.described(descriptor, like, region), matching.described(descriptor, against)
-        found = matching.search(self._open(), *values, matching.own_files(like + against), wanted, progress)
-        return [Match(as_path(file.path), similarity, file.label) for file, similarity in found]
+        cache, k, by = self._ready(progress), checks.whole_number("k", k, 1), checks.choice("by", by, RANKINGS)
+        catalog, distinct = cache.catalog, checks.flag("distinct", distinct)
+        examples = matching.examples_of(catalog, self._sources(images), self._sources(unlike), region)
+        wanted, space = selected(cache, filters, progress), cache.space(progress)
+        if not space:
+            return []
+        model = cache.required_model(progress) if by == "class" else cache.model(space, progress)
+        space = model.space if model else space
+        guide = model if by in ("auto", "class") else None
+        found = matching.matches(catalog, space, guide, examples, wanted, k=k, by=by, distinct=distinct)
+        return listing.as_matches(found, model)
+
+    def explain(
+        self, first: PictureLike, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
+    ) -> Explanation:
+        """Say what two pictures share and where they differ, as this collection sees them.
+
+        Parameters
+        ----------
+        first, second : picture
+        region : (x, y, width, height), optional
+            Compare only this part of `first`.
+
+        Returns
+        -------
+        Explanation
+            Shares that add up to the pictures' similarity by "look".
+        """
+        pair = queries.described(self._catalog, [self._one(first), self._one(second)], region)[1]
+        space = self._required_space(progress)
+        return explanations.explain(self.descriptor, space.projection, space.fitted.mean, pair)
+
+    def duplicates(self, *, progress: Progress = silent, **filters: Unpack[Filters]) -> list[Group]:
+        """Find the groups of exact copies, then those of near ones, among the files that pass the filters.
+
+        A near copy is resized, recompressed, brightened, mirrored, turned or slightly cropped. A file that has changed
+        since it was indexed is in no group.
+
+        Returns
+        -------
+        list of Group
+        """
+        cache = self._ready(progress)
+        return listing.as_groups(cache.catalog, cache.copies(selected(cache, filters, progress), progress))
+
+    # Labels and their history
 
     def label(
-        self, labels: Mapping[Any, str | None], *, learn: bool = True, progress: Progress = silent
+        self, labels: Mapping[Named, str | None], *, learn: bool = True, progress: Progress = silent
     ) -> LabelReport:
-        """Give each path its label, or clear it with None. Either all are stored or none.
+        """Give pictures their labels. Either all are stored, as one change, or none.
 
-        Without `learn`, learning waits until something needs it.
+        Parameters
+        ----------
+        labels : mapping
+            From a picture of the collection, or a folder of them, to its label. None clears the label.
+        learn : bool
+            If false, learning waits until something needs it.
+
+        Returns
+        -------
+        LabelReport
+
+        Raises
+        ------
+        InputError
+            If a file is not in the collection, or one picture is given two labels.
+
+        Examples
+        --------
+        >>> report = pictures.label({"~/Pictures/cat/cat-01.jpg": "cat", "~/Pictures/brick/brick-01.jpg": "wall"})
+        >>> report.labelled, report.replaced
+        (2, 0)
         """
-        return self._store(labelling.from_mapping(self.catalog, labels), False, learn, progress)
+        if not hasattr(labels, "items"):
+            raise checks.refusal("labels", "a mapping from pictures to labels", labels)
+        return self._relabel(
+            lambda catalog: changes.store(catalog, changes.from_mapping(catalog, labels.items()), skip=False),
+            learn,
+            progress,
+        )
+
+    def label_all(
+        self, new_label: str | None, *, learn: bool = True, progress: Progress = silent, **filters: Unpack[Filters]
+    ) -> LabelReport:
+        """Give one label, or with None no label, to every picture that passes the filters. See `label`.
+
+        Examples
+        --------
+        >>> pictures.label_all("lawn", under="~/Pictures/grass", unlabelled=True).labelled
+        24
+        """
+        label = None if new_label is None else changes.clean_label(new_label)
+
+        def change(catalog: Catalog) -> LabelReport:
+            wanted = selected(self._open(), filters, progress)
+            with catalog.database.transaction():
+                items = catalog.items.page(wanted, "id", reverse=False, offset=0, limit=None)
+                return changes.set_labels(catalog, dict.fromkeys(items.tolist(), label))
+
+        return self._relabel(change, learn, progress)
 
     def label_folders(self, folder: PathLike, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
-        """Label every indexed image below `folder` with the name of its subfolder."""
-        return self._store(labelling.from_folders(self.catalog, *_folders((folder,))), True, learn, progress)
+        """Label every indexed image below `folder` with the name of its subfolder. See `label`.
+
+        A picture that is in two class folders, or is not in the collection, is named in the report's `skipped`.
+        """
+        path = checks.path_of("folder", folder)
+        return self._relabel(
+            lambda catalog: changes.store(
+                catalog, changes.from_folders(catalog, resolve(path)), skip=True, origin=path
+            ),
+            learn,
+            progress,
+        )
 
     def label_csv(
         self,
         table: PathLike,
         *,
-        label_column: str | None = None,
+        label_column: str | int | None = None,
         encoding: str | None = None,
         skip_bad_rows: bool = False,
         learn: bool = True,
         progress: Progress = silent,
     ) -> LabelReport:
-        """Read labels from a table of paths and labels. A bad row stops the whole import, unless skipped."""
+        """Read labels from a table of paths and labels, as spreadsheets and programs save one. See `label`.
+
+        Parameters
+        ----------
+        table : path
+        label_column : str or int, optional
+            The heading of the labels' column, or its number from 1, where that is not plain to see.
+        encoding : str, optional
+            For a table that is not in UTF-8, UTF-16 or Western Windows.
+        skip_bad_rows : bool
+            Import the rest, and list the bad rows in the report's `skipped`.
+
+        Raises
+        ------
+        InputError
+            If a row fits no picture or several, or conflicts with another. It names the lines.
+        """
         from pixkin.labels.tables import from_table
 
-        found = from_table(self.catalog, Path(table).expanduser().absolute(), label_column, encoding)
-        return self._store(found, skip_bad_rows, learn, progress)
+        path, skip = checks.path_of("table", table), checks.flag("skip_bad_rows", skip_bad_rows)
+        column = str(label_column) if checks.is_whole(label_column) else label_column
+        column = None if column is None else checks.text("label_column", column)
+        encoding = None if encoding is None else checks.text("encoding", encoding)
+        return self._relabel(
+            lambda catalog: changes.store(catalog, from_table(catalog, path, column, encoding), skip=skip, origin=path),
+            learn,
+            progress,
+        )
 
-    def _store(
-        self, found: tuple[list[labelling.Entry], list[str]], skip: bool, learn: bool, progress: Progress
-    ) -> LabelReport:
-        report = labelling.store(self.catalog, *found, skip=skip)
-        if learn:
-            self._open().catch_up(progress)
-        return report
+    def rename_label(self, old: str, new: str, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
+        """Rename a class. If the name `new` is taken, the two classes are merged. See `label`.
 
-    def labels(self) -> dict[Path, str]:
-        """The labels that the user gave, also those of files that are missing at present."""
-        files = self.catalog.files.findable(labelled=True) if self._database.exists() else []
-        return dict(sorted((as_path(file.path), file.label) for file in files if file.label))
+        Raises
+        ------
+        InputError
+            If no picture has the label `old`.
+        """
+        names = changes.clean_label(old), changes.clean_label(new)
+        return self._relabel(lambda catalog: changes.rename(catalog, *names), learn, progress)
 
-    def learn(self, *, reset: bool = False, progress: Progress = silent, **settings: Any) -> LearnReport:
-        """Learn from the labels. `settings` are fields of `Settings`, and are remembered until a `reset`."""
-        cache = self._open()
-        for name in settings:
-            check_choice("A setting", name, tuple(asdict(Settings())))
-        self._database.set_setting("learning", asdict(replace(Settings() if reset else cache.settings(), **settings)))
-        return learning.report(cache, progress)
+    def mark_different(self, first: Named, second: Named | Iterable[Named]) -> MarkReport:
+        """Remember that a picture is no copy of another, or of several others, so that they are never grouped.
+
+        Raises
+        ------
+        InputError
+            If two of them are the same to the byte.
+        """
+        return changes.mark_different(self._catalog, first, as_images(second))  # type: ignore[arg-type]
+
+    def labels(self) -> dict[ItemPath, str]:
+        """The labels that the user gave, by path, also those of files that are missing at present."""
+        records = self._catalog.items.records(Filter(labelled=True, state="known")) if self._database.exists() else []
+        return {record.item_path: record.label for record in records if record.label}
+
+    def history(self, *, offset: int = 0, limit: int | None = None) -> Page[Change]:
+        """List the changes of labels and marks, the newest first. `offset` and `limit` are as for `pictures`."""
+        return undoing.history(self._catalog, *_paging(offset, limit))
+
+    def undo(
+        self, change: int | Change | None = None, *, learn: bool = True, progress: Progress = silent
+    ) -> UndoReport:
+        """Take a change back, except where a later change has set the same picture's label.
+
+        An undo is a change too, so it can be undone. Undoing a `forget` indexes its folders again.
+
+        Parameters
+        ----------
+        change : int or Change, optional
+            By default the latest, even if that is an undo.
+        learn : bool
+            If false, learning waits until something needs it.
+
+        Returns
+        -------
+        UndoReport
+
+        Raises
+        ------
+        NotFoundError
+            If there is no such change.
+
+        Examples
+        --------
+        >>> report = pictures.label({"~/Pictures/cat/cat-02.jpg": "dog"})
+        >>> pictures.undo(report.change).restored
+        1
+        """
+        catalog, learn = self._ready(progress).catalog, checks.flag("learn", learn)
+        number = change.id if isinstance(change, Change) else change
+        wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1))
+        if (dropped := wanted.dropped) is None:
+            return self._relabel(lambda catalog: undoing.undo(catalog, wanted), learn, progress)
+
+        def undo_and_rescan() -> UndoReport:
+            report = undoing.undo(catalog, wanted)
+            if report.change and not wanted.reapplies and (roots := forgetting.roots_to_rescan(catalog, dropped)):
+                updating.index(catalog, roots, Workforce(), progress)
+            return report
+
+        return self._write(undo_and_rescan, progress)
+
+    # Learning and predicting
+
+    def learn(
+        self,
+        *,
+        reset: bool = False,
+        factors: int | None = None,
+        metric: str | None = None,
+        objective: str | None = None,
+        start: str | None = None,
+        iterations: int | None = None,
+        unlabelled: bool | None = None,
+        seed: int | None = None,
+        progress: Progress = silent,
+    ) -> LearnReport:
+        """Learn from the labels. The settings that are given are remembered; the others stay as they were.
+
+        Parameters
+        ----------
+        reset : bool
+            Go back to the defaults first.
+        factors : int, optional
+            Dimensions of the learned space, from 3 to 256. The default grows with the number of classes.
+        metric : {"correlation", "euclidean"}, optional
+        objective : {"neighbours", "bounded", "printed"}, optional
+            What optimal factor analysis maximises.
+        start : {"lda", "pca"}, optional
+            Where its search starts.
+        iterations : int, optional
+            Steps of that search; 10 by default.
+        unlabelled : bool, optional
+            Whether unlabelled images help, which they do by default.
+        seed : int, optional
+
+        Returns
+        -------
+        LearnReport
+
+        Raises
+        ------
+        InputError
+            If nothing has been labelled.
+        """
+        cache = self._ready(progress)
+        stored = cache.catalog.settings
+        base = Settings() if checks.flag("reset", reset) else stored.learning
+        stored.learning = Settings(
+            base.factors if factors is None else factors,
+            base.metric if metric is None else metric,
+            base.objective if objective is None else objective,
+            base.start if start is None else start,
+            base.iterations if iterations is None else iterations,
+            base.unlabelled if unlabelled is None else unlabelled,
+            base.seed if seed is None else seed,
+        )
+        if self._background:
+            cache.refresh(progress)
+        return predictions.report(cache.catalog, cache.required_model(progress))
+
+    def refresh(self, progress: Progress = silent) -> None:
+        """Fit and learn whatever is out of date. With `background`, call this from a thread of your own."""
+        self._ready(progress).refresh(progress)
+
+    @property
+    def needs_refresh(self) -> bool:
+        """Whether the labels or the settings have changed since this object last had a model for them."""
+        return self._open().is_behind
 
     def classify(
-        self, images: ImageLike | Iterable[ImageLike] | None = None, *, progress: Progress = silent
-    ) -> list[Prediction]:
-        """A prediction for each of these images, or for every unlabelled file in the order of their paths."""
-        if images is None:
-            return learning.classify_unlabelled(self._open(), progress)
-        return learning.classify_images(self._open(), as_images(images), progress)
+        self, images: Pictures | None = None, *, progress: Progress = silent, **filters: Unpack[Filters]
+    ) -> Predictions:
+        """Predict the class of some pictures. Predictions never become labels by themselves.
 
-    def suggest(self, count: int = 10, *, progress: Progress = silent) -> list[Path]:
-        """The unlabelled files whose labels would help most, best first."""
-        return [as_path(file.path) for file in learning.suggest(self._open(), count, progress)]
+        Parameters
+        ----------
+        images : picture or iterable of pictures, optional
+            They need not be in the collection. By default, every unlabelled file, in the order of their paths.
+
+        Returns
+        -------
+        list of Prediction
+            Its attribute `skipped` lists the files in a given folder that could not be read.
+
+        Raises
+        ------
+        InputError
+            If nothing has been labelled.
+
+        Examples
+        --------
+        >>> (guess,) = pictures.classify("~/Pictures/cat/cat-20.jpg")
+        >>> guess.label
+        'cat'
+        """
+        cache = self._ready(progress)
+        catalog, wanted = cache.catalog, selected(cache, filters, progress)
+        if images is not None:
+            given = self._sources(images, wanted if filters else None)
+            return predictions.of_sources(catalog, cache.required_model(progress), given, progress)
+        return predictions.of_unlabelled(catalog, cache.required_model(progress), wanted)
+
+    def classes(self, *, progress: Progress = silent) -> Classes:
+        """Count each class's labels and predictions, and the pictures that are like no class."""
+        cache = self._ready(progress)
+        return predictions.class_counts(cache.catalog, cache.taught_model(progress))
+
+    def suggest(self, count: int = 10, *, progress: Progress = silent, **filters: Unpack[Filters]) -> list[ItemPath]:
+        """Choose the `count` unlabelled pictures whose labels would help most. It needs no label to start.
+
+        Returns
+        -------
+        list of ItemPath
+            Paths that also have an `id`, the best first.
+        """
+        cache, count = self._ready(progress), checks.whole_number("count", count, 1, bounds.MOST_SUGGESTIONS)
+        wanted, space = selected(cache, filters, progress), cache.space(progress)
+        return suggestions.suggest(cache.catalog, space, cache.model(space, progress), wanted, count) if space else []
+
+    # The tree and the map
 
     def tree(
         self,
@@ -300,91 +788,236 @@ class Collection:
         clusters: int | None = None,
         typical: int = 8,
         progress: Progress = silent,
-    ) -> list[browsing.Branch]:
-        """The node `code` of the cluster tree, then the branches of a cut below it: by default 8 clusters."""
-        space = self._open().space(progress)
-        found = browsing.branches(self.catalog, space, code, typical, depth, size, clusters) if space else []
-        return [branch for branch, _ in found]
+    ) -> list[Branch]:
+        """Describe a node of the cluster tree, and the branches of a cut below it.
 
-    def members(self, code: str) -> list[Path]:
-        """The files in a node of the cluster tree."""
-        space = self._open().space()
-        files = self.catalog.files.with_contents(space.contents(space.tree.node(code).members)) if space else []
-        return sorted(as_path(file.path) for file in files)
+        Parameters
+        ----------
+        code : str
+            The way from the root to the node, with 0 for left and 1 for right. Codes change when the tree is refitted.
+        depth, size, clusters : int, optional
+            Give at most one: cut so many steps down, into branches of at most so many pictures, or into so many
+            branches. By default there are 8.
+        typical : int
+            How many typical pictures each branch gets.
 
-    def factors(self, count: int | float = 4, *, progress: Progress = silent) -> mapping.FactorMap:
-        """Images and attributes on `count` factors, or on as many as hold that share of the inertia."""
-        return mapping.factor_map(self.catalog, self._open().space(progress), count)
+        Returns
+        -------
+        list of Branch
+            The node, then the branches. It is empty if the collection is.
+        """
+        cache, code = self._ready(progress), checks.text("code", code)
+        typical = checks.whole_number("typical", typical, 1, bounds.MOST_BRANCHES)
+        if not (space := cache.space(progress)):
+            return []
+        if depth is None and size is None and clusters is None:
+            clusters = branches.USUAL_CLUSTERS
+        cut = space.tree.cut(depth=depth, size=size, clusters=clusters, code=code)
+        return branches.branches(cache.catalog, space, space.tree.node(code), cut, typical)
 
-    def explain(self, first: ImageLike, second: ImageLike, *, progress: Progress = silent) -> explanations.Explanation:
-        """What two images share and where they differ, as this collection sees them."""
-        space, descriptor = self._open().space(progress), self.descriptor
-        if space is None:
-            raise InputError("The collection has no image to compare against. Add some with: pixkin index FOLDER")
-        return explanations.explain(
-            descriptor, space.projection, space.arrays["mean"], describe([first, second], descriptor)
-        )
+    def members(self, code: str) -> list[ItemPath]:
+        """The files in a node of the cluster tree, in the order of their paths."""
+        wanted = selected(self._open(), {"branch": checks.text("code", code)}, silent)
+        return [record.item_path for record in self._catalog.items.records(wanted)]
 
-    def duplicates(self, *, progress: Progress = silent) -> list[Group]:
-        """Groups of exact copies, then groups of near ones."""
-        from pixkin.copies.groups import copy_files, group_of
+    def factors(self, count: float = 4, *, progress: Progress = silent) -> FactorMap:
+        """Place images and attributes on the same factors, by correspondence analysis.
 
-        space = self._open().space(progress)
-        return list(map(group_of, copy_files(self.catalog, space, progress))) if space else []
+        Parameters
+        ----------
+        count : int or float
+            The number of factors, up to 48, or the share of the inertia that they are to hold.
 
-    def mark_different(self, first: PathLike, second: PathLike) -> None:
-        """Remember that these two are not copies of each other."""
-        labelling.mark_different(self.catalog, first, second)
+        Returns
+        -------
+        FactorMap
+            With every coordinate, contribution and squared cosine, for a fair sample of up to 4,096 images.
+
+        Raises
+        ------
+        InputError
+            If there are fewer than three different images.
+        """
+        cache, count = self._ready(progress), factor_map.factor_count("count", count)
+        return factor_map.factor_map(cache.catalog, cache.space(progress), count)
+
+    def plane(self, x: int = 1, y: int = 2, colour: str = "branch", *, progress: Progress = silent) -> Plane:
+        """Place up to 100,000 pictures on two factors, for an interactive map.
+
+        Parameters
+        ----------
+        x, y : int
+            The factors, from 1 to 8.
+        colour : {"branch", "label", "predicted"}
+            What the pictures are grouped by.
+
+        Returns
+        -------
+        Plane
+            It is empty while there are too few pictures for a map.
+        """
+        cache, colour = self._ready(progress), checks.choice("colour", colour, planes.COLOURINGS)
+        axes = checks.whole_number("x", x, 1, bounds.PLANE_AXES), checks.whole_number("y", y, 1, bounds.PLANE_AXES)
+        space = cache.space(progress)
+        if not space or not (places := cache.places(space, progress)):
+            return planes.empty()
+        model = cache.model(space, progress) if colour == "predicted" else None
+        groups = planes.by_branch(space) if colour == "branch" else planes.by_class(cache.catalog, space, model)
+        return planes.plane(cache.catalog, space, places, axes, groups)
+
+    # Exports and upkeep
 
     def export(
         self,
-        what: str | Iterable[Match],
-        target: PathLike,
+        what: str | Iterable[Item],
+        target: PathLike | IO[str],
         *,
+        format: str = "csv",
         copy: bool = False,
         min_confidence: float = 0,
         unknown: bool = False,
-        factors: int | float = 4,
+        factors: float = 4,
         progress: Progress = silent,
+        **filters: Unpack[Filters],
     ) -> Exported:
-        """Write a table to a .csv or .jsonl file, "vectors" to a .npy file, or "classes" or matches to a folder.
+        """Write a table, the vectors, or a folder of pictures, for other programs. Nothing is overwritten.
 
-        The tables are "labels", "predictions", "tree", "factors" and "duplicates".
+        Parameters
+        ----------
+        what : str or list of Item
+            A table: "pictures", "labels", "predictions", "tree", "factors" or "duplicates". Or "vectors". Or
+            "classes", for a folder of each class. Or the result of `search` or `pictures`, for one folder.
+        target : path or text stream
+            For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. Otherwise a new folder.
+        format : {"csv", "jsonl"}
+            For a stream.
+        copy : bool
+            For folders: copy the files instead of linking to them.
+        min_confidence : float
+            For "classes": leave out the predictions that are less sure.
+        unknown : bool
+            For "classes": take in the pictures that are like no class.
+        factors : int or float
+            For "factors": as `count` in the method of that name.
+
+        Returns
+        -------
+        Exported
+
+        Examples
+        --------
+        >>> pictures.export("pictures", "cats.csv", under="~/Pictures/cat").count
+        24
         """
-        from pixkin.export import writing
-
-        cache, path = self._open(), absolute(target)
+        cache, copy, unknown = self._ready(progress), checks.flag("copy", copy), checks.flag("unknown", unknown)
+        least, count = (
+            checks.real_number("min_confidence", min_confidence, 0, 1),
+            factor_map.factor_count("factors", factors),
+        )
+        format, wanted = checks.choice("format", format, writing.TABLE_FORMATS), selected(cache, filters, progress)
+        if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "classes")) in _TABLES:
+            if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
+                table = self._table(what, wanted, count, progress)
+                return Exported(None, writing.write_rows(table, target, format), [])
+            writing.check_free(path := checks.path_of("target", target), writing.TABLE_FORMATS)
+            return writing.write_table(self._table(what, wanted, count, progress), path)
+        path = checks.path_of("target", target)
         if not isinstance(what, str):
-            ranked = [("matches", match.path, f"{rank:04}-{match.path.name}") for rank, match in enumerate(what, 1)]
-            return writing.write_folders(ranked, path, copy, progress)
-        check_choice("what", what, (*writing.TABLES, "vectors", "classes"))
-        if what == "classes":
-            return writing.write_folders(
-                writing.sorted_images(cache, min_confidence, unknown, progress), path, copy, progress
-            )
-        writing.check_free(path, [".npy"] if what == "vectors" else [".csv", ".jsonl"])
+            if filters:
+                raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
+            return class_folders.write_folders(class_folders.by_rank(what), path, copy, progress)
         if what == "vectors":
-            return writing.write_vectors(cache, path, progress)
-        if what == "duplicates":
-            return writing.write_table(writing.groups_table(self.duplicates(progress=progress)), path)
-        return writing.write_table(writing.table_of(cache, what, factors, progress), path)
+            return writing.write_vectors(cache.catalog, wanted, path, progress)
+        items = listing.as_items(cache.catalog.items.records(wanted), cache.required_model(progress))
+        return class_folders.write_folders(class_folders.by_class(items, least, unknown), path, copy, progress)
 
     def info(self) -> Info:
-        return upkeep.info(self.catalog)
+        """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""
+        return upkeep.info(self._catalog)
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
-        return upkeep.check(self._open(), progress)
+        return upkeep.check(self._ready(progress).catalog, progress)
 
-    def forget(
-        self,
-        *folders: PathLike | Iterable[PathLike],
-        missing: bool = False,
-        dry_run: bool = False,
-        progress: Progress = silent,
-    ) -> Forgotten:
-        """Drop the records and labels of these folders, or only of the `missing` files. No image is touched."""
-        catalog = self.catalog
-        if dry_run:
-            return upkeep.forget(catalog, _folders(folders), missing, dry_run=True)
-        return self._write(lambda: upkeep.forget(catalog, _folders(folders), missing, dry_run=False), progress)
+    def _open(self) -> Cache:
+        if (opened := self._opened) is not None:
+            opened.catalog.follow()
+            return opened
+        self._opened = opened = Cache(Catalog.open(self._database, self._asked, self._device), self._background)
+        return opened
+
+    def _ready(self, progress: Progress) -> Cache:
+        checks.callback("progress", progress)
+        return self._open()
+
+    @property
+    def _catalog(self) -> Catalog:
+        return self._open().catalog
+
+    def _required_space(self, progress: Progress) -> Space:
+        if space := self._ready(progress).space(progress):
+            return space
+        raise InputError("The collection has no image at present. Add some with: pixkin index FOLDER")
+
+    def _sources(self, pictures: Pictures, wanted: Filter | None = None) -> list[locating.Source]:
+        """With a filter, only those of these pictures that are in the collection and pass it."""
+        given = locating.sources(self._catalog, pictures)
+        if wanted is None:
+            return given
+        items = [source.record.item for source in given if source.record]
+        passed = {(record.item, record.path) for record in self._catalog.items.records(wanted.narrowed(items))}
+        return [each for each in given if each.record and (each.record.item, each.record.path) in passed]
+
+    def _one(self, picture: PictureLike) -> locating.Source:
+        source, *more = self._sources([picture])
+        if more or source.listed:
+            raise InputError(f"{picture!s} is a folder. Give one image.")
+        return source
+
+    def _write(self, change: Callable[[], T], progress: Progress) -> T:
+        """Add or drop files under the writer's lock, then bring the space and the model up to date."""
+        cache = self._open()
+        with cache.writing(), changing(self._database):
+            result = change()
+            refitting.refresh_space(cache.catalog, progress)
+        cache.catch_up(progress)
+        return result
+
+    def _relabel(self, change: Callable[[Catalog], T], learn: bool, progress: Progress) -> T:
+        cache, learn = self._ready(progress), checks.flag("learn", learn)
+        report = change(cache.catalog)
+        if learn:
+            cache.catch_up(progress)
+        return report
+
+    def _table(self, what: str, wanted: Filter, factors: float, progress: Progress) -> rows.Table:
+        cache = self._open()
+        match what:
+            case "pictures":
+                space = cache.space(progress)
+                return rows.pictures(cache.catalog, space, cache.model(space, progress), wanted)
+            case "labels":
+                return rows.labels(cache.catalog, wanted)
+            case "predictions":
+                return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
+            case "duplicates":
+                return rows.duplicates(cache.copies(wanted, progress))
+            case "tree":
+                return rows.tree(cache.catalog, self._required_space(progress), wanted)
+            case _:
+                return rows.factors(cache.catalog, self._required_space(progress), wanted, factors, progress)
+
+
+def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:
+    paths = [path for each in given for path in (each if np.iterable(each) and not isinstance(each, str) else [each])]
+    return [resolve(checks.path_of("A folder", path)) for path in paths]
+
+
+def _paging(offset: int, limit: int | None) -> tuple[int, int | None]:
+    return checks.whole_number("offset", offset, 0), None if limit is None else checks.whole_number("limit", limit, 0)
+
+
+def _load_models(descriptor: Descriptor) -> None:
+    for part in parts_of(descriptor):
+        if load := getattr(part, "load", None):
+            load()

@@ -3,12 +3,18 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 IGNORE_MARK = ".pixkin-ignore"  # a folder that holds a file of this name is passed over
 
-Stamp: TypeAlias = tuple[int, int, int, int]
-"""Size, time of last write, time of last status change, inode. The first three tell whether a file changed."""
+
+class Stamp(NamedTuple):
+    """A file's size, and its times of last write and of last status change, tell whether it has changed."""
+
+    size: int
+    mtime: int
+    ctime: int
+    inode: int
 
 
 def as_path(path: bytes) -> Path:
@@ -39,7 +45,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 def stamp_of(status: os.stat_result) -> Stamp:
     """What the catalog keeps of a file's status."""
     # Kept within SQLite's integers, which odd dates and some file systems' inodes exceed.
-    return status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**63
+    return Stamp(status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns % 2**63, status.st_ino % 2**63)
 
 
 def is_gone(path: bytes) -> bool:

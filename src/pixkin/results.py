@@ -1,9 +1,43 @@
-"""What a collection's methods return. The command line's --json prints these fields."""
+"""What a collection's methods return. The command line's --json prints these fields.
 
+A picture goes by the `id` of its item. An id outlives moves, is shared by exact copies and is never used again, and
+any method that takes a path takes an id too. A `region` is (x, y, width, height) in pixels of the upright picture at
+full size, or None for all of it.
+"""
+
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pixkin.factors.hyperparameters import Settings
+
+T = TypeVar("T")
+Box: TypeAlias = tuple[int, int, int, int]
+
+if TYPE_CHECKING:
+    _SystemPath = Path
+else:
+    _SystemPath = type(Path())  # Path itself can be subclassed only from Python 3.12 on
+
+
+class ItemPath(_SystemPath):
+    """A `pathlib.Path` that also has the `id` and the `region` of the picture that it names."""
+
+    id: int
+    region: Box | None
+
+    @classmethod
+    def of(cls, path: bytes, id: int, region: Box | None) -> "ItemPath":
+        """The path of an item's file, from the catalog."""
+        made = cls(os.fsdecode(path))
+        made.id, made.region = id, region
+        return made
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (os.fspath(self),), vars(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +46,77 @@ class Failure:
 
     path: Path
     reason: str
+
+
+class Page(list[T]):
+    """A list that may be only a part of the answer. `total` is the length of the whole."""
+
+    def __init__(self, entries: Iterable[T] = (), total: int = 0) -> None:
+        super().__init__(entries)
+        self.total = total
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """`label` is always the best taught class. `known` is false if the image resembles none of them.
+
+    `path` is None for an image that was given as bytes or pixels, and `id` for one that is not in the collection.
+    """
+
+    path: Path | None
+    label: str
+    confidence: float
+    known: bool
+    id: int | None = field(default=None, compare=False)
+    region: Box | None = None
+
+
+class Predictions(list[Prediction]):
+    """A list of predictions. `skipped` has the files in a given folder that could not be read."""
+
+    def __init__(self, entries: Iterable[Prediction] = (), skipped: Iterable[Failure] = ()) -> None:
+        super().__init__(entries)
+        self.skipped = list(skipped)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A picture of the collection, in one of its files.
+
+    `width` and `height` are those of the whole upright picture, and `size` is the file's, in bytes. `taken` is the
+    camera's local time of capture, if the file states it. `label` is the one that the user gave, and only a picture
+    without one has a `prediction`. A `missing` file was not there at the last scan.
+    """
+
+    id: int = field(compare=False)  # it depends on the order in which files were indexed
+    path: Path
+    region: Box | None
+    width: int
+    height: int
+    size: int
+    taken: datetime | None
+    camera: str | None
+    frames: int | None
+    bands: int | None
+    missing: bool
+    label: str | None
+    prediction: Prediction | None
+
+
+@dataclass(frozen=True, slots=True)
+class Match(Item):
+    """An item that a search found. `similarity` is 1 for the same picture."""
+
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Folder:
+    """A folder that holds indexed files. `name` is its path from the indexed folder down. `under` takes the `id`."""
+
+    id: int
+    path: Path
+    name: str
 
 
 @dataclass(slots=True)
@@ -27,16 +132,9 @@ class IndexReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
-    """`similarity` is 1 for the same picture. `label` is the one that the user gave, if any."""
-
-    path: Path
-    similarity: float
-    label: str | None
-
-
-@dataclass(frozen=True, slots=True)
 class Info:
+    """The state of a collection. `images` and `missing` count files, and `labels` counts pictures by class."""
+
     path: Path
     format: int
     descriptor: str
@@ -46,6 +144,7 @@ class Info:
     labels: dict[str, int]
     bytes: int
     failed: list[Failure]
+    revision: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,32 +158,69 @@ class CheckReport:
 
 @dataclass(frozen=True, slots=True)
 class Forgotten:
-    """How many image files, and how many labels, `forget` drops."""
+    """How many image files, and how many labels, `forget` drops. `change` is its number in the history, if any."""
 
     files: int
     labels: int
-
-
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    """`label` is always the best taught class. `known` is false if the image resembles none of them.
-
-    `path` is None for an image that was given as bytes or pixels.
-    """
-
-    path: Path | None
-    label: str
-    confidence: float
-    known: bool
+    change: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class LabelReport:
-    """How many pictures were labelled and cleared, and why any were skipped."""
+    """What a change of labels did, in pictures.
+
+    `labelled` now have the label that was asked for. Of those, `replaced` had another and `unchanged` had it already.
+    `cleared` lost theirs. `skipped` says why any were left out. `change` is the number to `undo`, or None if nothing
+    changed.
+    """
 
     labelled: int
     cleared: int
     skipped: list[str]
+    replaced: int
+    unchanged: int
+    change: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class MarkReport:
+    """How many pairs were newly marked as different, and the number to `undo` that by, or None if none was."""
+
+    marked: int
+    change: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One entry of the history. `kind` is "label", "rename", "different", "forget" or "undo".
+
+    `count` is of the labels or marks that it changed. `undoes` is the change that an undo took back.
+    """
+
+    id: int
+    time: datetime
+    kind: str
+    summary: str
+    count: int
+    undoes: int | None
+    undone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class UndoReport:
+    """What undoing the change `undid`, which had this `summary`, did.
+
+    `restored` labels and marks are as they were before it; for `replaced` of them, that took another label off.
+    `kept` were left alone, since a later change had set them. `change` is the number of the undo itself, or None if
+    there was nothing to take back.
+    """
+
+    undid: int
+    summary: str
+    restored: int
+    replaced: int
+    kept: int
+    change: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,18 +234,163 @@ class LearnReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """Copies of one picture, `exact` to the byte or near. `best` is the first path: the most pixels, then bytes."""
+class ClassCount:
+    """How many pictures have this label, and how many others are predicted to have it."""
 
-    paths: list[Path]
+    name: str
+    labelled: int
+    predicted: int
+
+
+@dataclass(frozen=True, slots=True)
+class Classes:
+    """`unknown` counts the pictures that are like no class. `accuracy` is cross-validated on the labels."""
+
+    classes: list[ClassCount]
+    unknown: int
+    accuracy: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Copies of one picture, `exact` to the byte or near. `best` is the first path: the most pixels, then bytes.
+
+    `members` has an item for each of the `paths`, without its prediction.
+    """
+
+    paths: list[ItemPath]
     exact: bool
-    best: Path
+    best: ItemPath
+    members: list[Item]
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """A node of the cluster tree. `size` counts different pictures, and `labels` its commonest labels.
+
+    `attributes` are those that set it apart from the node that is being looked at.
+    """
+
+    code: str
+    size: int
+    variance: float
+    typical: list[ItemPath]
+    labels: dict[str, int]
+    attributes: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class End:
+    """What lies at one end of an axis: the attributes that contribute most, and the outermost images."""
+
+    attributes: list[str]
+    images: list[ItemPath]
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """One factor, counted from 1. `share` is of the total inertia."""
+
+    number: int
+    inertia: float
+    share: float
+    low: End
+    high: End
+
+
+@dataclass(frozen=True, slots=True)
+class Attribute:
+    """One value of the descriptor on the factor map. The lists go by axis.
+
+    `twin` names an attribute so like this one that this could be dropped.
+    """
+
+    name: str
+    mass: float
+    coordinates: list[float]
+    contributions: list[float]
+    squared_cosines: list[float]
+    twin: str | None
+    typical: ItemPath
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """An image on the factor map, with the attribute nearest it. The lists go by axis."""
+
+    id: int
+    path: Path
+    label: str | None
+    coordinates: list[float]
+    contributions: list[float]
+    squared_cosines: list[float]
+    attribute: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class FactorMap:
+    """`images` are those that the analysis was fitted on: all of them, or a fair sample of `total`."""
+
+    axes: list[Axis]
+    attributes: list[Attribute]
+    images: list[Placed]
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class Landmark:
+    """An attribute's place on a plane."""
+
+    name: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, slots=True)
+class Plane:
+    """Pictures on two factors, as columns: all of them, or a fair sample of `total`.
+
+    `groups` has each picture's position in `legend`, or -1. `axes` describes every factor that can be chosen.
+    """
+
+    total: int
+    ids: list[int]
+    x: list[float]
+    y: list[float]
+    groups: list[int]
+    legend: list[str]
+    axes: list[Axis]
+    attributes: list[Landmark]
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """How much something adds to the similarity of two images. It is negative if it sets them apart."""
+
+    name: str
+    share: float
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    """The shares of `themes` add up to `similarity`, that of `by="look"`, and so do those of `blocks`.
+
+    The three lists of single values are: what both images have much of, and what only the one or the other has.
+    """
+
+    similarity: float
+    summary: str
+    themes: list[Share]
+    blocks: list[Share]
+    shared: list[Share]
+    only_first: list[Share]
+    only_second: list[Share]
 
 
 @dataclass(frozen=True, slots=True)
 class Exported:
-    """`count` is of rows or of files."""
+    """`count` is of rows or of files. `path` is None for a stream."""
 
-    path: Path
+    path: Path | None
     count: int
     skipped: list[Failure]

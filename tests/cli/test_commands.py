@@ -40,11 +40,15 @@ def test_index_search_info(cli, samples, tmp_path):
     query = samples / "brick" / "brick-03.jpg"
     matches = pixkin.Collection().search(query, k=5)
     assert cli("search", query, "-k", 5).stdout.splitlines() == [str(match.path) for match in matches]
-    assert cli("search", query, "-k", 5, "--json")[0] == {
-        "path": str(matches[0].path),
-        "similarity": matches[0].similarity,
-        "label": None,
-    }
+    assert (
+        cli("search", query, "-k", 5, "--json")[0].items()
+        >= {
+            "id": matches[0].id,
+            "path": str(matches[0].path),
+            "similarity": matches[0].similarity,
+            "label": None,
+        }.items()
+    )
     assert cli("info", "--json")["folders"] == [str(samples)]
     assert cli("check", "--json")["ok"]
 

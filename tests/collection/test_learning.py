@@ -204,7 +204,7 @@ def test_forget_says_how_many_labels_would_go(collection, pair, cli):
     refused = cli("forget", pair[0].parent, status=1)
     assert "3 files and 2 labels" in refused.stderr
     assert len(collection.labels()) == 2
-    assert cli("forget", pair[0].parent, "--yes", "--json") == {"files": 3, "labels": 2}
+    assert cli("forget", pair[0].parent, "--yes", "--json") == {"files": 3, "labels": 2, "change": 2}
     assert not collection.labels()
 
 
@@ -224,7 +224,7 @@ def test_the_commands(cli, indexed, samples, tmp_path):
         cli("label", f"[{name}]", *sorted((samples / name).iterdir())[:3])
     assert cli("learn", "--factors", 8, "--json")["classes"] == {"[brick]": 3, "[cat]": 3}
     assert cli("classify", samples / "cat" / "cat-20.jpg").stdout.splitlines()[1].startswith("[cat]\t")
-    assert set(cli("classify", "--json")[0]) == {"path", "label", "confidence", "known"}
+    assert set(cli("classify", "--json")[0]) == {"path", "label", "confidence", "known", "id", "region"}
     assert cli("label", "--clear", samples / "cat" / "cat-01.jpg", "--json")["cleared"] == 1
     assert "Learned 10 classes from 240 labels" in cli("label", "--folders", samples).stdout
     cli("label", "cat", status=2)

@@ -45,7 +45,8 @@ def test_the_first_results_do_not_depend_on_k(indexed, samples, monkeypatch, tau
 def test_a_copy_comes_first(indexed, samples):
     indexed.label({path: path.parent.name for path in samples.glob("*/*-01.jpg")})
     for path in sorted(samples.rglob("*.jpg"))[::5]:
-        assert indexed.search(path.read_bytes(), k=1) == [pixkin.Match(path, 1, indexed.labels().get(path))]
+        (match,) = indexed.search(path.read_bytes(), k=1)
+        assert (match.path, match.similarity, match.label) == (path, 1, indexed.labels().get(path))
 
 
 def test_auto_and_feedback_gain_on_corel(collection):

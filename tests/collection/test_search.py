@@ -26,8 +26,8 @@ def test_corel_precision_holds(collection):
 
 def test_look_equals_brute_force(indexed, samples):
     paths = sorted(samples.rglob("*.jpg"))
-    stored = refitting.stored_space(indexed.catalog).arrays
-    vectors = (pixkin.describe([picture(1), *paths]) - stored["centre"]).astype(float) @ stored["matrix"]
+    stored = refitting.stored_space(indexed._catalog).projection
+    vectors = (pixkin.describe([picture(1), *paths]) - stored.centre).astype(float) @ stored.matrix
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     similarity = vectors[1:] @ vectors[0]
     matches = indexed.search(picture(1), k=15, by="look")

@@ -183,7 +183,7 @@ def test_a_read_only_package_runs_with_nowhere_to_cache(tmp_path):
 
 
 def test_a_writer_waits_for_a_reader_that_is_refitting(indexed):
-    with ThreadPoolExecutor(1) as pool, refitting_if_idle(indexed.catalog.database):
+    with ThreadPoolExecutor(1) as pool, refitting_if_idle(indexed._database):
         writing = pool.submit(indexed.index)
         assert not wait([writing], timeout=3.5).done
     assert writing.result().unchanged == 240

@@ -4,7 +4,6 @@ from contextlib import closing
 import httpx
 import pytest
 
-from pixkin.gallery.gallery import Gallery
 from pixkin.web.server import Server
 
 
@@ -14,17 +13,17 @@ def start():
     running = []
 
     def start(collection):
-        server = Server(gallery := Gallery(collection), port=0)
+        server = Server(collection, port=0)
         thread = threading.Thread(target=server.run)
         thread.start()
         headers = {"authorization": f"Bearer {server.token}"}
         client = httpx.Client(base_url=f"http://127.0.0.1:{server.port}", headers=headers, timeout=120, trust_env=False)
-        running.append((server, thread, gallery, client))
+        running.append((server, thread, client))
         return server, client
 
     yield start
-    for server, thread, gallery, client in running:
-        with closing(gallery), closing(client):
+    for server, thread, client in running:
+        with closing(client):
             server.stop()
             thread.join()
 

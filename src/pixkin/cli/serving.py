@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -29,16 +28,14 @@ def _listening(command: F) -> F:
 def _serve(
     collection: "Collection", folders: Sequence[str], workers: int | None, no_browser: bool, **listening: Any
 ) -> None:
-    from pixkin.gallery.gallery import Gallery
     from pixkin.web.server import Server
 
-    with closing(Gallery(collection)) as gallery:
-        server = Server(gallery, **listening)
-        if folders:
-            gallery.index(folders, workers)
-        show(server.url)
-        say("pixkin is at this address. Keep it to yourself: it holds the key. Press Ctrl-C to stop.")
-        server.run(browser=not no_browser)
+    server = Server(collection, **listening)
+    if folders:
+        server.index(folders, workers)
+    show(server.url)
+    say("pixkin is at this address. Keep it to yourself: it holds the key. Press Ctrl-C to stop.")
+    server.run(browser=not no_browser)
 
 
 @click.command()

@@ -4,7 +4,6 @@ Candidates are each image's nearest neighbours in two spaces, so no step looks a
 them out. A group then grows from its best picture, and takes only what is a copy of that very picture.
 """
 
-import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -21,39 +20,40 @@ from pixkin.errors import ImageError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.metrics import by_class
 from pixkin.parallel import one_blas_thread, ordered_map
-from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import Group
 from pixkin.search.space import Space
+from pixkin.store.annotations import Subject
 from pixkin.store.catalog import Catalog
-from pixkin.store.files import File
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 from pixkin.tree.buckets import Index, index_of
 
+# Candidates for each picture, and the buckets searched for them. A larger group is still found whole, since it grows
+# through its members' own candidates.
 _NEIGHBOURS, _BEAM = 8, 6
+_KEPT_MINIATURES = 256  # bounds the memory of one thread
 
 
-def group_of(files: list[File]) -> Group:
-    paths = [as_path(file.path) for file in files]
-    return Group(paths, files[0].content == files[1].content, paths[0])
+def copy_groups(catalog: Catalog, space: Space, wanted: Filter, progress: Progress) -> list[list[Record]]:
+    """The files of each group among those that pass `wanted`, the best first.
 
-
-def copy_files(catalog: Catalog, space: Space, progress: Progress) -> list[list[File]]:
-    """The files of each group, the best first. Exact groups lead. A near group has one file of each content."""
-    rows = np.flatnonzero(space.live)
-    contents = space.contents(rows)
+    Exact groups come first. A near group has one file of each item.
+    """
+    rows = np.flatnonzero(space.flags(catalog.items.passing(wanted)))
+    if not len(rows):
+        return []
+    items = space.items(rows)
     progress("Reading sketches", 0, None)
-    sketches = Sketches(np.concatenate([catalog.sketches.get(contents[part]) for part in chunks(len(contents), 8192)]))
+    sketches = Sketches(np.concatenate([catalog.sketches.get(items[part]) for part in chunks(len(items), 8192)]))
     with one_blas_thread():
         links = _links(sketches, [space.vectors(rows), sketches.keys], progress)
     linked = np.flatnonzero(np.diff(links.indptr))
-    files = _sound_files(catalog, np.union1d(contents[linked], catalog.files.repeated_contents()))
+    files = _sound_files(catalog.items.records(wanted.narrowed(np.union1d(items[linked], catalog.items.repeated()))))
     exact = [found for found in files.values() if len(found) > 1]
     best = {
-        row: files[content][0]
-        for row, content in zip(linked.tolist(), contents[linked].tolist(), strict=True)
-        if content in files
+        row: files[item][0] for row, item in zip(linked.tolist(), items[linked].tolist(), strict=True) if item in files
     }
-    grower = _Grower(sketches, links, best, catalog.labels.different(), catalog.files.dimensions(contents[linked]))
+    grower = _Grower(sketches, links, best, catalog.annotations.marks())
     order, starts = by_class(connected_components(links, directed=False)[1][linked])
     near, done = [], 0
     with closing(ordered_map(grower.groups, np.split(linked[order], starts[1:]), None)) as results:
@@ -86,43 +86,43 @@ def _symmetric(first: Ints, second: Ints, count: int) -> sparse.csr_array:
     return graph + graph.T
 
 
-def _sound_files(catalog: Catalog, contents: Ints) -> dict[int, list[File]]:
-    """By content, the files that are as they were indexed, each under one name, the likeliest original first.
+def _sound_files(records: Sequence[Record]) -> dict[int, list[Record]]:
+    """By item, the files that are as they were indexed, each under one name, the likeliest original first.
 
     Someone may delete on the strength of a group, so nothing stale may be in one.
     """
-    found: dict[int, list[tuple[tuple[bool, int, int, bytes], File, tuple[int, int]]]] = defaultdict(list)
-    for file in catalog.files.with_contents(contents):
+    found: dict[int, list[tuple[tuple[bool, int, int, bytes], Record, tuple[int, int | bytes]]]] = defaultdict(list)
+    for file in records:
         if status := file.status():
             rank = os.path.islink(path := file.path), file.mtime // 10**9, len(path), path
-            found[file.content].append((rank, file, (status.st_dev, status.st_ino or -file.id)))
+            found[file.item].append((rank, file, (status.st_dev, status.st_ino or file.path)))
     sound = {}
-    for content, entries in found.items():
-        names: dict[tuple[int, int], File] = {}
+    for item, entries in found.items():
+        names: dict[tuple[int, int | bytes], Record] = {}
         for _, file, identity in sorted(entries):
             names.setdefault(identity, file)
-        sound[content] = list(names.values())
+        sound[item] = list(names.values())
     return sound
 
 
 class _Grower:
+    """Grows groups along the `links` between rows. `files` has each row's best file."""
+
     def __init__(
-        self,
-        sketches: Sketches,
-        links: sparse.csr_array,
-        files: dict[int, File],
-        different: dict[int, set[int]],
-        dimensions: dict[int, tuple[int, int]],
+        self, sketches: Sketches, links: sparse.csr_array, files: dict[int, Record], marks: set[Subject]
     ) -> None:
         self._sketches, self._links, self._files = sketches, links, files
-        self._different, self._dimensions = different, dimensions
+        self._different: dict[int, set[int]] = defaultdict(set)
+        for first, second in marks:
+            self._different[first].add(second)
+            self._different[second].add(first)
 
-    def groups(self, rows: Ints) -> tuple[int, list[list[File]]]:
+    def groups(self, rows: Ints) -> tuple[int, list[list[Record]]]:
         """The number of rows in one connected part of the graph, and its groups."""
 
         def quality(row: int) -> tuple[int, int, bytes]:
             file = self._files[row]
-            return -math.prod(self._dimensions[file.content]), -file.size, file.path
+            return -file.width * file.height, -file.size, file.path
 
         free = dict.fromkeys(sorted((row for row in rows.tolist() if row in self._files), key=quality))
         miniatures: dict[int, Miniature | None] = {}
@@ -137,7 +137,7 @@ class _Grower:
 
     def _copies_of(self, leader: int, free: dict[int, None], miniatures: dict[int, Miniature | None]) -> Iterator[int]:
         """Take the leader's copies out of `free`. A copy's own candidates are tried too."""
-        barred = set(self._different.get(self._files[leader].content, ()))
+        barred = set(self._different.get(self._files[leader].item, ()))
         waiting, seen = deque([leader]), {leader}
         while waiting:
             start = waiting.popleft()
@@ -145,13 +145,13 @@ class _Grower:
             rows = [row for row in linked if row in free and row not in seen]
             seen.update(rows)
             for row, placement in self._sketches.placements(leader, rows):
-                content = self._files[row].content
-                if content in barred:
+                item = self._files[row].item
+                if item in barred:
                     continue
                 own, other = self._miniature(leader, miniatures), self._miniature(row, miniatures)
                 if own and other and are_copies(own, other, placement):
                     del free[row], miniatures[row]
-                    barred |= self._different.get(content, set())
+                    barred |= self._different.get(item, set())
                     waiting.append(row)
                     yield row
 
@@ -165,6 +165,6 @@ class _Grower:
             except ImageError:
                 miniature = None
         miniatures[row] = miniature
-        if len(miniatures) > 256:
+        if len(miniatures) > _KEPT_MINIATURES:
             del miniatures[next(iter(miniatures))]
         return miniature

@@ -11,7 +11,7 @@ from pixkin.checks import is_whole
 from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, thumbnails
 from pixkin.drawing.style import figure, rendered
 from pixkin.errors import InputError
-from pixkin.explore.factor_map import FactorMap
+from pixkin.results import FactorMap
 
 _GRID = (16, 12)  # one thumbnail for each cell that holds an image
 _NAMED = 16  # attributes that fit in the key

@@ -10,11 +10,10 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from pixkin.errors import ImageError, InputError
-from pixkin.explore.branches import Branch
 from pixkin.images.decode import ImageLike, Region, decode_region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.results import Group, Match
+from pixkin.results import Branch, Group, Match
 from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000

@@ -51,7 +51,7 @@ class Pixkin:
         """Every image in order of likeness to each query, of shape (n_queries, n_images)."""
         prepared, space = Query.of(self._values[queries], self.space, model), self.space
         return np.array(
-            [space.contents(rank(space, model, prepared[i : i + 1], len(space), by)[0]) for i in range(len(queries))]
+            [space.items(rank(space, model, prepared[i : i + 1], len(space), by)[0]) for i in range(len(queries))]
         )
 
     def untaught(self, queries: Ints) -> dict[str, Ints]:

@@ -1,142 +1,102 @@
-"""The factor map: a collection's images and attributes in one space."""
+"""The factor map: a collection's images and attributes in one space, as in the second paper."""
 
-from dataclasses import dataclass
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
+from pixkin import checks
 from pixkin.arrays import Floats, Ints
+from pixkin.bounds import MOST_AXES
 from pixkin.descriptors import value_names
 from pixkin.descriptors.protocol import named_values, strongest
 from pixkin.errors import InputError
 from pixkin.factors.search_space import Analysis, analyse
-from pixkin.paths import as_path
 from pixkin.progress import Progress
+from pixkin.results import Attribute, Axis, End, FactorMap, Placed
 from pixkin.search.space import Space, read_in_parts
 from pixkin.store.catalog import Catalog
 
-MOST_AXES = 48
-_NAMED, _PICTURED = 5, 6
+_NAMED, _PICTURED = 5, 6  # attributes and images at each end of an axis
 
 
-@dataclass(frozen=True)
-class End:
-    """What lies at one end of an axis: the attributes that contribute most, and the outermost images."""
-
-    attributes: list[str]
-    images: list[Path]
-
-
-@dataclass(frozen=True)
-class Axis:
-    """`share` is of the total inertia."""
-
-    number: int
-    inertia: float
-    share: float
-    low: End
-    high: End
+def factor_count(name: str, count: object) -> float:
+    """A whole number of factors, or a share of the inertia."""
+    value = checks.real_number(name, count, 0, MOST_AXES)
+    if not value or (value > 1 and value % 1):
+        raise checks.refusal(name, f"1 to {MOST_AXES} factors, or a share of the inertia under 1", count)
+    return value
 
 
-@dataclass(frozen=True)
-class Attribute:
-    """The lists go by axis. `twin` names an attribute so like this one that this could be dropped."""
-
-    name: str
-    mass: float
-    coordinates: list[float]
-    contributions: list[float]
-    squared_cosines: list[float]
-    twin: str | None
-    typical: Path
-
-
-@dataclass(frozen=True)
-class Placed:
-    """An image on the map, with the attribute nearest it."""
-
-    path: Path
-    label: str | None
-    coordinates: list[float]
-    contributions: list[float]
-    squared_cosines: list[float]
-    attribute: str | None
-
-
-@dataclass(frozen=True)
-class FactorMap:
-    """`images` are those that the analysis was fitted on: all of them, or a fair sample of `total`."""
-
-    axes: list[Axis]
-    attributes: list[Attribute]
-    images: list[Placed]
-    total: int
-
-
-def fitted_analysis(catalog: Catalog, space: Space | None, count: int | float) -> tuple[Analysis, Ints, Floats]:
-    """The analysis with `count` axes, or that share of the inertia; its contents; and their descriptors."""
-    if not 0 < count <= MOST_AXES or (count > 1 and count % 1):
-        raise InputError(f"Ask for 1 to {MOST_AXES} factors, or a share of the inertia under 1, not {count}.")
-    contents = space.sample if space else np.zeros(0, np.int64)
-    if len(contents) < 3:
+def fitted_analysis(catalog: Catalog, space: Space | None, count: float) -> tuple[Analysis, Ints, Floats]:
+    """The analysis with a `factor_count` of axes, the items that it was fitted to, and their descriptors."""
+    items = space.sample if space else np.zeros(0, np.int64)
+    if len(items) < 3:
         raise InputError("A factor map needs three or more different images. Add some with: pixkin index FOLDER")
-    values = catalog.values(contents)
+    values = catalog.values(items)
     analysis = analyse(values, catalog.descriptor.blocks, MOST_AXES)
     if len(analysis.eigenvalues) < 2:
         raise InputError("The images are too much alike for a factor map.")
     kept = analysis.solution.enough_for(count) if count < 1 else int(count)
-    return analysis.first(max(2, kept)), contents, values
+    return analysis.first(max(2, kept)), items, values
 
 
-def coordinates(space: Space, analysis: Analysis, contents: Ints, progress: Progress) -> Floats:
-    """The places of any contents, as supplementary rows."""
-    placed = np.empty((len(contents), len(analysis.eigenvalues)), np.float32)
-    for positions, values in read_in_parts(space.read, contents, "Placing images", progress):
+def coordinates(space: Space, analysis: Analysis, items: Ints, progress: Progress) -> Floats:
+    """The places of any items, as supplementary rows."""
+    placed = np.empty((len(items), len(analysis.eigenvalues)), np.float32)
+    for positions, values in read_in_parts(space.read, items, "Placing images", progress):
         placed[positions] = analysis.place(values)
     return placed
 
 
-def factor_map(catalog: Catalog, space: Space | None, count: int | float) -> FactorMap:
-    analysis, contents, values = fitted_analysis(catalog, space, count)
-    files = catalog.files.one_each(contents)
-    values = values[np.isin(contents, [file.content for file in files])]  # a writer may have taken some meanwhile
-    solution, table, names = analysis.solution, analysis.table(values), value_names(catalog.descriptor)
-    paths, rows, columns = [as_path(file.path) for file in files], solution.rows(table), solution.columns
-    named = named_values(catalog.descriptor)
-    contributions, twins = solution.column_contributions, solution.redundant_columns()
+def axes_of(catalog: Catalog, analysis: Analysis, items: Ints, places: Floats) -> list[Axis]:
+    """Each factor with what lies at its ends, among these items at these places."""
+    solution, names = analysis.solution, value_names(catalog.descriptor)
+    columns, contributions = solution.columns, solution.column_contributions
 
     def end(axis: int, sign: int) -> End:
         strength = contributions[:, axis] * (sign * columns[:, axis] > 0)
         leading = [names[index] for index in strongest(catalog.descriptor, strength, _NAMED)]
-        outermost = np.argsort(-sign * rows[:, axis], kind="stable")[: min(_PICTURED, len(rows) // 2)]
-        return End(leading, [paths[index] for index in outermost])
+        outermost = np.argsort(-sign * places[:, axis], kind="stable")[: min(_PICTURED, len(items) // 2)]
+        return End(leading, [record.item_path for record in catalog.items.one_each(items[outermost])])
 
-    def listed(table: Floats) -> list[list[float]]:
-        rounded: list[list[float]] = table.astype(float).round(6).tolist()
-        return rounded
-
-    axes = [
+    return [
         Axis(axis + 1, float(inertia), float(inertia / solution.total_inertia), end(axis, -1), end(axis, 1))
         for axis, inertia in enumerate(solution.eigenvalues)
     ]
+
+
+def factor_map(catalog: Catalog, space: Space | None, count: float) -> FactorMap:
+    """Every table of the analysis, for the items that it was fitted to."""
+    analysis, items, values = fitted_analysis(catalog, space, count)
+    records = catalog.items.one_each(items)
+    still_there = np.isin(items, [record.item for record in records])  # a writer may have taken some meanwhile
+    solution, table, names = analysis.solution, analysis.table(values[still_there]), value_names(catalog.descriptor)
+    paths, rows = [record.item_path for record in records], solution.rows(table)
+    named, twins = named_values(catalog.descriptor), solution.redundant_columns()
     attributes = map(
         Attribute,
         names,
         solution.masses.tolist(),
-        listed(columns),
-        listed(contributions),
-        listed(solution.column_squared_cosines),
+        _listed(solution.columns),
+        _listed(solution.column_contributions),
+        _listed(solution.column_squared_cosines),
         (names[twins[index]] if index in twins else None for index in range(len(names))),
         (paths[index] for index in (rows @ solution.standard.T).argmax(axis=0)),
     )
     images = map(
         Placed,
+        (record.item for record in records),
         paths,
-        (file.label for file in files),
-        listed(rows),
-        listed(solution.row_contributions(table)),
-        listed(solution.row_squared_cosines(table)),
+        (record.label for record in records),
+        _listed(rows),
+        _listed(solution.row_contributions(table)),
+        _listed(solution.row_squared_cosines(table)),
         (names[index] if named[index] else None for index in solution.nearest_columns(rows, 1)[:, 0]),
     )
+    axes = axes_of(catalog, analysis, items[still_there], rows)
     return FactorMap(axes, list(compress(attributes, named)), list(images), catalog.files.count())
+
+
+def _listed(table: Floats) -> list[list[float]]:
+    rounded: list[list[float]] = table.astype(float).round(6).tolist()
+    return rounded

@@ -1,8 +1,7 @@
 """Deciding whether a label stays with a file whose bytes have changed."""
 
-import numpy as np
-
 from pixkin.descriptors.sketch import resemblance
+from pixkin.store.annotations import Subject
 from pixkin.store.catalog import Catalog
 
 _STILL_THE_PICTURE = 0.8
@@ -17,7 +16,9 @@ def carry_labels(catalog: Catalog) -> None:
     edits = catalog.files.edits()
     if not edits:
         return
-    labels = catalog.labels.by_content()
+    items = catalog.items.whole(content for edit in edits for content in edit)
+    by_item = catalog.annotations.labels_of(items.values())
+    labels = {content: by_item[item] for content, item in items.items() if item in by_item}
     edits = [(content, previous) for content, previous in edits if previous in labels]
     holders = catalog.files.holders([content for edit in edits for content in edit])
     carried, spent = {}, set()
@@ -25,16 +26,16 @@ def carry_labels(catalog: Catalog) -> None:
         if content in labels and holders[content] > 1:
             continue  # the label that another file shows must not change
         plain_edit = not holders[previous] and holders[content] == 1 and content not in labels
-        if plain_edit or _alike(catalog, content, previous):
+        if plain_edit or _alike(catalog, items[content], items[previous]):
             carried[content] = labels[previous]
             if not holders[previous]:
                 spent.add(previous)
-    catalog.labels.clear(spent)
-    catalog.labels.put(carried)
+    values = dict.fromkeys(spent) | carried
+    catalog.annotations.write({Subject(items[content]): label for content, label in values.items()})
     catalog.files.settle_edits()
 
 
 def _alike(catalog: Catalog, first: int, second: int) -> bool:
-    if catalog.sketches.lacking([first, second]):
+    if catalog.sketches.undescribed([first, second]):
         return False
-    return resemblance(*catalog.sketches.get(np.array([first, second]))) >= _STILL_THE_PICTURE
+    return resemblance(*catalog.sketches.get([first, second])) >= _STILL_THE_PICTURE

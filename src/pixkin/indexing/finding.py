@@ -35,6 +35,7 @@ class Listing:
 
 
 def named_as_image(name: bytes) -> bool:
+    """Whether a file's name has the ending of an image format."""
     return suffix_of(name) in IMAGE_SUFFIXES
 
 

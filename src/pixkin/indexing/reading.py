@@ -1,30 +1,43 @@
-"""A worker's whole job: from a path to a hash and descriptors. It touches no catalog."""
+"""A worker's whole job: from a path to a hash, metadata and descriptors. It touches no catalog."""
 
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BufferedReader
-from typing import IO, Any, TypeAlias, cast
+from typing import IO, NamedTuple, TypeAlias, cast
 
-import numpy as np
-
+from pixkin.arrays import Array
 from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
 from pixkin.errors import ImageError, MissingExtraError, reason_for
-from pixkin.images.decode import check_header, contents_of, decode_file
+from pixkin.images.decode import DECODER_VERSION, check_header, contents_of, decode_file, pixels_changed_since
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
+from pixkin.images.metadata import read_metadata
+from pixkin.store.contents import Facts
 
-Known: TypeAlias = Mapping[bytes, Sequence[int]]
-"""For a hash that the collection has, the numbers of the descriptors that it still lacks."""
+
+class Held(NamedTuple):
+    """A content that the collection has: which decoder read it, and the positions of the descriptors that it needs."""
+
+    decoder: int
+    needs: Sequence[int]
+
+
+Known: TypeAlias = Mapping[bytes, Held]
+"""Contents by hash."""
 
 
 @dataclass(slots=True)
 class Reading:
-    """A picture has a `hash`, and `values` by descriptor. A failure has a `problem`. Other files have neither."""
+    """A picture has a `hash`, and a failure has a `problem`. A file that is no image has neither.
+
+    `facts` and `values`, which go by the descriptor's position, hold only what the collection does not have yet.
+    """
 
     hash: bytes | None = None
-    size: tuple[int, int, int] = (0, 0, 0)  # bytes, width, height
-    values: dict[int, np.ndarray[Any, Any]] = field(default_factory=dict)
+    size: int = 0
+    facts: Facts | None = None
+    values: dict[int, Array] = field(default_factory=dict)
     problem: str | None = None
     retry: bool = False  # the problem may pass though the file stays the same
     unreachable: bool = False  # the problem was in getting at the file
@@ -39,7 +52,7 @@ def content_hash(contents: bytes | IO[bytes]) -> bytes:
 
 
 def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> Reading | None:
-    """None if the file has gone since it was listed."""
+    """Read one file, and describe it unless it is `known`. None if it has gone since it was listed."""
     suffix = suffix_of(path)
     try:
         with open(path, "rb", buffering=0) as file:
@@ -51,10 +64,15 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> R
             contents = contents_of(file)
             if not isinstance(contents, bytes):
                 check_header(contents, suffix)
-            digest, length = content_hash(contents), file.tell()
-            wanted = known.get(digest, range(len(descriptors)))
-            if not wanted:
-                return Reading(digest, (length, 0, 0))
+            digest, size = content_hash(contents), file.tell()
+            held = known.get(digest)
+            if held and held.decoder >= DECODER_VERSION and not held.needs:
+                return Reading(digest, size)
+            stale = held is None or pixels_changed_since(held.decoder, contents, suffix)
+            needs = range(len(descriptors)) if stale or held is None else held.needs
+            metadata = read_metadata(contents, suffix)
+            if not needs:
+                return Reading(digest, size, Facts(size, metadata=metadata))
             picture = decode_file(contents, suffix, decoded_area(descriptors))
     except FileNotFoundError:
         return None
@@ -64,5 +82,8 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> R
         return Reading(problem="there is not enough memory to decode it", retry=True)
     except ImageError as error:
         return Reading(problem=str(error), retry=isinstance(error, MissingExtraError))
-    values = {number: checked_values(descriptors[number], picture) for number in wanted}
-    return Reading(digest, (length, picture.width, picture.height), values)
+    try:
+        values = {number: checked_values(descriptors[number], picture) for number in needs}
+    except ImageError as error:  # another descriptor, or this one mended, may do better
+        return Reading(problem=str(error), retry=True)
+    return Reading(digest, size, Facts(size, picture.width, picture.height, metadata), values)

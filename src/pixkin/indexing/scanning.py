@@ -3,13 +3,13 @@
 import os
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pixkin.errors import reason_for
 from pixkin.indexing.finding import walk
 from pixkin.paths import Stamp, is_gone, is_within_any, same_file
 from pixkin.progress import Progress
-from pixkin.store.files import Files
+from pixkin.store.files import File, Files
 
 
 class Job(NamedTuple):
@@ -23,11 +23,14 @@ class Job(NamedTuple):
 
     @property
     def path(self) -> bytes:
+        """The file's whole path."""
         return os.path.join(self.folder, self.name)
 
 
 @dataclass
 class Scan:
+    """How the disk differs from the catalog. `gone`, `returned` and `inodes` hold the ids of files."""
+
     jobs: list[Job] = field(default_factory=list)
     unchanged: int = 0
     gone: list[int] = field(default_factory=list)
@@ -36,30 +39,30 @@ class Scan:
     unreadable: dict[bytes, str] = field(default_factory=dict)
 
 
-def scan(files: Files, scope: Sequence[bytes], undescribed: Container[int], progress: Progress) -> Scan:
-    """Walk the folders in `scope`. Changes nothing."""
+def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], progress: Progress) -> Scan:
+    """Walk the folders in `scope`. A file is to be read if it is new or changed, or its content is `wanted`."""
     result = Scan()
     unvisited = {path: number for top in scope for path, number in files.folders_under(top).items()}
-    unmatched: dict[bytes, dict[bytes, tuple[Any, ...]]] = {}
+    unseen: dict[bytes, dict[bytes, File]] = {}
     found = 0
     for listing in walk(scope):
         if listing.folder in unvisited:
-            unmatched[listing.folder] = files.records(unvisited.pop(listing.folder))
-        records = unmatched.get(listing.folder, {})
+            unseen[listing.folder] = files.in_folder(unvisited.pop(listing.folder))
+        known = unseen.get(listing.folder, {})
         for name, stamp in listing.files.items():
-            record = records.pop(name, None)
-            if record is None:
+            file = known.pop(name, None)
+            if file is None:
                 result.jobs.append(Job(listing.folder, name, stamp))
                 continue
-            _, _, _, inode, number, content, missing, retry, _ = record
-            if record[:3] != stamp[:3] or retry or content in undescribed:
-                result.jobs.append(Job(listing.folder, name, stamp, number, content))
+            size, mtime, ctime, inode = stamp
+            if (file.size, file.mtime, file.ctime) != (size, mtime, ctime) or file.retry or file.content in wanted:
+                result.jobs.append(Job(listing.folder, name, stamp, file.id, file.content))
                 continue
-            result.unchanged += content is not None
-            if missing:
-                result.returned.append(number)
-            if inode != stamp[3]:  # some drives number their files anew at every mount
-                result.inodes.append((number, stamp[3]))
+            result.unchanged += file.content is not None
+            if file.missing:
+                result.returned.append(file.id)
+            if file.inode != inode:  # some drives number their files anew at every mount
+                result.inodes.append((file.id, inode))
         result.unreadable |= {path: reason_for(error) for path, error in listing.unreadable.items()}
         found += len(listing.files)
         progress("Looking for files", found, None)
@@ -68,13 +71,11 @@ def scan(files: Files, scope: Sequence[bytes], undescribed: Container[int], prog
     for root in files.roots():
         if not is_within_any(root, scope) and is_gone(root):
             unvisited |= files.folders_under(root)
-    unmatched |= {path: files.records(number) for path, number in unvisited.items()}
-    for folder, records in unmatched.items():
-        if records and not is_within_any(folder, result.unreadable):
+    unseen |= {path: files.in_folder(number) for path, number in unvisited.items()}
+    for folder, known in unseen.items():
+        if known and not is_within_any(folder, result.unreadable):
             result.gone += [
-                record[4]
-                for name, record in records.items()
-                if not record[6] and os.path.join(folder, name) not in result.unreadable
+                file.id for file in known.values() if not file.missing and file.path not in result.unreadable
             ]
     result.jobs = _without_aliases(files, scope, result.jobs)
     return result
@@ -86,7 +87,9 @@ def _without_aliases(files: Files, scope: Sequence[bytes], jobs: list[Job]) -> l
         return jobs
     elsewhere = {
         file.inode: file.path
-        for file in files.with_inodes(job.stamp[3] for job in jobs if job.id is None)
+        for file in files.with_inodes(job.stamp.inode for job in jobs if job.id is None)
         if not is_within_any(file.folder, scope)
     }
-    return [job for job in jobs if job.stamp[3] not in elsewhere or not same_file(elsewhere[job.stamp[3]], job.path)]
+    return [
+        job for job in jobs if job.stamp.inode not in elsewhere or not same_file(elsewhere[job.stamp.inode], job.path)
+    ]

@@ -4,24 +4,54 @@ import ctypes
 import functools
 import os
 import platform
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from pixkin import checks
 from pixkin.descriptors.naming import get_descriptor, has_own_name
 from pixkin.descriptors.protocol import Descriptor, fingerprint
-from pixkin.errors import WorkerError
+from pixkin.errors import InputError, WorkerError
+from pixkin.images.decode import DECODER_VERSION
+from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
-from pixkin.parallel import ordered_map
+from pixkin.parallel import ordered_map, worker_count
 from pixkin.paths import as_path, stamp_of
 
 Task: TypeAlias = tuple[bytes, Known]
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_KNOWN_SENT = 200  # hashes that travel with one file; past that, it is cheaper to describe it again
+
+
+class Workforce(NamedTuple):
+    """Who reads the files: so many threads, or an `executor` that has about that many."""
+
+    workers: int | None = None
+    executor: Executor | None = None
+
+
+@contextmanager
+def hired(workers: int | None, executor: Executor | None, scheduler: str | None) -> Iterator[Workforce]:
+    """The workforce that the arguments of `index` ask for. A Dask cluster is connected to while it is in use."""
+    count = worker_count(workers)
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise checks.refusal("executor", "a concurrent.futures.Executor", executor)
+    if scheduler is None:
+        yield Workforce(count, executor)
+    elif executor is None:
+        with dask_executor(checks.text("scheduler", scheduler)) as cluster:
+            yield Workforce(*cluster)
+    else:
+        raise InputError("Give an executor or a scheduler, not both.")
+
+
+def _version(descriptor: Descriptor) -> str:
+    """What must agree on every machine."""
+    return f"{fingerprint(descriptor)}, decoder {DECODER_VERSION}"
 
 
 @dataclass
@@ -37,7 +67,7 @@ class Reader:
         sent = [
             (each.name if has_own_name(each) else each, getattr(each, "device", "cpu")) for each in self.descriptors
         ]
-        return _Arrived, (sent, [fingerprint(each) for each in self.descriptors])
+        return _Arrived, (sent, [_version(each) for each in self.descriptors])
 
 
 class _Arrived:
@@ -51,9 +81,9 @@ class _Arrived:
         if self._reader is None:
             descriptors = [get_descriptor(*each) for each in self._sent]
             for descriptor, wanted in zip(descriptors, self._fingerprints, strict=True):
-                if fingerprint(descriptor) != wanted:
+                if _version(descriptor) != wanted:
                     raise WorkerError(
-                        f"A worker's {descriptor.name} has the fingerprint {fingerprint(descriptor)}, not {wanted}. "
+                        f"A worker's {descriptor.name} has the fingerprint {_version(descriptor)}, not {wanted}. "
                         "Install the same pixkin, and the same weights, on every machine."
                     )
             self._reader = Reader(descriptors)
@@ -67,8 +97,10 @@ class _Arrived:
 
 @functools.cache
 def _keep_freed_memory() -> None:
-    """Dask has glibc hand freed memory back at once, so a worker would spend a quarter of its time faulting each
-    file's buffers in again. This sets the limits that glibc reaches by itself in any other process.
+    """Let a Dask worker reuse the memory that it frees.
+
+    Dask tells glibc to return freed memory at once, so a worker would spend a quarter of its time getting each file's
+    buffers back from the system. This sets the limits that glibc reaches by itself in any other process.
     """
     if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
         for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
@@ -79,13 +111,13 @@ def readings(
     jobs: Sequence[Job],
     descriptors: Sequence[Descriptor],
     known: Mapping[int, Known],
-    workers: int | None,
-    executor: Executor | None,
+    workforce: Workforce,
 ) -> Generator[tuple[Job, Reading | None]]:
     """Each job with its reading, in order. `known` goes by the size of a file."""
+    workers, executor = workforce
 
     def task(job: Job) -> Task:
-        same_size = known.get(job.stamp[0], {})
+        same_size = known.get(job.stamp.size, {})
         return job.path, {} if executor and len(same_size) > _MOST_KNOWN_SENT else same_size
 
     crashed = Reading(problem="it crashed the worker that read it")
@@ -106,11 +138,12 @@ def readings(
 
 def _seen_otherwise(job: Job, reading: Reading | None) -> bool:
     """Whether the worker missed a file, or found another one, though it is here and as it was."""
-    if reading and not reading.unreachable and reading.size[0] in (0, job.stamp[0]):
+    if reading and not reading.unreachable and reading.size in (0, job.stamp.size):
         return False
     try:
         with open(job.path, "rb") as file:
             file.read(1)
-            return stamp_of(os.fstat(file.fileno()))[:2] == job.stamp[:2]
+            now = stamp_of(os.fstat(file.fileno()))
+            return (now.size, now.mtime) == (job.stamp.size, job.stamp.mtime)
     except OSError:
         return False

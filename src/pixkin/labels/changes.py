@@ -1,114 +1,196 @@
-"""Storing labels: all that were asked for, or none."""
+"""Changing labels and marks: all that were asked for, or none, as one entry of the history."""
 
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
+from pixkin import checks
+from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.indexing.finding import class_files, named_as_image
-from pixkin.indexing.reading import content_hash
-from pixkin.paths import absolute, as_path, resolve, same_file
-from pixkin.results import LabelReport
+from pixkin.indexing.locating import Named, id_of, images_in, locate, require_ids
+from pixkin.paths import as_path, same_file
+from pixkin.results import LabelReport, MarkReport, Prediction
+from pixkin.store.annotations import DIFFERENT, Subject
 from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+from pixkin.text import counted, printable, short_path
 
-MOST_CLASSES = 2000
-LONGEST_LABEL = 200
 _PROBLEMS_SHOWN = 10
+_CLASSES_SHOWN = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """A wish to label a content, or to clear its label with None. `source` names it in messages."""
+class Assignment:
+    """A label to give an item, or None to clear its label. `source` names the item in messages."""
 
     source: str
-    content: int
+    item: int
     label: str | None
 
 
+class Request(NamedTuple):
+    """The assignments that a caller asked for, and what is wrong with those that could not be understood."""
+
+    assignments: list[Assignment]
+    problems: list[str]
+
+
 def clean_label(label: object) -> str:
-    if isinstance(label, bool) or not (isinstance(label, str) or hasattr(label, "__index__")):
-        raise InputError(f"A label is text, not {label!r}.")
-    # Bytes that are not UTF-8, from a folder's name or the command line, are spelled out.
-    text = str(label).encode(errors="surrogateescape").decode(errors="backslashreplace")
+    """A label in the form in which it is stored. A whole number counts as its digits."""
+    if not (isinstance(label, str) or checks.is_whole(label)):
+        raise checks.refusal("A label", "text", label)
+    try:
+        # Bytes that are not UTF-8, from a folder's name or the command line, are spelled out.
+        text = str(label).encode(errors="surrogateescape").decode(errors="backslashreplace")
+    except UnicodeEncodeError:
+        raise checks.refusal("A label", "valid text", label) from None
     text = re.sub(r"[\t\r\n]+", " ", unicodedata.normalize("NFC", text)).strip()
     if not text or len(text) > LONGEST_LABEL or "\0" in text:
         raise InputError(f"A label has 1 to {LONGEST_LABEL} characters, so {text[:40]!r} cannot be one.")
     return text
 
 
-def locate(catalog: Catalog, path: str | os.PathLike[str]) -> int | None:
-    """The content of this file: by its recorded name, or else by its bytes, which finds links and copies."""
-    folder, name = os.path.split(os.fsencode(absolute(path)))
-    content = catalog.files.content_at(folder, name) or catalog.files.content_at(resolve(os.fsdecode(folder)), name)
-    if content or not os.path.isfile(whole := os.path.join(folder, name)):
-        return content
-    try:
-        with open(whole, "rb") as file:
-            return catalog.files.content_with(content_hash(file))
-    except OSError:
-        return None
+def no_such_class(catalog: Catalog, name: str) -> InputError:
+    """The error for a label that no picture has."""
+    names = ", ".join(catalog.annotations.class_names()[:_CLASSES_SHOWN]) or "none yet"
+    return InputError(f"No image has the label {name}. The labels are: {names}.")
 
 
-def from_mapping(
-    catalog: Catalog, labels: Mapping[str | os.PathLike[str], str | None]
-) -> tuple[list[Entry], list[str]]:
-    entries, problems = [], []
-    for path, label in labels.items():
-        if content := locate(catalog, path):
-            entries.append(Entry(os.fspath(path), content, None if label is None else clean_label(label)))
-        else:
-            problems.append(f"{path} is not an image of the collection; check the path, or index its folder")
-    return entries, problems
+def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Request:
+    """Each picture gets the label beside it. A folder stands for the images in it."""
+    request, ids = Request([], []), []
+    for picture, given in labels:
+        label = None if given is None else clean_label(given)
+        if id := id_of(picture):
+            ids.append(id)
+            request.assignments.append(Assignment(f"picture {id}", id, label))
+            continue
+        path = checks.path_of("A picture", picture.path if isinstance(picture, Prediction) else picture)
+        for each in map(as_path, images_in(path)) if os.path.isdir(path) else [path]:
+            if item := locate(catalog, each):
+                request.assignments.append(Assignment(os.fspath(each), item, label))
+            else:
+                request.problems.append(
+                    f"{each} is not an image of the collection; check the path, or index its folder"
+                )
+    require_ids(ids, catalog.items.with_files(ids))
+    return request
 
 
-def from_folders(catalog: Catalog, top: bytes) -> tuple[list[Entry], list[str]]:
+def from_folders(catalog: Catalog, top: bytes) -> Request:
     """Each image below `top` gets the name of the subfolder that it is in."""
-    entries, problems = [], []
+    request = Request([], [])
     for path, name in class_files(top):
-        if content := locate(catalog, as_path(path)):
-            entries.append(Entry(os.fsdecode(path), content, clean_label(name)))
+        if item := locate(catalog, as_path(path)):
+            request.assignments.append(Assignment(os.fsdecode(path), item, clean_label(name)))
         elif named_as_image(path):
-            problems.append(f"{as_path(path)} is not in the collection")
-    if not entries:
+            request.problems.append(f"{as_path(path)} is not in the collection")
+    if not request.assignments:
         raise InputError(
             f"No image in the subfolders of {as_path(top)} is in the collection. Run pixkin index on it first."
         )
-    return entries, problems
+    return request
 
 
-def store(catalog: Catalog, entries: Iterable[Entry], problems: Sequence[str], *, skip: bool) -> LabelReport:
-    """With `skip`, problems and conflicts are reported and the rest is stored. Without, they stop everything."""
-    first: dict[int, Entry] = {}
-    problems, disputed = list(problems), set()
-    for entry in entries:
-        earlier = first.setdefault(entry.content, entry)
-        if earlier.label != entry.label:
-            disputed.add(entry.content)
-            relation = "the same file" if same_file(earlier.source, entry.source) else "the same picture"
+def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None = None) -> LabelReport:
+    """With `skip`, problems and conflicts are reported and the rest is stored. Without, they stop everything.
+
+    `origin` says, for the history, where the labels came from.
+    """
+    first: dict[int, Assignment] = {}
+    problems, disputed = list(request.problems), set()
+    for each in request.assignments:
+        earlier = first.setdefault(each.item, each)
+        if earlier.label != each.label:
+            disputed.add(each.item)
+            relation = "the same file" if same_file(earlier.source, each.source) else "the same picture"
             problems.append(
-                f"{earlier.source} and {entry.source} are {relation}, but labelled {earlier.label} and {entry.label}"
+                f"{earlier.source} and {each.source} are {relation}, but labelled {earlier.label} and {each.label}"
             )
     if problems and not skip:
         more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] if len(problems) > _PROBLEMS_SHOWN else []
         raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]))
-    wanted = {content: entry.label for content, entry in first.items() if content not in disputed}
-    given = {content: label for content, label in wanted.items() if label is not None}
+    wanted = {item: each.label for item, each in first.items() if item not in disputed}
+    return set_labels(catalog, wanted, problems, origin)
+
+
+def set_labels(
+    catalog: Catalog, wanted: Mapping[int, str | None], skipped: Sequence[str] = (), origin: Path | None = None
+) -> LabelReport:
+    """Give each item its label, or clear it."""
     with catalog.database.transaction():
-        catalog.labels.clear(wanted.keys() - given.keys())
-        catalog.labels.put(given)
-        if (classes := len(catalog.labels.names())) > MOST_CLASSES:
-            raise InputError(
-                f"That would make {classes:,} classes, past the limit of {MOST_CLASSES:,}. No label was changed."
-            )
-    return LabelReport(len(given), len(wanted) - len(given), problems)
+        steps = catalog.log.steps_to({Subject(item): label for item, label in wanted.items()})
+        given = Counter(step.after for step in steps if step.after is not None)
+        cleared = len(steps) - given.total()
+        replaced = sum(step.before is not None and step.after is not None for step in steps)
+        change = None
+        if steps:
+            summary = _summary(given, replaced, cleared) + (f" from {printable(origin)}" if origin else "")
+            change = catalog.log.record("label", summary, len(steps), steps)
+            _check_class_count(catalog)
+    labelled = sum(label is not None for label in wanted.values())
+    return LabelReport(labelled, cleared, list(skipped), replaced, labelled - given.total(), change)
 
 
-def mark_different(catalog: Catalog, first: str | os.PathLike[str], second: str | os.PathLike[str]) -> None:
-    entries, problems = from_mapping(catalog, dict.fromkeys((first, second)))
-    if problems:
-        raise InputError(f"{problems[0]}.")
-    if entries[0].content == entries[-1].content:
-        raise InputError(f"{first} and {second} are the same to the byte, so they cannot be marked as different.")
-    catalog.labels.mark_different([(entries[0].content, entries[1].content)])
+def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
+    """Give every picture of one class another label, which may be in use already."""
+    with catalog.database.transaction():
+        sizes = catalog.annotations.class_sizes()
+        if old not in sizes:
+            raise no_such_class(catalog, old)
+        # Labels that wait for their pictures are renamed too, but are not counted.
+        steps = catalog.log.steps_to(dict.fromkeys(map(Subject, catalog.annotations.labelled(old).tolist()), new))
+        if not steps:
+            return LabelReport(sizes[old], 0, [], 0, sizes[old], None)
+        verb = f"Merged {old} into {new}" if new in sizes else f"Renamed {old} to {new}"
+        change = catalog.log.record("rename", f"{verb}, on {counted(sizes[old], 'picture')}", sizes[old], steps)
+    return LabelReport(sizes[old], 0, [], sizes[old], 0, change)
+
+
+def mark_different(catalog: Catalog, first: Named, others: Sequence[Named]) -> MarkReport:
+    """Remember that `first` is no copy of any of the `others`."""
+    own, *rest = (_one_item(catalog, picture) for picture in (first, *others))
+    if own in rest:
+        raise InputError("Files that are the same to the byte cannot be marked as different.")
+    with catalog.database.transaction():
+        steps = catalog.log.steps_to({Subject.pair(own, other): DIFFERENT for other in rest})
+        if not steps:
+            return MarkReport(0, None)
+        records = catalog.items.one_each([own, *dict.fromkeys(rest)], Filter(state="known"))
+        name, *names = (printable(short_path(as_path(record.path))) for record in records)
+        summary = f"Marked {name} as different from {names[0] if len(names) == 1 else counted(len(names), 'picture')}"
+        return MarkReport(len(steps), catalog.log.record("different", summary, len(steps), steps))
+
+
+def _one_item(catalog: Catalog, picture: Named) -> int:
+    request = from_mapping(catalog, [(picture, None)])
+    if request.problems:
+        raise InputError(f"{request.problems[0]}.")
+    if len(request.assignments) > 1:
+        raise InputError(f"{picture} is a folder. Give one image.")
+    return request.assignments[0].item
+
+
+def _summary(given: Mapping[str, int], replaced: int, cleared: int) -> str:
+    parts = []
+    if given:
+        names = f"as {next(iter(given))}" if len(given) == 1 else f"in {len(given):,} classes"
+        replacing = f" (replacing {counted(replaced, 'label')})" if replaced else ""
+        parts.append(f"labelled {counted(sum(given.values()), 'picture')} {names}{replacing}")
+    if cleared:
+        parts.append(f"cleared {counted(cleared, 'label')}")
+    text = " and ".join(parts)
+    return text[0].upper() + text[1:]
+
+
+def _check_class_count(catalog: Catalog) -> None:
+    if (classes := len(catalog.annotations.class_names())) > MOST_CLASSES:
+        raise InputError(
+            f"That would make {classes:,} classes, past the limit of {MOST_CLASSES:,}. No label was changed."
+        )

@@ -8,10 +8,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pixkin.errors import InputError
-from pixkin.labels.changes import locate
+from pixkin.indexing.locating import locate
 from pixkin.paths import is_within
 from pixkin.store.catalog import Catalog
-from pixkin.store.files import File
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 from pixkin.text import printable
 
 
@@ -22,27 +23,30 @@ def _parts(path: str) -> tuple[str, ...]:
 
 
 class PathMatcher:
+    """Relative paths count from the folder `beside`, which holds the table."""
+
     def __init__(self, catalog: Catalog, beside: Path) -> None:
         self._catalog, self._beside = catalog, beside
         self._roots = catalog.files.roots()
-        self._by_name: dict[str, list[File]] = defaultdict(list)
-        for file in catalog.files.findable():
+        self._by_name: dict[str, list[Record]] = defaultdict(list)
+        for file in catalog.items.records(Filter(state="known")):
             name = _parts(os.fsdecode(file.name))[-1:] or ("",)
             for key in {name[0], os.path.splitext(name[0])[0]}:
                 self._by_name[key].append(file)
-        self._endings: dict[str, dict[tuple[str, ...], list[File]]] = {}
+        self._endings: dict[str, dict[tuple[str, ...], list[Record]]] = {}
 
     def knows_name(self, cell: str) -> bool:
+        """Whether some picture has the file name that this cell ends in, with or without its extension."""
         parts = _parts(_unwrapped(cell))
         return bool(parts) and parts[-1] in self._by_name
 
-    def content(self, cell: str) -> int:
-        """Raises InputError if no picture, or more than one, fits."""
+    def item(self, cell: str) -> int:
+        """The picture that a cell means. Raises InputError if no picture, or more than one, fits."""
         cell = _unwrapped(cell)
         if "\0" not in cell:
             for spelling in dict.fromkeys((cell, cell.replace("\\", "/"))):
-                if content := locate(self._catalog, exact := self._beside / os.path.expanduser(spelling)):
-                    return content
+                if item := locate(self._catalog, exact := self._beside / os.path.expanduser(spelling)):
+                    return item
                 if os.path.isfile(exact):
                     raise InputError("this file is not in the collection; index its folder")
         parts = _parts(cell)
@@ -53,14 +57,14 @@ class PathMatcher:
                 file for file in endings.get(parts[start:-1], ()) if not start or self._depth(file) < len(parts) - start
             ]
             files = [file for file in files if os.fsdecode(file.path).endswith(cell.replace("\\", "/"))] or files
-            if len({file.content for file in files}) > 1:
+            if len({file.item for file in files}) > 1:
                 first, second = (os.fsdecode(file.path) for file in files[:2])
                 raise InputError(f"it could be {first} or {second}; add its folder")
             if files:
-                return files[0].content
+                return files[0].item
         raise InputError("no image of the collection has this path")
 
-    def _endings_of(self, name: str) -> dict[tuple[str, ...], list[File]]:
+    def _endings_of(self, name: str) -> dict[tuple[str, ...], list[Record]]:
         """The files of this name, under every ending of their folder's path."""
         if name not in self._endings:
             endings = self._endings[name] = defaultdict(list)
@@ -70,7 +74,7 @@ class PathMatcher:
                     endings[folders[start:]].append(file)
         return self._endings[name]
 
-    def _depth(self, file: File) -> int:
+    def _depth(self, file: Record) -> int:
         """How many folders lie between the file and the indexed folder that holds it."""
         root = max((root for root in self._roots if is_within(file.folder, root)), key=len, default=b"")
         return len(_parts(os.fsdecode(file.folder[len(root) :])))

@@ -13,7 +13,7 @@ import charset_normalizer
 
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
-from pixkin.labels.changes import Entry, clean_label
+from pixkin.labels.changes import Assignment, Request, clean_label
 from pixkin.labels.path_matching import PathMatcher
 from pixkin.store.catalog import Catalog
 from pixkin.text import from_cell
@@ -26,9 +26,7 @@ _SAMPLED_ROWS = 300
 Row: TypeAlias = tuple[int, list[str]]
 
 
-def from_table(
-    catalog: Catalog, path: Path, label_column: str | None, encoding: str | None
-) -> tuple[list[Entry], list[str]]:
+def from_table(catalog: Catalog, path: Path, label_column: str | None, encoding: str | None) -> Request:
     """The entries, and what is wrong with the rows that gave none. A row with an empty label is passed over."""
     matcher = PathMatcher(catalog, path.parent)
     text = _text(path, encoding)
@@ -53,10 +51,10 @@ def from_table(
         try:
             if header and any(cells[len(header) :]):
                 raise InputError("it has more cells than the header; put quotes around text that holds the separator")
-            entries.append(Entry(f"line {line} ({name})", matcher.content(name), clean_label(label)))
+            entries.append(Assignment(f"line {line} ({name})", matcher.item(name), clean_label(label)))
         except InputError as error:
             problems.append(f"line {line} ({name}): {error}")
-    return _one_spelling(entries, catalog.labels.names()), problems
+    return Request(_one_spelling(entries, catalog.annotations.class_names()), problems)
 
 
 def _text(path: Path, encoding: str | None) -> str:
@@ -120,13 +118,13 @@ def _label_column(path: Path, header: list[str], rows: list[Row], path_column: i
     raise InputError(f"Which column of {path} holds the labels? Choose with --label-column from: {columns}")
 
 
-def _one_spelling(entries: list[Entry], existing: Sequence[str]) -> list[Entry]:
+def _one_spelling(entries: list[Assignment], existing: Sequence[str]) -> list[Assignment]:
     """Gull and gull are one class, unless the collection has both already or they are single letters."""
     spellings = Counter(entry.label for entry in entries if entry.label)
     usual = {name.casefold(): name for name, _ in reversed(spellings.most_common())}
     usual |= {name.casefold(): name for name in existing}
     spelled = {name: name if len(name) == 1 or name in existing else usual[name.casefold()] for name in spellings}
-    return [Entry(entry.source, entry.content, entry.label and spelled[entry.label]) for entry in entries]
+    return [Assignment(entry.source, entry.item, entry.label and spelled[entry.label]) for entry in entries]
 
 
 def _cell(cells: Sequence[str], index: int) -> str:

@@ -1,108 +1,142 @@
-"""What was learned from the labels, applied to every row of a space."""
+"""The model: a classifier that was learned from the labels, with its prediction for every row of a space."""
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pixkin.arrays import Flags, Floats, Ints
+from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.descriptors.protocol import Block
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE, Basis, fit_basis
 from pixkin.learning.classifier import Classifier, Verdicts
 from pixkin.progress import Progress, silent
 from pixkin.search.space import Space, read_in_parts
-from pixkin.store.snapshots import Arrays
+from pixkin.store.snapshots import Arrays, Snapshot
 from pixkin.tree.buckets import Index, index_of, pick
 
-_MOST_EXAMPLES = 8000  # labelled images that one fit looks at, shared among the classes
+# The labelled images that one fit looks at, shared among the classes. It bounds the time and memory of a fit.
+_MOST_FITTED = 8000
 
 
 @dataclass(frozen=True)
-class Model:
-    """A labelled row has its own label as its class, with confidence 1."""
+class Taught:
+    """The classifier, the classes' `names`, and the `items` that it was taught with, sorted, with their `classes`.
 
-    space: Space
-    arrays: Arrays
+    `accuracy` is cross-validated on those, or NaN if they are too few.
+    """
 
-    @classmethod
-    def learn(
-        cls, space: Space, basis: Basis, labels: Mapping[int, str], settings: Settings, progress: Progress = silent
-    ) -> "Model":
-        """`labels` are by content, at least one, in no particular order."""
-        from pixkin.learning.fit import Pool, fit_classifier
+    classifier: Classifier
+    names: Array
+    items: Ints
+    classes: Ints
+    accuracy: float
 
-        names = sorted(set(labels.values()))
-        number = {name: index for index, name in enumerate(names)}
-        labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
-        examples = _examples(classes)
-        others = np.append(space.sample, space.fresh[: SAMPLE // 10])
-        others = others[~np.isin(others, labelled)]
-        progress("Learning", 0, None)
-        pool = Pool(space.read(np.append(labelled[examples], others)), basis)
-        fitted = fit_classifier(pool, np.append(classes[examples], np.full(len(others), -1)), settings, progress)
-        arrays = {f"classifier_{name}": array for name, array in fitted.classifier.to_arrays().items()}
-        arrays |= {"names": np.array(names), "accuracy": np.array(fitted.accuracy, float)}
-        arrays |= {"labelled": np.sort(labelled), "labels": classes[np.argsort(labelled)]}
-        verdicts = cls(space, arrays).judged(space.arrays["contents"], progress)._asdict()
-        return cls(space, arrays | index_of(verdicts.pop("points")) | verdicts)
-
-    @functools.cached_property
-    def classifier(self) -> Classifier:
-        prefix = "classifier_"
-        return Classifier.from_arrays(
-            {key.removeprefix(prefix): v for key, v in self.arrays.items() if key.startswith(prefix)}
-        )
-
-    @functools.cached_property
-    def names(self) -> list[str]:
-        names: list[str] = self.arrays["names"].tolist()
-        return names
-
-    @property
-    def accuracy(self) -> float | None:
-        return None if np.isnan(self.arrays["accuracy"]) else float(self.arrays["accuracy"])
-
-    def predicted_as(self, name: str) -> Flags:
-        """For every row, whether it is known and of this class."""
-        flags: Flags = (self.classes == self.names.index(name)) & np.append(self.arrays["known"], self._fresh.known)
-        return flags
-
-    @functools.cached_property
-    def _fresh(self) -> Verdicts:
-        return self.judged(self.space.fresh, silent)
-
-    def judged(self, contents: Ints, progress: Progress) -> Verdicts:
-        count, width = len(contents), self.classifier.prototypes.shape[1]
+    def predict(self, space: Space, items: Ints, progress: Progress) -> Verdicts:
+        """Classify some items. One that was taught gets its own label, with confidence 1."""
+        count, width = len(items), self.classifier.prototypes.shape[1]
         found = Verdicts(
             np.empty((count, width), np.float32),
             np.empty(count, np.int32),
             np.empty(count, np.float32),
             np.empty(count, bool),
         )
-        for positions, values in read_in_parts(self.space.read, contents, "Classifying", progress):
+        for positions, values in read_in_parts(space.read, items, "Classifying", progress):
             for whole, part in zip(found, self.classifier.judge(values), strict=True):
                 whole[positions] = part
-        given = np.isin(contents, self.arrays["labelled"])
-        found.classes[given] = self.arrays["labels"][np.searchsorted(self.arrays["labelled"], contents[given])]
+        given = np.isin(items, self.items)
+        found.classes[given] = self.classes[np.searchsorted(self.items, items[given])]
         found.confidence[given], found.known[given] = 1, True
         return found
 
-    def column(self, name: str, rows: Ints) -> Floats:
-        """The `classes`, `confidence` or `known` of these rows."""
-        return pick(self.arrays[name], getattr(self._fresh, name), rows)
+
+@dataclass(frozen=True)
+class FittedModel:
+    """What a model's snapshot holds. The rest is by row of the space's snapshot; `index` has the learned points."""
+
+    taught: Taught
+    classes: Ints
+    confidence: Floats
+    known: Flags
+    index: Arrays
+
+
+MODEL = Snapshot("model", FittedModel, version=1)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted model, on a space that may have gained or lost rows since. Fresh rows are classified at first use."""
+
+    space: Space
+    fitted: FittedModel
+
+    @classmethod
+    def learn(
+        cls, space: Space, basis: Basis, labels: Mapping[int, str], settings: Settings, progress: Progress = silent
+    ) -> "Model":
+        """Fit to at least one label. `labels` go by item, in an order that says nothing of the pictures.
+
+        The fit also looks at a sample of the unlabelled items.
+        """
+        from pixkin.learning.fit import Pool, fit_classifier
+
+        names = sorted(set(labels.values()))
+        number = {name: index for index, name in enumerate(names)}
+        labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
+        chosen = _evenly_among_classes(classes)
+        others = np.append(space.sample, space.fresh[: SAMPLE // 10])  # up to a tenth of a space is fresh
+        others = others[~np.isin(others, labelled)]
+        progress("Learning", 0, None)
+        pool = Pool(space.read(np.append(labelled[chosen], others)), basis)
+        fit = fit_classifier(pool, np.append(classes[chosen], np.full(len(others), -1)), settings, progress)
+        order = np.argsort(labelled)
+        accuracy = math.nan if fit.accuracy is None else fit.accuracy
+        taught = Taught(fit.classifier, np.array(names), labelled[order], classes[order], accuracy)
+        found = taught.predict(space, space.fitted.items, progress)
+        return cls(space, FittedModel(taught, found.classes, found.confidence, found.known, index_of(found.points)))
+
+    @property
+    def classifier(self) -> Classifier:
+        """Applies to the descriptor of any image."""
+        return self.fitted.taught.classifier
 
     @functools.cached_property
-    def _index(self) -> Index:
-        return Index(self.arrays).changed(self._fresh.points, self.space.removed)
+    def names(self) -> list[str]:
+        """The classes' names, by number."""
+        names: list[str] = self.fitted.taught.names.tolist()
+        return names
+
+    @property
+    def accuracy(self) -> float | None:
+        """Cross-validated on the labels, or None if they are too few."""
+        return None if math.isnan(self.fitted.taught.accuracy) else self.fitted.taught.accuracy
+
+    @functools.cached_property
+    def predicted(self) -> Flags:
+        """For every row, whether it is live and its class is a prediction, not a label that was taught."""
+        return self.space.live & ~self.space.flags(self.fitted.taught.items)
 
     @functools.cached_property
     def classes(self) -> Ints:
         """Every row's class."""
-        return (
-            np.append(self.arrays["classes"], self._fresh.classes) if len(self.space.fresh) else self.arrays["classes"]
-        )
+        return np.append(self.fitted.classes, self._fresh.classes) if len(self.space.fresh) else self.fitted.classes
+
+    @functools.cached_property
+    def known(self) -> Flags:
+        """For every row, whether it is like some taught class."""
+        return np.append(self.fitted.known, self._fresh.known)
+
+    def predicted_as(self, name: str) -> Flags:
+        """For every row, whether it is a known prediction of this class."""
+        flags: Flags = self.classes == (self.names.index(name) if name in self.names else -1)
+        return flags & self.known & self.predicted
+
+    def column(self, name: str, rows: Ints) -> Array:
+        """The `classes`, `confidence` or `known` of these rows."""
+        return pick(getattr(self.fitted, name), getattr(self._fresh, name), rows)
 
     def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """Section VI of the first paper: the nearest class first, and in each the nearest rows.
@@ -119,19 +153,30 @@ class Model:
                 break
         return np.concatenate(rows), np.concatenate(distances)
 
+    @functools.cached_property
+    def _fresh(self) -> Verdicts:
+        return self.fitted.taught.predict(self.space, self.space.fresh, silent)
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        return Index(self.fitted.index).changed(self._fresh.points, self.space.removed)
+
 
 def basis_for(space: Space, blocks: Sequence[Block], labelled: Sequence[int]) -> Basis:
-    """The space's own basis, fitted again since it is too large to be worth storing."""
+    """The space's own basis, fitted again since it is too large to be worth storing.
+
+    If over half of the space's sample has gone, the labelled items make up for it.
+    """
     sample = space.sample
     if 2 * len(sample) < min(SAMPLE, space.packed):
         sample = np.union1d(sample, labelled[:SAMPLE])
     return fit_basis(space.read(sample), blocks)
 
 
-def _examples(classes: Ints) -> Ints:
-    """Positions of the labels to fit on: all of a small class, and the first of a large one."""
+def _evenly_among_classes(classes: Ints) -> Ints:
+    """Positions of the labels to fit on: the classes take turns, so a small one gives all that it has."""
     sizes = np.bincount(classes)
     order = np.argsort(classes, kind="stable")
     turn = np.empty(len(classes), np.int64)
     turn[order] = np.arange(len(classes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.sort(np.argsort(turn, kind="stable")[: max(_MOST_EXAMPLES, 2 * len(sizes))])
+    return np.sort(np.argsort(turn, kind="stable")[: max(_MOST_FITTED, 2 * len(sizes))])

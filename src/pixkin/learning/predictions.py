@@ -1,88 +1,90 @@
-"""Using what was learned: predictions, and suggestions of what to label."""
+"""Using the model: predictions for the collection's pictures and for others, and a summary of the classes."""
 
 import os
 from collections.abc import Sequence
 
 import numpy as np
 
-from pixkin.cache import Cache
-from pixkin.descriptors import describe
-from pixkin.errors import InputError, NotReadyError
+from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
-from pixkin.images.decode import ImageLike
-from pixkin.learning.coverage import choose
+from pixkin.indexing.locating import Source
 from pixkin.learning.model import Model
 from pixkin.paths import absolute, as_path
 from pixkin.progress import Progress
-from pixkin.results import LearnReport, Prediction
-from pixkin.store.files import File
+from pixkin.results import ClassCount, Classes, LearnReport, Prediction, Predictions
+from pixkin.search.queries import described
+from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 
-MOST_SUGGESTIONS = 1000
-_CANDIDATES = 4096
-
-
-def required_model(cache: Cache, progress: Progress) -> Model:
-    if not cache.catalog.labels.any():
-        raise InputError("Nothing has been taught yet. Label a few images first: pixkin label NAME IMAGE...")
-    space = cache.space(progress)
-    model = None if space is None else cache.model(space, progress)
-    if model is None and space:
-        raise NotReadyError("pixkin is still learning from the labels. Try again in a moment.")
-    if model is None:
-        raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
-    return model
+_DIGITS = 4  # of a confidence
+_FEWEST_ADVISED = 3  # labels in a class, so that cross-validation can hold one out and still have two
 
 
-def report(cache: Cache, progress: Progress) -> LearnReport:
-    classes = cache.catalog.labels.counts()
-    accuracy = required_model(cache, progress).accuracy
-    advice = []
+def report(catalog: Catalog, model: Model) -> LearnReport:
+    """What was learned, and what would help."""
+    classes, advice = catalog.annotations.class_sizes(), []
     if len(classes) == 1:
         advice.append("With one class, pixkin can only tell what is like it. Label a second class to sort images.")
-    elif thin := [name for name, count in classes.items() if count < 3]:
-        advice.append(f"Label 3 or more images of each class. These have fewer: {', '.join(thin[:10])}.")
-    return LearnReport(classes, accuracy, cache.settings(), advice)
+    elif thin := [name for name, count in classes.items() if count < _FEWEST_ADVISED]:
+        advice.append(
+            f"Label {_FEWEST_ADVISED} or more images of each class. These have fewer: {', '.join(thin[:10])}."
+        )
+    return LearnReport(classes, model.accuracy, catalog.settings.learning, advice)
 
 
-def classify_unlabelled(cache: Cache, progress: Progress) -> list[Prediction]:
-    model = required_model(cache, progress)
-    files = sorted((file for file in cache.catalog.files.present() if file.label is None), key=lambda file: file.path)
-    return [prediction for _, prediction in predictions(model, files)]
+def unlabelled_rows(catalog: Catalog, model: Model) -> Flags:
+    """For every row, whether it has a prediction. The model may be a moment behind the labels, so both are asked."""
+    return model.predicted & ~model.space.flags(catalog.annotations.labelled())
 
 
-def predictions(model: Model, files: Sequence[File]) -> list[tuple[File, Prediction]]:
-    placed, rows = model.space.placed(files)
-    columns = (model.column(name, rows).tolist() for name in ("classes", "confidence", "known"))
-    return [
-        (file, Prediction(as_path(file.path), model.names[number], round(confidence, 4), known))
-        for file, number, confidence, known in zip(placed, *columns, strict=True)
-    ]
+def class_counts(catalog: Catalog, model: Model | None) -> Classes:
+    """Each class with its labels and its predictions. Without a model, none are predicted."""
+    predicted: dict[str, int] = {}
+    unknown = 0
+    if model:
+        rows = unlabelled_rows(catalog, model)
+        counts = np.bincount(model.classes[rows & model.known], minlength=len(model.names))
+        predicted = dict(zip(model.names, counts.tolist(), strict=True))
+        unknown = int(np.count_nonzero(rows & ~model.known))
+    sizes = catalog.annotations.class_sizes()
+    classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sizes.items()]
+    return Classes(classes, unknown, model.accuracy if model else None)
 
 
-def classify_images(cache: Cache, images: Sequence[ImageLike], progress: Progress) -> list[Prediction]:
-    model, found = required_model(cache, progress), []
-    for part in chunks(len(images), 256):
-        verdicts = model.classifier.judge(describe(images[part], cache.catalog.descriptor))
-        for image, _, number, confidence, known in zip(images[part], *verdicts, strict=True):
-            path = absolute(image) if isinstance(image, str | os.PathLike) else None
-            found.append(Prediction(path, model.names[number], round(float(confidence), 4), bool(known)))
-        progress("Classifying", part.stop, len(images))
+def of_records(model: Model | None, records: Sequence[Record]) -> list[Prediction | None]:
+    """Each record's prediction: None if it has a label, or if the model has nothing to say of it yet."""
+    found: list[Prediction | None] = [None] * len(records)
+    if model is None:
+        return found
+    rows = model.space.rows(np.array([record.item for record in records], np.int64))
+    wanted = np.array([record.label is None for record in records], bool) & (rows >= 0) & model.predicted[rows]
+    rows = rows[wanted]
+    columns = model.column("classes", rows), model.column("confidence", rows), model.column("known", rows)
+    for at, number, confidence, known in zip(*(each.tolist() for each in (wanted.nonzero()[0], *columns)), strict=True):
+        record = records[at]
+        found[at] = Prediction(
+            as_path(record.path), model.names[number], round(confidence, _DIGITS), known, record.item, record.region
+        )
     return found
 
 
-def suggest(cache: Cache, count: int, progress: Progress) -> list[File]:
-    if not 1 <= count <= MOST_SUGGESTIONS:
-        raise InputError(f"Ask for 1 to {MOST_SUGGESTIONS} suggestions, not {count}.")
-    space = cache.space(progress)
-    if not space:
-        return []
-    model = cache.model(space, progress)
-    labelled = space.rows(cache.catalog.labels.contents_with(None))
-    labelled = labelled[labelled >= 0]
-    rows = np.setdiff1d(np.flatnonzero(space.live), labelled, assume_unique=True)
-    # Each round of labelling draws other candidates from a large collection.
-    rng = np.random.default_rng(len(labelled))
-    rows, labelled = (np.sort(rng.permutation(each)[:_CANDIDATES]) for each in (rows, labelled))
-    doubt = 1.1 - model.column("confidence", rows) if model else np.ones(len(rows), np.float32)
-    contents = space.contents(rows[choose(space.vectors(rows), space.vectors(labelled), doubt, count)])
-    return cache.catalog.files.one_each(contents)
+def of_unlabelled(catalog: Catalog, model: Model, wanted: Filter) -> Predictions:
+    """A prediction for each unlabelled file that passes, in the order of their paths."""
+    return Predictions(filter(None, of_records(model, catalog.items.records(wanted))))
+
+
+def of_sources(catalog: Catalog, model: Model, given: Sequence[Source], progress: Progress) -> Predictions:
+    """A prediction for each of these pictures, which need not be in the collection."""
+    found = Predictions()
+    for part in chunks(len(given), 256):
+        read, values, failed = described(catalog, given[part])
+        found.skipped += failed
+        verdicts = model.classifier.judge(values) if read else ()
+        for (image, record, _), _, number, confidence, known in zip(read, *verdicts, strict=True):
+            own_path = as_path(record.path) if record else None
+            path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
+            place = (record.item, record.region) if record else (None, None)
+            found.append(Prediction(path, model.names[number], round(float(confidence), _DIGITS), bool(known), *place))
+        progress("Classifying", part.stop, len(given))
+    return found

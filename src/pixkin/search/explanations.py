@@ -5,7 +5,6 @@ value of either image. A value's share is the mean of its two terms.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,30 +12,11 @@ from pixkin.arrays import Floats
 from pixkin.descriptors import Descriptor, value_names
 from pixkin.descriptors.protocol import block_numbers, strongest
 from pixkin.factors.projection import Projection, unit
+from pixkin.results import Explanation, Share
 
-_LISTED = 5
-
-
-@dataclass(frozen=True)
-class Share:
-    name: str
-    share: float
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """The shares of `themes` add up to `similarity`, that of `by="look"`, and so do those of `blocks`.
-
-    The three lists of single values are: what both images have much of, and what only the one or the other has.
-    """
-
-    similarity: float
-    summary: str
-    themes: list[Share]
-    blocks: list[Share]
-    shared: list[Share]
-    only_first: list[Share]
-    only_second: list[Share]
+_LISTED = 5  # single values in each list
+_VERDICTS = ((0.9, "very much alike"), (0.6, "alike"), (0.3, "somewhat alike"), (-2, "not alike"))  # by similarity
+_WORTH_A_WORD = 0.01  # the least share that the summary mentions
 
 
 def explain(descriptor: Descriptor, projection: Projection, usual: Floats, pair: Floats) -> Explanation:
@@ -76,10 +56,9 @@ def _ranked(shares: dict[str, float]) -> list[Share]:
 
 
 def _summary(similarity: float, themes: list[Share]) -> str:
-    verdicts = ((0.9, "very much alike"), (0.6, "alike"), (0.3, "somewhat alike"), (-2, "not alike"))
-    verdict = next(words for least, words in verdicts if similarity >= least)
-    alike = " and ".join(each.name for each in themes[:2] if each.share > 0.01)
-    apart = " and ".join(each.name for each in themes[:-3:-1] if each.share < -0.01)
+    verdict = next(words for least, words in _VERDICTS if similarity >= least)
+    alike = " and ".join(each.name for each in themes[:2] if each.share > _WORTH_A_WORD)
+    apart = " and ".join(each.name for each in themes[:-3:-1] if each.share < -_WORTH_A_WORD)
     reasons = [
         *([f"They agree most in {alike}."] if alike else []),
         *([f"They differ most in {apart}."] if apart else []),

@@ -1,108 +1,89 @@
-"""From queries to ranked files."""
+"""From the descriptors of a query to ranked files."""
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.arrays import Flags, Floats
-from pixkin.cache import Cache
-from pixkin.descriptors import describe
-from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values
-from pixkin.errors import InputError, check_choice
-from pixkin.images.decode import ImageLike, Region, decode_region
-from pixkin.learning.model import Model
-from pixkin.learning.predictions import required_model
-from pixkin.paths import as_path, is_within, same_file, stamp_of
-from pixkin.progress import Progress
-from pixkin.search.ranking import RANKINGS, Query, rank
+from pixkin.arrays import Floats
+from pixkin.bounds import MOST_EXAMPLES
+from pixkin.errors import InputError
+from pixkin.images.decode import Region
+from pixkin.indexing.locating import Source
+from pixkin.paths import same_file, stamp_of
+from pixkin.search.queries import described
+from pixkin.search.ranking import ClassModel, Query, rank
 from pixkin.search.space import Space
-from pixkin.store.files import File
-
-MOST_EXAMPLES = 2000
-
-
-@dataclass(frozen=True)
-class Search:
-    """What to rank by and among. With `predicted`, an image's predicted class counts for `label` too."""
-
-    k: int = 20
-    by: str = "auto"
-    under: bytes | None = None
-    label: str | None = None
-    predicted: bool = False
-    distinct: bool = False  # one file of each content
-
-    def __post_init__(self) -> None:
-        if self.k < 1:
-            raise InputError(f"k must be 1 or more, not {self.k}.")
-        check_choice("by", self.by, RANKINGS)
+from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 
 
-def own_files(images: Sequence[ImageLike]) -> Callable[[File], bool]:
-    """Recognises the files that these images were read from, under any of their names."""
-    known: dict[int | bytes, list[str]] = {}
-    for path in (os.path.expanduser(image) for image in images if isinstance(image, str | os.PathLike)):
-        for key in (stamp_of(os.stat(path))[3], os.fsencode(os.path.basename(path))):
-            known.setdefault(key, []).append(path)
-    return lambda file: any(
-        same_file(path, file.path) for key in (file.inode, file.name) for path in known.get(key, ())
-    )
+class Examples(NamedTuple):
+    """The descriptors of the examples and of the counter-examples, and the pictures that they came from."""
+
+    like: Floats
+    unlike: Floats
+    sources: Sequence[Source]
 
 
-def described(descriptor: Descriptor, images: Sequence[ImageLike], region: Region | None = None) -> Floats:
-    """A `region` is of the first image."""
-    if region is None or not images:
-        return describe(images, descriptor, workers=1 if len(images) < 8 else None)
-    part = as_floats(checked_values(descriptor, decode_region(images[0], descriptor.area, region)))
-    return np.vstack([part, described(descriptor, images[1:])])
+def examples_of(catalog: Catalog, like: Sequence[Source], unlike: Sequence[Source], region: Region | None) -> Examples:
+    """Describe a query. A `region` is of the first example. A file in a given folder that is unreadable is left out."""
+    if (count := len(like) + len(unlike)) > MOST_EXAMPLES:
+        raise InputError(f"A search takes at most {MOST_EXAMPLES:,} examples, not {count:,}.")
+    _, values, failed = described(catalog, like, region)
+    if not len(values):
+        raise InputError(
+            f"Cannot read {failed[0].path}: {failed[0].reason}." if failed else "Give at least one image to search for."
+        )
+    return Examples(values, described(catalog, unlike)[1], [*like, *unlike])
 
 
-def search(
-    cache: Cache, like: Floats, unlike: Floats, is_own: Callable[[File], bool], wanted: Search, progress: Progress
-) -> list[tuple[File, float]]:
-    """The best files for these descriptors, with their similarities. Exact copies go by path."""
-    if not len(like):
-        raise InputError("Give at least one image to search for.")
-    if len(like) + len(unlike) > MOST_EXAMPLES:
-        raise InputError(f"A search takes at most {MOST_EXAMPLES:,} examples, not {len(like) + len(unlike):,}.")
-    space, model = cache.space(progress), None
-    if not space:
-        return []
-    if wanted.by == "class" or (wanted.label and wanted.predicted):
-        model = required_model(cache, progress)
-    elif wanted.by == "auto":
-        model = cache.model(space, progress)
-    space = model.space if model else space
-    query, count = Query.of(np.vstack([like, unlike]), space, model), wanted.k + len(like) + len(unlike)
-    allowed = _allowed(cache, space, model, wanted)
-    rows, similarities = rank(space, model, query[: len(like)], count, wanted.by, query[len(like) :], allowed)
-    contents = space.contents(rows)
-    places = dict(zip(contents.tolist(), range(len(rows)), strict=True))
+def matches(
+    catalog: Catalog,
+    space: Space,
+    model: ClassModel | None,
+    examples: Examples,
+    wanted: Filter,
+    *,
+    k: int,
+    by: str,
+    distinct: bool,
+) -> list[tuple[Record, float]]:
+    """The `k` best files with their similarities, without the examples' own. Exact copies go by path."""
+    count = len(examples.like)
+    query = Query.of(np.vstack([examples.like, examples.unlike]), space, model)
+    passing = catalog.items.passing(wanted)
+    allowed = None if passing is None else space.flags(passing)
+    asked = min(k, len(space)) + len(examples.sources)
+    rows, similarities = rank(space, model, query[:count], asked, by, query[count:], allowed)
+    items = space.items(rows)
+    ranks = {item: place for place, item in enumerate(items.tolist())}
     shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
-    files = cache.catalog.files.with_contents(contents)
-    files = [file for file in files if (not wanted.under or is_within(file.folder, wanted.under)) and not is_own(file)]
-    files.sort(key=lambda file: (places[file.content], file.folder, file.name))
-    if wanted.distinct:
-        files = [next(copies) for _, copies in groupby(files, lambda file: file.content)]
-    return [(file, shown[places[file.content]]) for file in files[: wanted.k]]
+    is_own = _own_files(examples.sources)
+    # An item passed if any of its files did. Of its files, only those that pass by their own path are shown.
+    found = catalog.items.records(Filter(wanted.under, wanted.name, among=items))
+    records = sorted((record for record in found if not is_own(record)), key=lambda record: ranks[record.item])
+    if distinct:
+        records = [next(copies) for _, copies in groupby(records, lambda record: record.item)]
+    return [(record, shown[ranks[record.item]]) for record in records[:k]]
 
 
-def _allowed(cache: Cache, space: Space, model: Model | None, wanted: Search) -> Flags | None:
-    catalog, allowed = cache.catalog, None
-    if wanted.under:
-        if not catalog.files.folders_under(wanted.under):
-            raise InputError(f"The collection holds nothing from {as_path(wanted.under)}. See: pixkin info")
-        allowed = space.flags(catalog.files.contents_under(wanted.under))
-    if wanted.label is not None:
-        labelled = catalog.labels.contents_with(wanted.label)
-        if not len(labelled):
-            names = ", ".join(catalog.labels.names()[:20]) or "none yet"
-            raise InputError(f"No image has the label {wanted.label}. The labels are: {names}.")
-        flags = space.flags(labelled)
-        if model and wanted.predicted and wanted.label in model.names:
-            flags |= model.predicted_as(wanted.label)
-        allowed = flags if allowed is None else allowed & flags
-    return allowed
+def _own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
+    """Recognises a file that was given by path, under any of its names, and every file of a picture given by id."""
+    ids = {source.record.item for source in sources if source.record and source.image is None}
+    named = {source.record.path for source in sources if source.record and source.image is not None}
+    by_key: dict[int | bytes, list[str]] = {}
+    for path in (os.fspath(source.image) for source in sources if isinstance(source.image, str | os.PathLike)):
+        with suppress(OSError):
+            for key in (stamp_of(os.stat(path)).inode, os.fsencode(os.path.basename(path))):
+                by_key.setdefault(key, []).append(path)
+
+    def is_own(record: Record) -> bool:
+        aliases = (path for key in (record.inode, record.name) for path in by_key.get(key, ()))
+        return record.item in ids or record.path in named or any(same_file(path, record.path) for path in aliases)
+
+    return is_own

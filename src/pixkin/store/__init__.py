@@ -1,1 +1,1 @@
-"""What a collection keeps on disk: the SQLite catalog, which holds all SQL, snapshots, and the writer's lock."""
+"""All of a collection's SQL, with its snapshots and locks. docs/storage.md describes the format."""

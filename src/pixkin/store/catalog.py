@@ -8,59 +8,88 @@ from pixkin.descriptors.protocol import Descriptor, as_floats, fingerprint
 from pixkin.descriptors.sketch import Sketch
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import CollectionError
+from pixkin.store.annotations import Annotations
+from pixkin.store.change_log import ChangeLog
+from pixkin.store.contents import Contents
 from pixkin.store.database import Database
 from pixkin.store.files import Files
-from pixkin.store.labels import Labels
+from pixkin.store.items import Items
+from pixkin.store.settings import Identity, StoredSettings
 from pixkin.store.vectors import VectorTable
 
 THUMBNAILS = "thumbnails"  # a folder of the collection
 
 
-def identity(descriptor: Descriptor) -> list[str | None]:
-    """Its name and, for an object of the user's own, its fingerprint. One that has a name may be revised."""
-    return [descriptor.name, None if has_own_name(descriptor) else fingerprint(descriptor)]
+def identity_of(descriptor: Descriptor) -> Identity:
+    """How a collection remembers this descriptor."""
+    return Identity(descriptor.name, None if has_own_name(descriptor) else fingerprint(descriptor))
 
 
 class Catalog:
+    """`parts` are the vector tables of the descriptor, which may be a sum. `tables` has the sketches too."""
+
     def __init__(self, database: Database, descriptor: Descriptor) -> None:
         self.database = database
+        self.settings = StoredSettings(database)
         self.files = Files(database)
-        self.labels = Labels(database)
+        self.contents = Contents(database)
+        self.items = Items(database)
+        self.annotations = Annotations(database)
+        self.log = ChangeLog(database, self.annotations)
         self.sketches = VectorTable(database, Sketch())
         self.use(descriptor)
 
+    @classmethod
+    def open(cls, database: Database, asked: Descriptor | None, device: str) -> "Catalog":
+        """The catalog with its own descriptor. Raises CollectionError if another was `asked` for."""
+        stored = StoredSettings(database).descriptor
+        if asked is None and stored.fingerprint is not None:
+            raise CollectionError(
+                f"{database.folder} uses your own descriptor {stored.name}. Open it in Python, and pass that."
+            )
+        descriptor = asked or get_descriptor(stored.name, device)
+        if identity_of(descriptor) != stored:
+            other = descriptor.name if descriptor.name != stored.name else "one with other settings"
+            raise CollectionError(
+                f"{database.folder} uses the descriptor {stored.name}, not {other}. "
+                "To change it, run: pixkin index --change-descriptor NAME"
+            )
+        return cls(database, descriptor)
+
     def use(self, descriptor: Descriptor) -> None:
+        """Read and write the tables of this descriptor from now on."""
         self.descriptor = descriptor
         self.parts = [VectorTable(self.database, part) for part in parts_of(descriptor)]
         self.tables = [*self.parts, self.sketches]
 
     def follow(self) -> None:
-        """Go over to the collection's descriptor, if another program has changed that."""
-        name, mark = self.database.setting("descriptor")
-        if name != self.descriptor.name:
-            if mark is not None:
+        """Switch to the collection's descriptor, if another program has changed that."""
+        stored = self.settings.descriptor
+        if stored.name != self.descriptor.name:
+            if stored.fingerprint is not None:
                 raise CollectionError(
-                    f"{self.database.folder} now uses the descriptor {name}. Open it again with that."
+                    f"{self.database.folder} now uses the descriptor {stored.name}. Open it again with that."
                 )
-            self.use(get_descriptor(name))
+            self.use(get_descriptor(stored.name))
 
     @property
     def fingerprint(self) -> str:
+        """Changes whenever `values` would mean something else."""
         return "+".join(table.fingerprint for table in self.parts)
 
-    def values(self, contents: Ints) -> Floats:
-        """The descriptors of these contents."""
-        parts = [as_floats(table.get(contents)) for table in self.parts]
+    def values(self, items: Ints | list[int]) -> Floats:
+        """The descriptors of these items, one row each."""
+        parts = [as_floats(table.get(items)) for table in self.parts]
         return np.hstack(parts) if len(parts) > 1 else parts[0]
 
-    def lacking(self, among: Ints | list[int] | None = None) -> dict[int, list[int]]:
-        """For a content that is not fully described, the numbers of the `tables` that lack it.
+    def undescribed(self, among: Ints | list[int] | None = None) -> dict[int, list[int]]:
+        """For each item that is not fully described, the positions in `tables` of those that have no row for it.
 
-        Only a table that was added to a filled collection can lack any, and the setting `describing` lists those.
+        That happens only to a table that was added to a filled collection, until every file has been read again.
         """
         found: dict[int, list[int]] = {}
-        describing = self.database.setting("describing") or []
+        incomplete = self.settings.incomplete
         for number, table in enumerate(self.tables):
-            for content in table.lacking(among) if describing and table.fingerprint in describing else ():
-                found.setdefault(content, []).append(number)
+            for item in table.undescribed(among) if incomplete and table.fingerprint in incomplete else ():
+                found.setdefault(item, []).append(number)
         return found

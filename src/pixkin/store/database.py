@@ -1,11 +1,11 @@
-"""Connections, transactions and settings of the catalog, with SQLite's errors told in plain words."""
+"""Connections to the catalog and its transactions, with SQLite's errors told in plain words."""
 
 import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,15 @@ import numpy as np
 from pixkin.arrays import Ints
 from pixkin.errors import BusyError, CollectionError
 from pixkin.paths import IGNORE_MARK
-from pixkin.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
+from pixkin.store import migration
+from pixkin.store.filters import name_matches
+from pixkin.store.schema import APPLICATION_ID, FORMAT_VERSION, NEW_CATALOG, PAGE_SIZE
 
 CATALOG = "catalog.sqlite"
-_BUSY_SECONDS = 60
-_ROWS_A_STATEMENT = 128
+_BUSY_SECONDS = 60  # longer than any one transaction of pixkin's, a migration included
+_ROWS_A_STATEMENT = 128  # times the widest row, this is far under SQLite's limit of 32,766 values
+_CACHE_KILOBYTES = 32_000  # holds the indexes of a few hundred thousand files
+_UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL)
 
 
 class _Connection(sqlite3.Connection):
@@ -37,6 +41,7 @@ class Database:
         self._local = threading.local()
 
     def exists(self) -> bool:
+        """Whether the collection has been created."""
         return os.path.isfile(self.folder / CATALOG)
 
     def claim_folder(self) -> None:
@@ -49,21 +54,22 @@ class Database:
             if not (self.folder / IGNORE_MARK).exists():
                 (self.folder / IGNORE_MARK).touch()
 
-    def create(self, settings: dict[str, Any]) -> None:
+    def create(self, settings: Mapping[str, object]) -> None:
         """Write a new catalog, which appears whole or not at all. The caller holds the writer's lock."""
         draft = self.folder / f"{CATALOG}.new"
         with self.plain_errors():
             for leftover in self.folder.glob(f"{CATALOG}[.-]*"):
                 leftover.unlink()
             with closing(sqlite3.connect(draft)) as connection, connection:
-                connection.executescript(SCHEMA)
+                for statement in (f"PRAGMA page_size = {PAGE_SIZE}", "BEGIN", *NEW_CATALOG):
+                    connection.execute(statement)
                 connection.executemany(
-                    "INSERT INTO settings VALUES (?, ?)",
-                    [(key, json.dumps(v)) for key, v in settings.items()],
+                    "INSERT INTO settings VALUES (?, ?)", [(key, json.dumps(value)) for key, value in settings.items()]
                 )
             draft.replace(self.folder / CATALOG)
 
     def close(self) -> None:
+        """Let go of the catalog. The next call opens it again."""
         self._local = threading.local()
 
     @contextmanager
@@ -75,10 +81,9 @@ class Database:
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> CollectionError:
-        code = getattr(error, "sqlite_errorcode", 0) & 255
-        if code == sqlite3.SQLITE_BUSY:
+        if _code_of(error) == sqlite3.SQLITE_BUSY:
             return BusyError(f"The collection {self.folder} is held by another program. Try again later.")
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if _code_of(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             return CollectionError(
                 f"The catalog of {self.folder} is damaged ({error}). Restore it from a backup, or index into a "
                 "new collection."
@@ -91,58 +96,87 @@ class Database:
     def _connection(self) -> sqlite3.Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            if not self.exists():
-                raise CollectionError(f"There is no collection at {self.folder}. Make one with: pixkin index FOLDER")
-            connection = sqlite3.connect(
-                self.folder / CATALOG,
-                _BUSY_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-                factory=_Connection,
-            )
-            if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-                raise CollectionError(f"The catalog of {self.folder} is damaged, or is not pixkin's.")
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > FORMAT_VERSION:
-                raise CollectionError(
-                    f"The collection {self.folder} has format {version}, which is newer than this pixkin's format "
-                    f"{FORMAT_VERSION}. Upgrade pixkin."
-                )
-            connection.execute("PRAGMA cache_size = -32000")
-            connection.execute("PRAGMA foreign_keys = ON")
-            self._local.connection = connection
+            connection = self._local.connection = self._connect()
         return connection
 
-    def rows(self, sql: str, *values: Any) -> list[Any]:
+    def _connect(self) -> _Connection:
+        if not self.exists():
+            raise CollectionError(f"There is no collection at {self.folder}. Make one with: pixkin index FOLDER")
+        connection = sqlite3.connect(
+            self.folder / CATALOG, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise CollectionError(f"The catalog of {self.folder} is damaged, or is not pixkin's.")
+        connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
+        version = migration.format_of(connection)
+        if version > FORMAT_VERSION:
+            raise CollectionError(
+                f"The collection {self.folder} has format {version}, which is newer than this pixkin's format "
+                f"{FORMAT_VERSION}. Upgrade pixkin."
+            )
+        if version < FORMAT_VERSION:
+            self._upgrade(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.create_function("name_matches", 2, name_matches, deterministic=True)
+        return connection
+
+    def _upgrade(self, connection: sqlite3.Connection) -> None:
+        try:
+            migration.migrate(connection)
+        except sqlite3.OperationalError as error:
+            if _code_of(error) not in _UNWRITABLE:
+                raise
+            migration.view_as_current(connection)
+            return
+        for leftover in self.folder.glob("lessons[-.]*"):  # format 1's name for the model
+            with suppress(OSError):
+                leftover.unlink()
+
+    def format(self) -> int:
+        """The version of the format on disk."""
+        return int(self.value("PRAGMA user_version"))
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        """Run one statement, and return all of its rows."""
         try:
             return self._connection().execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
 
-    def value(self, sql: str, *values: Any) -> Any:
+    def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         found = self.rows(sql, *values)
         return found[0][0] if found else None
 
-    def many(self, sql: str, values: Iterable[Sequence[Any]]) -> None:
+    def ids(self, sql: str, *values: object) -> Ints:
+        """The one column of integers that a statement selects."""
+        found = self.rows(sql, *values)
+        return np.fromiter(chain.from_iterable(found), np.int64, len(found))
+
+    def many(self, sql: str, values: Iterable[Sequence[object]]) -> None:
+        """Run one statement for each row of `values`."""
         with self.plain_errors():
             self._connection().executemany(sql, values)
 
-    def insert(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[Any]:
-        """Run a statement with many rows in place of its `...`.
+    def in_bulk(self, sql: str, rows: Sequence[Sequence[object]]) -> list[Any]:
+        """Run a statement with many rows in place of its `...`, and return what it selects.
 
-        Python lets go of the GIL for every statement, and beside busy workers each one then waits to get it back.
+        This is faster than `many` beside busy threads: Python lets go of the GIL for every statement, and must then
+        wait to get it back.
         """
-        returned = []
+        selected = []
         for start in range(0, len(rows), _ROWS_A_STATEMENT):
             part = rows[start : start + _ROWS_A_STATEMENT]
             marks = f"({','.join('?' * len(part[0]))})"
-            returned += self.rows(sql.replace("...", ",".join([marks] * len(part))), *chain.from_iterable(part))
-        return returned
+            selected += self.rows(sql.replace("...", ",".join([marks] * len(part))), *chain.from_iterable(part))
+        return selected
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
-        """All or nothing, and one consistent state for reading. Inside another, it is part of that one."""
+        """All or nothing, and one consistent state for reading. Inside another, it is part of that one.
+
+        One that changes anything raises the collection's revision.
+        """
         with self.plain_errors():
             connection = self._connection()
         if connection.in_transaction:
@@ -159,15 +193,6 @@ class Database:
             if connection.in_transaction:
                 self.rows("ROLLBACK")
 
-    def setting(self, key: str) -> Any:
-        """A stored value, or None. `revision` rises with every transaction that changes anything."""
-        return json.loads(self.value("SELECT value FROM settings WHERE key = ?", key) or "null")
-
-    def set_setting(self, key: str, value: Any) -> None:
-        with self.transaction():
-            if self.setting(key) != value:
-                self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
-
     def damage(self) -> list[str]:
         """What SQLite's own checks find."""
         found = [text for (text,) in self.rows("PRAGMA integrity_check(5)") if text != "ok"]
@@ -175,10 +200,5 @@ class Database:
         return found + [f"some {table} refer to {parent} that are gone" for table, parent in sorted(broken)]
 
 
-def id_list(ids: Any) -> str:
-    """Any number of integers as one parameter, for `json_each(?)`."""
-    return json.dumps(ids.tolist() if hasattr(ids, "tolist") else list(ids))
-
-
-def int_column(rows: list[Any]) -> Ints:
-    return np.fromiter(chain.from_iterable(rows), np.int64, len(rows))
+def _code_of(error: Exception) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 255

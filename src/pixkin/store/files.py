@@ -1,250 +1,150 @@
-"""The catalog's record of folders, files and their contents."""
+"""The catalog's record of folders and the files in them."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from pixkin.arrays import Ints
-from pixkin.paths import Stamp, stamp_of
-from pixkin.store.database import Database, id_list, int_column
-
-_UNDER = "folder IN (SELECT id FROM folders WHERE path = ?1 OR (path >= ?2 AND path < ?3))"
-_FILE = (
-    "SELECT files.id, path, files.name, content, inode, size, mtime, labels.name"
-    " FROM files JOIN folders ON folders.id = folder LEFT JOIN labels USING (content)"
-)
+from pixkin.paths import Stamp
+from pixkin.store.database import Database
+from pixkin.store.filters import FOLDERS_UNDER, IN_IDS, id_list, path_range
 
 
 class File(NamedTuple):
-    """An image file as the catalog knows it."""
+    """A file as the last scan left it. `content` is None if it is no image, or could not be read."""
 
+    size: int
+    mtime: int
+    ctime: int
+    inode: int
     id: int
     folder: bytes
     name: bytes
-    content: int
-    inode: int
-    size: int
-    mtime: int
-    label: str | None
+    content: int | None
+    missing: bool
+    retry: bool
 
     @property
     def path(self) -> bytes:
+        """The file's whole path."""
         return os.path.join(self.folder, self.name)
 
-    def status(self) -> os.stat_result | None:
-        """None unless the file is still as it was indexed."""
-        try:
-            status = os.stat(self.path)
-        except OSError:
-            return None
-        return status if stamp_of(status)[:2] == (self.size, self.mtime) else None
 
+class Entry(NamedTuple):
+    """What to store of a file that has been read: its `content`, or its `problem`, or neither if it is no image."""
 
-def _range(folder: bytes) -> tuple[bytes, bytes, bytes]:
-    prefix = os.path.join(folder, b"")
-    return folder, prefix, prefix[:-1] + bytes([prefix[-1] + 1])
+    folder: bytes
+    name: bytes
+    stamp: Stamp
+    content: int | None
+    problem: str | None = None
+    retry: bool = False
+    missing: bool = False
 
 
 class Files:
+    """The tables `roots`, `folders` and `files`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def roots(self) -> list[bytes]:
+        """The folders that the user named."""
         return [path for (path,) in self._database.rows("SELECT path FROM roots ORDER BY path")]
 
-    def add_roots(self, roots: Iterable[bytes]) -> None:
-        self._database.many("INSERT OR IGNORE INTO roots VALUES (?)", ((root,) for root in roots))
+    def root_options(self) -> dict[bytes, str]:
+        """For each root, how it is to be indexed, as JSON."""
+        return dict(self._database.rows("SELECT path, options FROM roots ORDER BY path"))
+
+    def add_root(self, root: bytes, options: str = "{}") -> None:
+        """Remember a folder. One that is known keeps its options."""
+        self._database.rows("INSERT OR IGNORE INTO roots VALUES (?, ?)", root, options)
+
+    def folders(self) -> dict[int, bytes]:
+        """Every folder that holds a file, by id."""
+        return dict(self._database.rows("SELECT id, path FROM folders"))
+
+    def folders_under(self, top: bytes) -> dict[bytes, int]:
+        """The ids of the folders that hold a file, at or below `top`."""
+        sql = f"SELECT path, id FROM folders WHERE id IN ({FOLDERS_UNDER})"
+        return dict(self._database.rows(sql, *path_range(top)))
 
     def count(self, *, missing: bool = False, under: bytes | None = None) -> int:
         """The number of image files that were, or were not, there at the last scan."""
         sql = f"SELECT count(*) FROM files WHERE content IS NOT NULL AND missing = {int(missing)}"
-        return int(self._database.value(f"{sql} AND {_UNDER}", *_range(under)) if under else self._database.value(sql))
+        if under is None:
+            return int(self._database.value(sql))
+        return int(self._database.value(f"{sql} AND folder IN ({FOLDERS_UNDER})", *path_range(under)))
 
     def failures(self) -> list[tuple[bytes, str]]:
+        """The present files that could not be read, each with the reason."""
         rows = self._database.rows(
             "SELECT path, name, problem FROM files JOIN folders ON folders.id = folder"
             " WHERE problem IS NOT NULL AND NOT missing"
         )
         return sorted((os.path.join(folder, name), problem) for folder, name, problem in rows)
 
-    def _select(self, condition: str, *values: Any) -> list[File]:
-        return list(map(File._make, self._database.rows(f"{_FILE} WHERE {condition}", *values)))
+    def in_folder(self, folder: int) -> dict[bytes, File]:
+        """The files of one folder, by name."""
+        return {file.name: file for file in self._select("folder = ?", folder)}
 
-    def with_contents(self, contents: Ints | Sequence[int]) -> list[File]:
-        """The present files that hold any of these contents."""
-        return self._select("content IN (SELECT value FROM json_each(?)) AND missing = 0", id_list(contents))
+    def under(self, top: bytes) -> list[File]:
+        """Every file at or below `top`, missing ones too."""
+        return self._select(f"folder IN ({FOLDERS_UNDER})", *path_range(top))
 
-    def one_each(self, contents: Ints) -> list[File]:
-        """The first present file of each content, in the order given."""
-        files = {
-            file.content: file for file in sorted(self.with_contents(contents), key=lambda f: f.path, reverse=True)
-        }
-        return [files[content] for content in contents.tolist() if content in files]
-
-    def present(self) -> list[File]:
-        return self._select("content IS NOT NULL AND missing = 0")
-
-    def findable(self, *, labelled: bool = False) -> list[File]:
-        """The present image files, and the missing ones whose content is nowhere else."""
-        return self._select(
-            f"{'labels.name' if labelled else 'content'} IS NOT NULL AND (missing = 0 OR NOT EXISTS"
-            " (SELECT 1 FROM files other WHERE other.content = files.content AND other.missing = 0))"
-        )
-
-    def content_at(self, folder: bytes, name: bytes) -> int | None:
-        content: int | None = self._database.value(
-            "SELECT content FROM files JOIN folders ON folders.id = folder WHERE path = ? AND name = ?", folder, name
-        )
-        return content
-
-    def content_with(self, digest: bytes) -> int | None:
-        content: int | None = self._database.value(
-            "SELECT content FROM contents JOIN files ON content = contents.id WHERE hash = ? LIMIT 1", digest
-        )
-        return content
+    def with_contents(self, contents: Iterable[int]) -> list[File]:
+        """The files, present or missing, that hold any of these contents."""
+        return self._select(f"content {IN_IDS}", id_list(contents))
 
     def with_inodes(self, inodes: Iterable[int]) -> list[File]:
-        return self._select("inode IN (SELECT value FROM json_each(?)) AND NOT missing", id_list(inodes))
+        """The present files that had one of these inode numbers."""
+        return self._select(f"inode {IN_IDS} AND NOT missing", id_list(inodes))
 
     def holders(self, contents: Iterable[int]) -> Counter[int]:
         """How many files, present or missing, hold each of `contents`."""
-        sql = "SELECT content FROM files WHERE content IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT content FROM files WHERE content {IN_IDS}"
         return Counter(content for (content,) in self._database.rows(sql, id_list(contents)))
 
-    def live_contents(self) -> Ints:
-        """The contents of present files, in the order of their hashes, which no accident of history affects."""
-        return int_column(
-            self._database.rows(
-                "SELECT id FROM contents WHERE EXISTS"
-                " (SELECT 1 FROM files WHERE content = contents.id AND missing = 0) ORDER BY hash"
-            )
-        )
-
-    def contents_under(self, top: bytes) -> Ints:
-        sql = f"SELECT content FROM files WHERE {_UNDER} AND content IS NOT NULL AND NOT missing"
-        return int_column(self._database.rows(sql, *_range(top)))
-
-    def repeated_contents(self) -> Ints:
-        """The contents that more than one present file holds."""
-        sql = "SELECT content FROM files WHERE missing = 0 AND content IS NOT NULL GROUP BY content HAVING count(*) > 1"
-        return int_column(self._database.rows(sql))
-
-    def dimensions(self, contents: Ints | Sequence[int]) -> dict[int, tuple[int, int]]:
-        """The upright width and height of these contents."""
-        sql = "SELECT id, width, height FROM contents WHERE id IN (SELECT value FROM json_each(?))"
-        return {content: (width, height) for content, width, height in self._database.rows(sql, id_list(contents))}
-
-    def changes(self) -> tuple[Ints, Ints]:
-        """The contents whose files came or went since the snapshot: those present now, and those not."""
+    def contents_only_in(self, files: Sequence[int]) -> list[int]:
+        """The contents that no file holds, or held until its last edit, other than these."""
         rows = self._database.rows(
-            "SELECT content, EXISTS (SELECT 1 FROM files WHERE files.content = changes.content AND missing = 0)"
-            " FROM changes ORDER BY content"
+            f"WITH kept AS (SELECT content, previous FROM files WHERE id NOT {IN_IDS})"
+            " SELECT id FROM contents EXCEPT SELECT content FROM kept EXCEPT SELECT previous FROM kept",
+            id_list(files),
         )
-        table = np.array(rows, np.int64).reshape(-1, 2)
-        return table[table[:, 1] == 1, 0], table[table[:, 1] == 0, 0]
+        return [content for (content,) in rows]
 
-    def keep_changes(self, contents: Ints | Sequence[int]) -> None:
-        self._database.rows(
-            "DELETE FROM changes WHERE content NOT IN (SELECT value FROM json_each(?))", id_list(contents)
-        )
-
-    def hashes(self, sizes: Iterable[int]) -> list[tuple[bytes, int, int]]:
-        """The hash, id and size of the contents that have one of these sizes in bytes."""
-        sql = "SELECT hash, id, size FROM contents WHERE size IN (SELECT value FROM json_each(?))"
-        return self._database.rows(sql, id_list(sizes))
-
-    def page(self, offset: int, limit: int, label: str | None, under: bytes | None) -> tuple[int, Ints]:
-        """How many present contents pass the filters, and some of them."""
-        sql = (
-            "FROM files WHERE content IS NOT NULL AND missing = 0"
-            f"{f' AND {_UNDER}' if under else ''}"
-            f"{' AND content IN (SELECT content FROM labels WHERE name = ?)' if label is not None else ''}"
-        )
-        values = (*(_range(under) if under else ()), *(() if label is None else (label,)))
-        rows = self._database.rows(
-            f"SELECT DISTINCT content {sql} ORDER BY content LIMIT ? OFFSET ?", *values, limit, offset
-        )
-        return self._database.value(f"SELECT count(DISTINCT content) {sql}", *values), int_column(rows)
-
-    def folders(self) -> dict[int, bytes]:
-        return dict(self._database.rows("SELECT id, path FROM folders"))
-
-    def folders_under(self, top: bytes) -> dict[bytes, int]:
-        return dict(
-            self._database.rows("SELECT path, id FROM folders WHERE path = ? OR (path >= ? AND path < ?)", *_range(top))
-        )
-
-    def records(self, folder: int) -> dict[bytes, tuple[Any, ...]]:
-        """By name: size, mtime, ctime, inode, id, content, missing, retry."""
-        rows = self._database.rows(
-            "SELECT size, mtime, ctime, inode, id, content, missing, retry, name FROM files WHERE folder = ?",
-            folder,
-        )
-        return {row[-1]: row for row in rows}
-
-    def set_missing(self, ids: Sequence[int], missing: bool) -> None:
-        self._database.rows(
-            "UPDATE files SET missing = ? WHERE id IN (SELECT value FROM json_each(?))", missing, id_list(ids)
-        )
+    def set_missing(self, files: Sequence[int], missing: bool) -> None:
+        """Note that these files have gone, or are back."""
+        self._database.rows(f"UPDATE files SET missing = ? WHERE id {IN_IDS}", missing, id_list(files))
 
     def set_inodes(self, inodes: Iterable[tuple[int, int]]) -> None:
+        """Store new inode numbers, each after its file's id."""
         self._database.many("UPDATE files SET inode = ?2 WHERE id = ?1", inodes)
 
-    def folder_id(self, path: bytes) -> int:
-        self._database.rows("INSERT OR IGNORE INTO folders (path) VALUES (?)", path)
-        return int(self._database.value("SELECT id FROM folders WHERE path = ?", path))
-
-    def add_contents(self, contents: dict[bytes, tuple[int, int, int]]) -> dict[bytes, int]:
-        """Store hashes with their size in bytes, width and height, and return their ids."""
-        found = self._database.insert(
-            "INSERT INTO contents (hash, size, width, height) VALUES ..."
-            " ON CONFLICT (hash) DO UPDATE SET size = excluded.size RETURNING hash, id",
-            [(digest, *sizes) for digest, sizes in contents.items()],
-        )
-        return dict(found)
-
-    def put(self, rows: Iterable[tuple[int, bytes, Stamp, int | None, str | None, bool]]) -> None:
-        """Store (folder, name, stamp, content, problem, retry). A content that is replaced becomes `previous`."""
-        self._database.insert(
-            "INSERT INTO files (folder, name, size, mtime, ctime, inode, content, problem, retry)"
+    def put(self, entries: Sequence[Entry]) -> None:
+        """Store these files. Where a file's content is replaced, the old one is kept as `previous`."""
+        folders = {path: self._folder_id(path) for path in dict.fromkeys(entry.folder for entry in entries)}
+        self._database.in_bulk(
+            "INSERT INTO files (folder, name, size, mtime, ctime, inode, content, problem, retry, missing)"
             " VALUES ... ON CONFLICT (folder, name) DO UPDATE SET"
             " size = excluded.size, mtime = excluded.mtime, ctime = excluded.ctime, inode = excluded.inode,"
             " previous = nullif(coalesce(previous, content), excluded.content), content = excluded.content,"
-            " problem = excluded.problem, retry = excluded.retry, missing = 0",
-            [(folder, name, *stamp, *rest) for folder, name, stamp, *rest in rows],
+            " problem = excluded.problem, retry = excluded.retry, missing = excluded.missing",
+            [(folders[folder], name, *stamp, *rest) for folder, name, stamp, *rest in entries],
         )
 
     def take_missing(self, content: int) -> bool:
-        """Drop one missing file of this content, since it has turned up under another name."""
-        return bool(
-            self._database.rows(
-                "DELETE FROM files WHERE id = (SELECT id FROM files WHERE content = ? AND missing = 1 LIMIT 1)"
-                " RETURNING id",
-                content,
-            )
-        )
+        """Drop one missing file of this content, since it has turned up under another name. False if it has none."""
+        file = self._database.value("SELECT id FROM files WHERE content = ? AND missing = 1 LIMIT 1", content)
+        if file is not None:
+            self._database.rows("DELETE FROM files WHERE id = ?", file)
+        return file is not None
 
-    def doomed(self, folders: Sequence[bytes], missing_only: bool) -> tuple[list[int], int, list[int]]:
-        """What `forget` would take: file ids, how many of them are images, and the contents left with no file."""
-        condition = "missing" if missing_only else "1"
-        sql = f"SELECT id, content, previous FROM files WHERE {condition}"
-        rows = {row for top in folders for row in self._database.rows(f"{sql} AND {_UNDER}", *_range(top))}
-        ids = [row[0] for row in rows]
-        orphans = self._database.rows(
-            "WITH kept AS (SELECT content, previous FROM files WHERE id NOT IN (SELECT value FROM json_each(?)))"
-            " SELECT id FROM contents EXCEPT SELECT content FROM kept EXCEPT SELECT previous FROM kept",
-            id_list(ids),
-        )
-        return ids, sum(row[1] is not None for row in rows), [content for (content,) in orphans]
-
-    def delete(self, ids: Sequence[int], contents: Sequence[int], roots: Iterable[bytes]) -> None:
-        self._database.rows("DELETE FROM files WHERE id IN (SELECT value FROM json_each(?))", id_list(ids))
-        self._database.rows("DELETE FROM labels WHERE content IN (SELECT value FROM json_each(?))", id_list(contents))
-        self._database.rows("DELETE FROM contents WHERE id IN (SELECT value FROM json_each(?))", id_list(contents))
-        self._database.rows("DELETE FROM folders WHERE id NOT IN (SELECT folder FROM files)")
+    def delete(self, files: Sequence[int], roots: Iterable[bytes] = ()) -> None:
+        """Drop these files and roots, and the folders that are left empty."""
+        self._database.rows(f"DELETE FROM files WHERE id {IN_IDS}", id_list(files))
+        self._database.rows("DELETE FROM folders WHERE NOT EXISTS (SELECT 1 FROM files WHERE folder = folders.id)")
         self._database.many("DELETE FROM roots WHERE path = ?", ((root,) for root in roots))
 
     def edits(self) -> list[tuple[int, int]]:
@@ -254,4 +154,19 @@ class Files:
         )
 
     def settle_edits(self) -> None:
+        """Note that the labels have followed the `edits`."""
         self._database.rows("UPDATE files SET previous = NULL WHERE previous IS NOT NULL AND content IS NOT NULL")
+
+    def _folder_id(self, path: bytes) -> int:
+        if (known := self._database.value("SELECT id FROM folders WHERE path = ?", path)) is not None:
+            return int(known)
+        self._database.rows("INSERT INTO folders (path) VALUES (?)", path)
+        return int(self._database.value("SELECT last_insert_rowid()"))
+
+    def _select(self, condition: str, *values: object) -> list[File]:
+        rows = self._database.rows(
+            "SELECT size, mtime, ctime, inode, files.id, path, name, content, missing, retry"
+            f" FROM files JOIN folders ON folders.id = folder WHERE {condition}",
+            *values,
+        )
+        return list(map(File._make, rows))

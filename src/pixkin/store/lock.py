@@ -6,11 +6,12 @@ from contextlib import ExitStack, contextmanager
 from pixkin.errors import BusyError
 from pixkin.store.database import Database
 
-_REFIT_SECONDS = 300
+_REFIT_SECONDS = 300  # far longer than fitting a million pictures takes
 
 
 @contextmanager
 def writer_lock(database: Database, wait: float = 3, job: str = "index") -> Iterator[None]:
+    """Hold the lock of one `job`. Raises BusyError if it is not free within `wait` seconds."""
     import filelock
 
     lock = filelock.FileLock(database.folder / f"{job}.lock")
@@ -39,6 +40,6 @@ def changing(database: Database) -> Iterator[None]:
 
 @contextmanager
 def refitting_if_idle(database: Database) -> Iterator[None]:
-    """The writer's lock for a reader, which waits for no one."""
+    """The writer's lock, for a reader that wants to store a snapshot. Raises BusyError at once if it is held."""
     with writer_lock(database, wait=0, job="refit"), writer_lock(database, wait=0):
         yield

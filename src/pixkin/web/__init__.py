@@ -1,1 +1,1 @@
-"""The REST API and the page. They parse, call a `Gallery` and present."""
+"""The REST API and the page. They parse, call a `Collection` and present. Threads and uploads are theirs."""

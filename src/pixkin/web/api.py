@@ -1,5 +1,6 @@
 """The routes under /api."""
 
+import io
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,14 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.params import Depends
 from fastapi.security import HTTPBearer
 
-from pixkin.gallery import pictures
-from pixkin.gallery.copies import CopyPage
-from pixkin.gallery.exploring import AXES, Plane, Twig
-from pixkin.gallery.gallery import Folder, Status, Upload
-from pixkin.gallery.pictures import Detail, Page
-from pixkin.gallery.teaching import Change, Classes
-from pixkin.search.explanations import Explanation
-from pixkin.search.matching import Search
+from pixkin.bounds import PLANE_AXES
+from pixkin.errors import InputError, NotFoundError
+from pixkin.results import Change, Classes, Explanation, UndoReport
+from pixkin.text import printable
+from pixkin.web.jobs import Activity
+from pixkin.web.replies import BranchIds, Card, Cards, Copies, CopiesPage, Detail, FolderName, PlaneIds, Relabelled
 from pixkin.web.requests import (
     Asked,
     BranchBody,
@@ -23,12 +22,17 @@ from pixkin.web.requests import (
     Id,
     LabelBody,
     Limit,
-    Name,
     Offset,
+    Pictures,
     Problem,
+    RenameBody,
     SearchBody,
     Served,
+    Sort,
+    Wanted,
 )
+from pixkin.web.service import Status
+from pixkin.web.uploads import Upload
 
 router = APIRouter(
     prefix="/api",
@@ -37,163 +41,203 @@ router = APIRouter(
 )
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": _BINARY}}}}
-Axis = Annotated[int, Query(ge=1, le=AXES)]
+_PREVIEW_SIDE, _MOST_FOLDERS, _MOSAIC = 1600, 500, 6
+Factor = Annotated[int, Query(ge=1, le=PLANE_AXES)]
 
 
 def _jpeg(data: bytes) -> Response:
-    # An id means another picture in another collection, which the browser tells by its other token.
+    # The same id is another picture in another collection. That has another cookie, so the browser keeps them apart.
     return Response(
         data, media_type="image/jpeg", headers={"cache-control": "private, max-age=86400", "vary": "Cookie"}
     )
 
 
 @router.get("/status")
-def status(gallery: Served) -> Status:
+def status(service: Served) -> Status:
     """The collection's size, and what is going on in the background."""
-    return gallery.status()
+    return service.status()
 
 
 @router.post("/rescan", status_code=202)
-def rescan(gallery: Served) -> Status:
+def rescan(service: Served) -> Status:
     """Start looking for new and changed files in the known folders."""
-    gallery.index()
-    return gallery.status()
+    service.index()
+    return service.status()
 
 
 @router.get("/folders")
-def folders(gallery: Served) -> list[Folder]:
+def folders(pictures: Pictures) -> list[FolderName]:
     """Folders to filter by: the 500 nearest the top."""
-    return gallery.folders()
+    found = pictures.folders()
+    nearest = set(sorted(found, key=lambda folder: len(folder.path.parts))[:_MOST_FOLDERS])
+    return [FolderName(folder.id, printable(folder.name)) for folder in found if folder in nearest]
 
 
 @router.get("/images")
 def images(
-    gallery: Served, offset: Offset = 0, limit: Limit = 100, label: Name | None = None, folder: Id | None = None
-) -> Page:
-    """A page of the pictures, in the order in which they were indexed. Exact copies share an id."""
-    return gallery.page(offset, limit, label, folder)
+    pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: Limit = 100, sort: Sort = "id", reverse: bool = False
+) -> Cards:
+    """A page of the pictures, by default in the order in which they were indexed. Exact copies share an id."""
+    page = pictures.pictures(sort=sort, reverse=reverse, offset=offset, limit=limit, distinct=True, **wanted)
+    return Cards.of(page, page.total, confidences=sort == "confidence")
 
 
 @router.get("/images/{id}")
-def image(gallery: Served, id: Id) -> Detail:
+def image(pictures: Pictures, id: Id) -> Detail:
     """One picture's files, size, and label or prediction."""
-    return gallery.detail(id)
+    if files := pictures.pictures(ids=[id]):
+        return Detail.of(files)
+    raise NotFoundError(f"The file of picture {id} was not there at the last scan.")
 
 
 @router.get("/images/{id}/thumbnail", **_JPEG)
-def thumbnail(gallery: Served, id: Id) -> Response:
+def thumbnail(pictures: Pictures, id: Id) -> Response:
     """The picture as a JPEG of up to 320 pixels."""
-    return _jpeg(pictures.preview(gallery.catalog, id, pictures.SMALL))
+    return _jpeg(pictures.thumbnail(id))
 
 
 @router.get("/images/{id}/preview", **_JPEG)
-def preview(gallery: Served, id: Id) -> Response:
+def preview(pictures: Pictures, id: Id) -> Response:
     """The picture as a JPEG of up to 1,600 pixels."""
-    return _jpeg(pictures.preview(gallery.catalog, id, pictures.LARGE))
+    return _jpeg(pictures.thumbnail(id, _PREVIEW_SIDE))
 
 
 @router.post(
     "/uploads", openapi_extra={"requestBody": {"required": True, "content": {"application/octet-stream": _BINARY}}}
 )
-async def upload(gallery: Served, request: Request) -> Upload:
+async def upload(service: Served, request: Request) -> Upload:
     """Send a picture's bytes, to search with. It stays in memory for a while, and never joins the collection."""
-    return await run_in_threadpool(gallery.upload, await request.body())
+    data = await request.body()
+    return service.uploads.add(data, *await run_in_threadpool(service.collection.dimensions, data))
 
 
 @router.get("/uploads/{id}")
-def uploaded(gallery: Served, id: str) -> Upload:
+def uploaded(service: Served, id: str) -> Upload:
     """An upload's size."""
-    return gallery.uploaded(id)[1]
+    return service.uploads.get(id)[1]
 
 
 @router.get("/uploads/{id}/preview", **_JPEG)
-def upload_preview(gallery: Served, id: str) -> Response:
+def upload_preview(service: Served, id: str) -> Response:
     """An upload as a JPEG."""
-    return _jpeg(pictures.as_jpeg(gallery.uploaded(id)[0], pictures.LARGE))
+    return _jpeg(service.collection.thumbnail(service.uploads.get(id)[0], _PREVIEW_SIDE))
 
 
 @router.post("/search")
-def search(gallery: Served, body: SearchBody) -> Page:
+def search(service: Served, body: SearchBody) -> Cards:
     """The pictures most like the examples, best first. Each score is a similarity."""
-    return gallery.search(body.examples(), Search(body.k, body.by, None, body.label, body.predicted), body.folder)
+    examples = body.examples(service.uploads)
+    found = service.collection.search(
+        examples, body.k, body.by, body.unlike, body.region, distinct=True, **body.filters()
+    )
+    return Cards.of(found, len(found))
 
 
 @router.post("/images/{id}/explain")
-def explain(gallery: Served, id: Id, body: Asked) -> Explanation:
+def explain(service: Served, id: Id, body: Asked) -> Explanation:
     """What this picture shares with the first example, and where they differ."""
-    return gallery.explain(body.examples(), id)
+    if examples := body.examples(service.uploads):
+        return service.collection.explain(examples[0], id, body.region)
+    raise InputError("Give a picture to compare with.")
 
 
 @router.post("/labels")
-def label(gallery: Served, body: LabelBody) -> Change:
+def label(pictures: Pictures, body: LabelBody) -> Relabelled:
     """Label pictures. The labels are on disk before the reply, and learning follows in the background."""
-    return gallery.teaching.label(body.ids, body.label)
+    return Relabelled.of(pictures.label(dict.fromkeys(body.ids, body.label)))
+
+
+@router.post("/labels/rename")
+def rename_label(pictures: Pictures, body: RenameBody) -> Relabelled:
+    """Rename a class, or merge it into another."""
+    return Relabelled.of(pictures.rename_label(body.old, body.new))
+
+
+@router.get("/history")
+def history(pictures: Pictures, offset: Offset = 0, limit: Limit = 100) -> list[Change]:
+    """The changes of labels and marks, the newest first, whichever program made them."""
+    return pictures.history(offset=offset, limit=limit)
+
+
+@router.post("/history/{change}/undo")
+def undo(pictures: Pictures, change: Id) -> UndoReport:
+    """Take a change back, except where a later change has set the same picture's label."""
+    return pictures.undo(change)
 
 
 @router.post("/undo/{change}")
-def undo(gallery: Served, change: Id) -> int:
-    """Take back one of the last 50 changes of labels. Returns how many labels were restored."""
-    return gallery.teaching.undo(change)
+def undo_count(pictures: Pictures, change: Id) -> int:
+    """The same, with only the number of labels and marks that were restored as the reply."""
+    return pictures.undo(change).restored
 
 
 @router.get("/classes")
-def classes(gallery: Served) -> Classes:
+def classes(pictures: Pictures) -> Classes:
     """The taught classes, and the cross-validated accuracy."""
-    return gallery.teaching.classes()
+    return pictures.classes()
 
 
 @router.get("/predictions")
-def predictions(gallery: Served, label: Name | None = None, offset: Offset = 0, limit: Limit = 100) -> Page:
-    """A class's predictions, least sure first; with no label, those like no class. Each score is a confidence."""
-    return gallery.teaching.predictions(label, offset, limit)
+def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: Limit = 100) -> Cards:
+    """The predictions of `label`, least sure first; with no label, those like no class. Each score is a confidence."""
+    name = wanted.pop("label", None)
+    wanted.update({"predicted": name, "known": name is not None})
+    page = pictures.pictures(sort="confidence", offset=offset, limit=limit, distinct=True, **wanted)
+    return Cards.of(page, page.total, confidences=True)
 
 
 @router.get("/suggestions")
-def suggestions(gallery: Served, limit: Limit = 24) -> Page:
+def suggestions(pictures: Pictures, wanted: Wanted, limit: Limit = 24) -> Cards:
     """The pictures most worth labelling next."""
-    return gallery.suggest(limit)
+    found = [Card(path.id, printable(path.name), None) for path in pictures.suggest(limit, **wanted)]
+    return Cards(len(found), found)
 
 
 @router.get("/tree")
-def tree(gallery: Served, code: Code = "") -> list[Twig]:
+def tree(pictures: Pictures, code: Code = "") -> list[BranchIds]:
     """A node of the cluster tree, then its main branches."""
-    return gallery.exploring.tree(code)
+    return list(map(BranchIds.of, pictures.tree(code, typical=_MOSAIC)))
 
 
 @router.get("/tree/members")
-def members(gallery: Served, code: Code = "", offset: Offset = 0, limit: Limit = 100) -> Page:
-    """A page of a node's pictures."""
-    return gallery.exploring.member_page(code, offset, limit)
+def members(pictures: Pictures, code: Code = "", offset: Offset = 0, limit: Limit = 100) -> Cards:
+    """A page of a node's pictures, with similar ones together."""
+    page = pictures.pictures(branch=code, sort="tree", offset=offset, limit=limit, distinct=True)
+    return Cards.of(page, page.total)
 
 
 @router.post("/tree/labels")
-def label_branch(gallery: Served, body: BranchBody) -> Change:
+def label_branch(pictures: Pictures, body: BranchBody) -> Relabelled:
     """Label every picture of a node that has no label yet."""
-    return gallery.teaching.label(gallery.exploring.members(body.code).tolist(), body.label, overwrite=False)
+    return Relabelled.of(pictures.label_all(body.label, branch=body.code, unlabelled=True))
 
 
 @router.get("/map")
 def factor_map(
-    gallery: Served, x: Axis = 1, y: Axis = 2, colour: Literal["branch", "label", "predicted"] = "branch"
-) -> Plane:
+    pictures: Pictures, x: Factor = 1, y: Factor = 2, colour: Literal["branch", "label", "predicted"] = "branch"
+) -> PlaneIds:
     """Up to 100,000 pictures on two factors."""
-    return gallery.exploring.plane(x, y, colour)
+    return PlaneIds.of(pictures.plane(x, y, colour))
 
 
 @router.get("/duplicates")
-def duplicates(gallery: Served, offset: Offset = 0, limit: Limit = 20) -> CopyPage:
+def duplicates(service: Served, wanted: Wanted, offset: Offset = 0, limit: Limit = 20) -> CopiesPage:
     """A page of the groups of copies. Ask again while `working` is set."""
-    return gallery.copies.page(offset, limit)
+    found = service.collection.duplicates(**wanted) if wanted else service.duplicates()
+    if isinstance(found, Activity):
+        return CopiesPage(0, [], found)
+    return CopiesPage(len(found), list(map(Copies.of, found[offset : offset + limit])), None)
 
 
 @router.get("/duplicates.csv", response_class=Response, responses={200: {"content": {"text/csv": _BINARY}}})
-def duplicates_table(gallery: Served) -> Response:
-    """All the groups, as a table."""
+def duplicates_table(pictures: Pictures, wanted: Wanted) -> Response:
+    """All the groups, as a table. The reply waits until they are found."""
+    pictures.export("duplicates", text := io.StringIO(), **wanted)
     attachment = {"content-disposition": 'attachment; filename="duplicates.csv"'}
-    return Response(gallery.copies.as_csv(), media_type="text/csv", headers=attachment)
+    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
 
 
 @router.post("/different", status_code=204)
-def different(gallery: Served, body: DifferentBody) -> None:
+def different(pictures: Pictures, body: DifferentBody) -> None:
     """Remember that a picture is no copy of these others."""
-    gallery.copies.mark_different(body.id, body.others)
+    pictures.mark_different(body.id, body.others)

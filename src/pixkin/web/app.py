@@ -11,22 +11,24 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from pixkin.errors import CollectionError, NotFoundError, NotReadyError, PixkinError
-from pixkin.gallery.gallery import Gallery
 from pixkin.text import printable
 from pixkin.web.api import router
 from pixkin.web.guards import Guards
+from pixkin.web.service import Service
 
 _STATIC = Path(__file__).parent / "static"
 # FastAPI would otherwise report requests to whatever collector the environment names.
 _NO_TELEMETRY: dict[str, Any] = {"telemetry": dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)}
+_STATUSES = {NotFoundError: 404, CollectionError: 409, NotReadyError: 409, PixkinError: 400}
 _VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/docs")
 
 
-def create_app(gallery: Gallery, token: str, hosts: Collection[str] = (), any_address: bool = False) -> FastAPI:
+def create_app(service: Service, token: str, hosts: Collection[str] = (), any_address: bool = False) -> FastAPI:
+    """The whole application. `hosts` and `any_address` are as for `Guards`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     # FastAPI's own documentation pages load their scripts from other hosts.
     app = FastAPI(title="pixkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False, **_NO_TELEMETRY)
-    app.state.gallery = gallery
+    app.state.service = service
     app.include_router(router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for view in _VIEWS:
@@ -35,13 +37,7 @@ def create_app(gallery: Gallery, token: str, hosts: Collection[str] = (), any_ad
 
     @app.exception_handler(PixkinError)
     async def refused(request: Request, error: PixkinError) -> JSONResponse:
-        status = (
-            404
-            if isinstance(error, NotFoundError)
-            else 409
-            if isinstance(error, CollectionError | NotReadyError)
-            else 400
-        )
+        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
         return JSONResponse({"detail": printable(str(error))}, status)
 
     @app.exception_handler(RequestValidationError)

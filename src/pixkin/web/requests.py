@@ -1,36 +1,85 @@
 """The shapes of requests. None of them takes a path or a URL."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from pixkin.gallery.gallery import Examples, Gallery
-from pixkin.labels.changes import LONGEST_LABEL
-from pixkin.search.matching import MOST_EXAMPLES
+from pixkin.bounds import LONGEST_LABEL, MOST_EXAMPLES
+from pixkin.collection import Collection
+from pixkin.selection import Filters
+from pixkin.web.service import Service
+from pixkin.web.uploads import Uploads
 
-LARGEST_ID, LONGEST_PAGE, MOST_MATCHES, MOST_SELECTED = 2**53, 500, 2000, 200_000
+LARGEST_ID = 2**53  # JavaScript's numbers are exact up to here
+LONGEST_PAGE, MOST_MATCHES, MOST_SELECTED = 500, 2000, 200_000
 
 Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
 Code = Annotated[str, Field(pattern="^[01]*$", max_length=10_000)]
+Date = Annotated[str, Field(max_length=32)]
+Pattern = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Query(ge=0, le=LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
-
-
-async def _gallery(request: Request) -> Gallery:
-    gallery: Gallery = request.app.state.gallery
-    return gallery
-
-
-Served = Annotated[Gallery, Depends(_gallery)]
+Sort = Literal["path", "name", "taken", "size", "pixels", "label", "id", "tree", "confidence"]
 
 
 class Body(BaseModel):
+    """A JSON body, in which an unknown field is refused."""
+
     model_config = ConfigDict(extra="forbid")
 
 
+class Filtered(Body):
+    """The library's filters, with a folder by its id."""
+
+    folder: Id | None = None
+    label: Name | None = None
+    predicted: bool = Field(False, description="Whether predicted labels count for `label`.")
+    unlabelled: bool = False
+    name: Pattern | None = Field(None, description="A pattern for the file's name, such as IMG_1*.jpg.")
+    since: Date | None = Field(None, description="The first time of capture, such as 2024 or 2024-05-31.")
+    until: Date | None = Field(None, description="The last time of capture. It takes in its whole period.")
+    branch: Code | None = Field(None, description="The code of a node of the cluster tree.")
+
+    def filters(self) -> Filters:
+        """Those that were given, as keyword arguments for a method of the collection."""
+        given = {key: value for key in Filtered.model_fields if (value := getattr(self, key))}
+        if "folder" in given:
+            given["under"] = given.pop("folder")
+        return cast(Filters, given)
+
+
+async def _filters(
+    folder: Id | None = None,
+    label: Name | None = None,
+    predicted: bool = False,
+    unlabelled: bool = False,
+    name: Pattern | None = None,
+    since: Date | None = None,
+    until: Date | None = None,
+    branch: Code | None = None,
+) -> Filters:
+    return Filtered.model_construct(**locals()).filters()
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _collection(request: Request) -> Collection:
+    return (await _service(request)).collection
+
+
+Served = Annotated[Service, Depends(_service)]
+Pictures = Annotated[Collection, Depends(_collection)]
+Wanted = Annotated[Filters, Depends(_filters)]
+
+
 class Asked(Body):
+    """The examples of a search."""
+
     like: list[Id] = Field([], max_length=MOST_EXAMPLES)
     unlike: list[Id] = Field([], max_length=MOST_EXAMPLES)
     upload: str | None = Field(None, max_length=32, description="The id of an upload, which comes before `like`.")
@@ -38,32 +87,47 @@ class Asked(Body):
         None, min_length=4, max_length=4, description="X, Y, width and height in the first example."
     )
 
-    def examples(self) -> Examples:
-        return Examples(self.like, self.unlike, self.upload, self.region)
+    def examples(self, uploads: Uploads) -> list[bytes | int]:
+        """The upload, if there is one, then the pictures in `like`."""
+        return [*([] if self.upload is None else [uploads.get(self.upload)[0]]), *self.like]
 
 
-class SearchBody(Asked):
+class SearchBody(Asked, Filtered):
+    """A search."""
+
     k: int = Field(20, ge=1, le=MOST_MATCHES)
     by: Literal["auto", "look", "class", "tree"] = "auto"
-    folder: Id | None = None
-    label: Name | None = None
-    predicted: bool = Field(False, description="Whether predicted labels count for `label`.")
 
 
 class LabelBody(Body):
+    """One label for some pictures."""
+
     ids: list[Id] = Field(min_length=1, max_length=MOST_SELECTED)
     label: Name | None = Field(description="Null takes the labels off.")
 
 
+class RenameBody(Body):
+    """A class and its new name. If that is taken, the two are merged."""
+
+    old: Name
+    new: Name
+
+
 class BranchBody(Body):
+    """A label for a node of the cluster tree."""
+
     code: Code
     label: Name
 
 
 class DifferentBody(Body):
+    """A picture, and others that it is no copy of."""
+
     id: Id
     others: list[Id] = Field(min_length=1, max_length=100)
 
 
 class Problem(BaseModel):
+    """Why a request was refused."""
+
     detail: str

@@ -9,22 +9,28 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import uvicorn
 
+from pixkin.collection import Collection
 from pixkin.errors import InputError
-from pixkin.gallery.gallery import Gallery
 from pixkin.web.app import create_app
+from pixkin.web.service import Service
 
 USUAL_PORT = 8642
 
 
 class Server:
-    """Takes its port at once. With no `port` it takes the usual one, or any free one if that is busy."""
+    """Serves an existing collection, and takes its port at once.
+
+    With no `port` it takes the usual one, or any free one if that is busy. `names` are other host names
+    that it goes by.
+    """
 
     def __init__(
-        self, gallery: Gallery, host: str = "127.0.0.1", port: int | None = None, names: Sequence[str] = ()
+        self, collection: Collection, host: str = "127.0.0.1", port: int | None = None, names: Sequence[str] = ()
     ) -> None:
         self._socket = _listen(host, port)
         address, self.port = self._socket.getsockname()[:2]
@@ -32,15 +38,20 @@ class Server:
         self.token = secrets.token_urlsafe(24)
         shown = socket.gethostname() if everywhere else host
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{self.port}/?token={self.token}"
-        app = create_app(gallery, self.token, [shown, *names], everywhere)
+        self._service = Service(collection)
+        app = create_app(self._service, self.token, [shown, *names], everywhere)
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=1
         )
         self._server = uvicorn.Server(config)
 
+    def index(self, folders: Sequence[str], workers: int | None = None) -> None:
+        """Start indexing these folders in the background."""
+        self._service.index(folders, workers)
+
     def run(self, *, browser: bool = False) -> None:
         """Serve until `stop` is called or the process is interrupted."""
-        with self._socket, tempfile.TemporaryDirectory(prefix="pixkin-") as private:
+        with self._socket, closing(self._service), tempfile.TemporaryDirectory(prefix="pixkin-") as private:
             if browser:
                 # By way of a private file, since other users can read a browser's command line.
                 page = Path(private) / "open.html"
@@ -49,6 +60,7 @@ class Server:
             self._server.run([self._socket])
 
     def stop(self) -> None:
+        """Make `run` return. It may be called from any thread."""
         self._server.should_exit = True
 
 

@@ -28,9 +28,14 @@ export const attempt = (action) => Promise.resolve().then(action).catch((error) 
 export const record = (request, name) =>
   attempt(async () => {
     const change = await request;
-    changes.push(change.undo);
-    const pictures = count(change.count, "picture");
-    toast(name ? `Labelled ${pictures} “${name}”` : `Took the label off ${pictures}`, h("button", { onclick: undo }, "Undo"));
+    if (change.undo) {
+      changes.push(change.undo);
+      const pictures = count(change.count, "picture");
+      const replaced = change.replaced ? `, replacing ${count(change.replaced, "label")}` : "";
+      toast(name ? `Labelled ${pictures} “${name}”${replaced}` : `Took the label off ${pictures}`, h("button", { onclick: undo }, "Undo"));
+    } else {
+      toast(name ? "Nothing changed: they are labelled already" : "Nothing changed: they have no label");
+    }
     clearSelection();
     announce("labels");
   });
@@ -40,7 +45,12 @@ export const label = (ids, name) => record(post("labels", { ids: [...ids], label
 export const undo = () =>
   attempt(async () => {
     if (!changes.length) return toast("There is nothing to undo");
-    toast(`Restored ${count(await post(`undo/${changes.pop()}`), "picture")}`);
+    const change = changes.pop();
+    const { restored, kept } = await post(`history/${change}/undo`).catch((error) => {
+      changes.push(change);
+      throw error;
+    });
+    toast(`Restored ${count(restored, "picture")}${kept ? `, and left ${count(kept, "later label")} alone` : ""}`);
     announce("labels");
   });
 

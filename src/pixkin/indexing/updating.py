@@ -1,0 +1,99 @@
+"""Bringing the catalog up to date with folders: scan them, record what changed, and let labels follow edits."""
+
+import os
+from collections.abc import Sequence
+
+from pixkin.descriptors.protocol import Descriptor
+from pixkin.errors import CollectionError, InputError
+from pixkin.indexing.edits import carry_labels
+from pixkin.indexing.recording import Recorder
+from pixkin.indexing.scanning import scan
+from pixkin.indexing.workers import Workforce
+from pixkin.paths import as_path, is_within, is_within_any
+from pixkin.progress import Progress
+from pixkin.results import Failure, IndexReport
+from pixkin.store.catalog import Catalog, identity_of
+from pixkin.store.files import Files
+from pixkin.store.vectors import drop_other_tables
+
+
+def check_folders(folders: Sequence[bytes], files: Files | None) -> None:
+    """Refuse what is no folder, unless the collection has its `files` from when it was plugged in."""
+    roots = files.roots() if files else []
+    for folder in folders:
+        if os.path.isfile(folder):
+            raise InputError(f"{as_path(folder)} is a file. Give the folder that holds your images.")
+        known = folder in roots or (files and is_within_any(folder, roots) and files.folders_under(folder))
+        if not known and not os.path.isdir(folder):
+            raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
+
+
+def index(catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, progress: Progress) -> IndexReport:
+    """Scan `folders`, or all known ones. The caller holds the writer's lock."""
+    database, files, settings = catalog.database, catalog.files, catalog.settings
+    new = [table for table in catalog.tables if not table.exists()]
+    with database.transaction():
+        for folder in folders:
+            files.add_root(folder)
+        for table in new:
+            table.create()
+        settings.incomplete += [table.fingerprint for table in new]
+    needs = descriptors_needed(catalog)
+    scope = [root for root in files.roots() if needs or not folders or is_within_any(root, folders)]
+    found = scan(files, scope, needs.keys() | catalog.contents.outdated(), progress)
+    with database.transaction():
+        files.set_missing(found.gone, True)
+        files.set_missing(found.returned, False)
+        files.set_inodes(found.inodes)
+        if found.gone or found.returned:
+            settings.file_revision += 1
+
+    report = IndexReport(unchanged=found.unchanged)
+    if found.jobs:
+        Recorder(catalog, scope, report, found.jobs).run(needs, workforce, progress)
+    with database.transaction():
+        carry_labels(catalog)
+        if settings.incomplete and not catalog.undescribed():
+            drop_other_tables(database, catalog.tables, namesakes_only=True)
+            complete = {table.fingerprint for table in catalog.tables}
+            settings.incomplete = [mark for mark in settings.incomplete if mark not in complete]
+        elsewhere = {
+            path: why for path, why in settings.unreadable.items() if not is_within_any(os.fsencode(path), scope)
+        }
+        settings.unreadable = elsewhere | {os.fsdecode(path): why for path, why in found.unreadable.items()}
+    outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
+    report.missing = sum(files.count(missing=True, under=top) for top in outermost)
+    report.failed = [failure for failure in failures(catalog) if is_within_any(os.fsencode(failure.path), scope)]
+    return report
+
+
+def descriptors_needed(catalog: Catalog) -> dict[int, list[int]]:
+    """For each content that is not fully described, the positions of the catalog's tables that it is missing from."""
+    undescribed = catalog.undescribed()
+    wholes = catalog.items.whole(catalog.contents.of_items(undescribed)) if undescribed else {}
+    return {content: undescribed[item] for content, item in wholes.items() if item in undescribed}
+
+
+def change_descriptor(
+    catalog: Catalog, descriptor: Descriptor, workforce: Workforce, progress: Progress
+) -> IndexReport:
+    """Describe every file anew, then switch in one transaction. Until then, the old descriptor is kept up too."""
+    both = Catalog(catalog.database, descriptor)
+    wanted = list(both.tables)
+    both.tables += [old for old in catalog.parts if all(old.descriptor.name != new.descriptor.name for new in wanted)]
+    report = index(both, [], workforce, progress)
+    if left := both.undescribed(both.items.live()):
+        raise CollectionError(
+            f"{len(left):,} pictures could not be read, so the descriptor was not changed. See: pixkin info"
+        )
+    with catalog.database.transaction():
+        catalog.settings.descriptor = identity_of(descriptor)
+        drop_other_tables(catalog.database, wanted)
+    catalog.use(descriptor)
+    return report
+
+
+def failures(catalog: Catalog) -> list[Failure]:
+    """The files and folders that could not be read when they were last scanned."""
+    folders = [(os.fsencode(path), why) for path, why in catalog.settings.unreadable.items()]
+    return [Failure(as_path(path), why) for path, why in sorted(folders + catalog.files.failures())]
