@@ -1,4 +1,4 @@
-"""Laying one picture on another.
+"""Aligning one picture with another, by scale and shift.
 
 Pictures are square float32 planes. A `fit` (x scale, y scale, x shift, y shift) takes a point of the second
 plane, measured from its middle in units of its side, to the point of the first that shows the same thing.
@@ -9,10 +9,17 @@ import numpy as np
 from pixkin.arrays import Floats, Ints, Pixels, Scalar
 from pixkin.compiled import inline, summing_kernel
 
+_LEAST_OVERLAP = 0.7  # of each side, under which an alignment is given up
+_LEAST_GAIN = 0.3  # of the second picture's contrast against the first's, likewise
+_NOISE_VARIANCE = 0.05  # in squared levels; added to a correlation's divisor, so that flat pictures score 0
+
 
 @summing_kernel
 def warp(plane: Floats, fit: Floats, out: Floats) -> tuple[int, int, int, int]:
-    """Fill `out` with `plane` as the second picture would show it. Returns the rows and columns that it covers."""
+    """Fill `out` with `plane` as the second picture would show it, by bilinear interpolation.
+
+    Returns the top, bottom, left and right of the part of `out` that `plane` covers.
+    """
     side = len(plane)
     before, share = np.empty((2, side), np.uint32), np.empty((2, side), np.float32)
     first, last = np.zeros(2, np.int64), np.zeros(2, np.int64)
@@ -45,13 +52,15 @@ def _dot(first: Floats, second: Floats, count: Scalar) -> Scalar:
 def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats) -> float:
     """Improve `fit` by Gauss-Newton steps, allowing for brightness. Returns the correlation where they overlap.
 
-    `moved` is left holding the first picture under the final fit.
+    That is -1 if they cannot be aligned. `moved` is left holding the first picture under the final fit.
     """
     side = len(first)
+    # Least squares over the pixels. Rows 0 to 3 of `terms` are the derivatives by the fit, rows 4 and 5 those by a
+    # gain and an offset of brightness, and row 6 is the second picture.
     terms, normal = np.empty((7, side * side), np.float32), np.empty((6, 7))
     for step in range(steps + 1):
         top, bottom, left, right = warp(first, fit, moved)
-        if min(bottom - top, right - left) < 0.7 * side:
+        if min(bottom - top, right - left) < _LEAST_OVERLAP * side:
             return -1.0
         count, width = 0, right - left - 2
         for y in range(top + 1, bottom - 1, 1 + side // 40):
@@ -76,13 +85,13 @@ def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats)
                 normal[i, j] = _dot(terms[i], terms[j], count) + (1.0 if i == j else 0.0)
                 if j < 6:
                     normal[j, i] = normal[i, j]
-        for i in range(6):  # Gauss and Jordan, which needs no pivoting on a positive definite matrix
+        for i in range(6):  # Gauss-Jordan elimination, which needs no pivoting on a positive definite matrix
             for j in range(6):
                 factor = normal[j, i] / normal[i, i] if j != i else 0.0
                 for k in range(7):
                     normal[j, k] -= factor * normal[i, k]
         gain = normal[4, 6] / normal[4, 4]
-        if not gain > 0.3:
+        if not gain > _LEAST_GAIN:
             return -1.0
         for axis in range(2):
             fit[2 + axis] += fit[axis] * normal[2 + axis, 6] / normal[2 + axis, 2 + axis] / gain / side
@@ -92,11 +101,12 @@ def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats)
         for j in range(count):
             terms[i, j] -= mean
     spread = np.sqrt(_dot(terms[4], terms[4], count)) * np.sqrt(_dot(terms[6], terms[6], count))
-    return float(_dot(terms[4], terms[6], count) / (spread + 0.05 * count))
+    return float(_dot(terms[4], terms[6], count) / (spread + _NOISE_VARIANCE * count))
 
 
 @summing_kernel
 def _standardise(values: Floats) -> None:
+    """Centre in place and scale to nearly unit length, so that a dot product is a correlation."""
     mean = values.sum() / len(values)
     for i in range(len(values)):
         values[i] -= mean
@@ -106,11 +116,12 @@ def _standardise(values: Floats) -> None:
 
 
 @summing_kernel
-def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, bars: Floats) -> Floats:
-    """Take the second sketch of each pair for a crop of the first. Returns rows of correlation, turn and fit.
+def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, thresholds: Floats) -> Floats:
+    """Match the second sketch of each pair with crops of the first. Returns rows of correlation, turn and fit.
 
-    Crops are tried for a turn whose plain correlation reaches bars[0], and the best is aligned if it is between
-    bars[1] and bars[2]. Under that, its correlation is -1. Pairs with the same first row should follow one another.
+    `thresholds` holds three correlations. Crops are tried for each turn that reaches the first of them uncropped.
+    The best crop is aligned if it reaches the second; if not, the whole row is -1. If it reaches the third as it
+    is, only its correlation is filled in. This is quickest when pairs with the same first sketch are adjacent.
     """
     size = turns.shape[1]
     side = int(np.sqrt(size))
@@ -137,11 +148,11 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, bars: Flo
                 correlation = _dot(flat_views[crop], part, size)
                 if correlation > best:
                     best, best_crop, best_turn = correlation, crop, turn
-                if crop == 0 and correlation < bars[0]:
+                if crop == 0 and correlation < thresholds[0]:
                     break
-        if best >= bars[2]:
+        if best >= thresholds[2]:
             found[pair, 0] = best
-        elif best >= bars[1]:
+        elif best >= thresholds[1]:
             for i in range(size):
                 part[i] = second[turns[best_turn, i]]
             for i in range(4):

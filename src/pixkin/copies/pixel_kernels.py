@@ -7,12 +7,16 @@ from pixkin.compiled import summing_kernel
 from pixkin.copies.kernels import align, warp
 
 _TILES = 8  # across and down; also the grid of the colours
-_LEAST_CORRELATION, _LEAST_AGREEMENT, _WORST_TILE = 0.9, 0.88, 0.25
+_LEAST_CORRELATION = 0.9  # of two copies' luma, once aligned
+_LEAST_AGREEMENT = 0.88  # the least correlation of their gradients
+_WORST_TILE = 0.25  # the most that any tile's gradients may disagree, which rules out a local edit
+_BURNT_OUT = 240  # the level above which a pixel may have lost its detail
+_LARGEST_BRIGHTENING = 60  # levels; a greater difference is compared even where one picture is burnt out
 _BLANK = 3  # levels that a blank frame may span, and that two blank frames' colours may differ by
 
 
 @summing_kernel
-def _squeeze(lines: Floats, count: int) -> Floats:
+def _resample_rows(lines: Floats, count: int) -> Floats:
     """The rows of `lines`, averaged down to `count` under a triangular window."""
     out, scale = np.zeros((count, lines.shape[1]), np.float32), len(lines) / count
     reach = max(scale, 1.0)
@@ -33,13 +37,12 @@ def _squeeze(lines: Floats, count: int) -> Floats:
 
 @summing_kernel
 def shrink(pixels: Pixels, side: int) -> tuple[Floats, Floats]:
-    """Luma, (side, side), and colours, (_TILES, _TILES, 3)."""
+    """Reduce RGB pixels to luma, (side, side), and the mean colour of each tile, (_TILES, _TILES, 3)."""
     rows, columns, _ = pixels.shape
     flat, luma = pixels.ravel(), np.empty(rows * columns, np.float32)
     for i in range(len(luma)):
-        luma[i] = np.float32(np.int32(77 * flat[3 * i] + 150 * flat[3 * i + 1] + 29 * flat[3 * i + 2])) / np.float32(
-            256
-        )
+        weighted = np.int32(77 * flat[3 * i] + 150 * flat[3 * i + 1] + 29 * flat[3 * i + 2])  # BT.601, in 256ths
+        luma[i] = np.float32(weighted) / np.float32(256)
     bands, lines = np.zeros((_TILES, 3 * columns), np.float32), pixels.reshape(rows, 3 * columns)
     colours = np.zeros((_TILES, _TILES, 3), np.float32)
     for y in range(_TILES):
@@ -56,7 +59,7 @@ def shrink(pixels: Pixels, side: int) -> tuple[Floats, Floats]:
                     colours[y, x, channel] += band[3 * i + channel]
             for channel in range(3):
                 colours[y, x, channel] /= (bottom - top) * (right - left)
-    return _transposed(_squeeze(_transposed(_squeeze(luma.reshape(rows, columns), side)), side)), colours
+    return _transposed(_resample_rows(_transposed(_resample_rows(luma.reshape(rows, columns), side)), side)), colours
 
 
 @summing_kernel
@@ -75,6 +78,7 @@ def detail_agreement(moved: Floats, second: Floats, covered: tuple[int, int, int
     Where only one is burnt out, as after brightening, nothing is compared.
     """
     side = len(moved)
+    # Three kinds of sum: the first picture's squared gradients, the second's, and their products.
     strips, sums = np.zeros((3, _TILES, side), np.float32), np.zeros((3, _TILES, _TILES))
     top, bottom, left, right = covered
     for y in range(top + 1, bottom - 1):
@@ -83,21 +87,20 @@ def detail_agreement(moved: Floats, second: Floats, covered: tuple[int, int, int
         for kind in range(3):
             strip = strips[kind, y * _TILES // side, left + 1 :]
             for x in range(right - left - 2):
-                a, b, c, d = (
-                    row[x + 2] - row[x],
-                    line[x + 2] - line[x],
-                    below[x + 1] - above[x + 1],
-                    under[x + 1] - over[x + 1],
-                )
+                a, b = row[x + 2] - row[x], line[x + 2] - line[x]  # each picture's gradient across
+                c, d = below[x + 1] - above[x + 1], under[x + 1] - over[x + 1]  # and down
                 product = a * a + c * c if kind == 0 else b * b + d * d if kind == 1 else a * b + c * d
-                fair = ((row[x + 1] > 240) == (line[x + 1] > 240)) | (abs(row[x + 1] - line[x + 1]) > 60)
-                strip[x] += product if fair else np.float32(0)
+                level, other_level = row[x + 1], line[x + 1]
+                alike = (level > _BURNT_OUT) == (other_level > _BURNT_OUT)
+                comparable = alike | (abs(level - other_level) > _LARGEST_BRIGHTENING)
+                strip[x] += product if comparable else np.float32(0)
     for x in range(side):
         for kind in range(3):
             for y in range(_TILES):
                 sums[kind, y, x * _TILES // side] += strips[kind, y, x]
     own, other, both = sums[0].sum(), sums[1].sum(), sums[2].sum()
     gain, worst = np.sqrt((other + 1) / (own + 1)), 0.0
+    # Added to each tile's energy, so that a nearly flat tile cannot disagree through noise alone.
     noise = 60 * (side / _TILES) ** 2 + 0.2 * other / _TILES**2
     for y in range(_TILES):
         for x in range(_TILES):
@@ -133,7 +136,11 @@ def _is_blank(plane: Floats) -> bool:
 
 
 @summing_kernel
-def verdict(whole: Floats, whole_colours: Floats, part: Floats, part_colours: Floats, fit: Floats) -> bool:
+def is_copy(whole: Floats, whole_colours: Floats, part: Floats, part_colours: Floats, fit: Floats) -> bool:
+    """Whether `part` is a copy of `whole` or of a crop of it. Both come from `shrink`, and `fit` is refined in place.
+
+    Two blank pictures need only the same colour. Others must agree in luma, in gradients, in every tile and in hue.
+    """
     if _is_blank(whole) and _is_blank(part):
         gap = 0.0
         for own, other in zip(whole_colours.ravel(), part_colours.ravel()):  # noqa: B905

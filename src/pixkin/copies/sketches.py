@@ -1,4 +1,4 @@
-"""What stored sketches can tell: which images might be copies, and how one would lie on the other."""
+"""What stored sketches can tell: which images might be copies, and how the two align."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +14,16 @@ from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE
 from pixkin.factors.algebra import chunks
 
 _LUMA = SIDE * SIDE
-_BLUR = 0.8
-_FLAT = 0.6  # the deviation under which a sketch shows nothing
-_BARS = 0.3, 0.88  # correlations that are worth cropping, and worth aligning
-_ALIGNED = 0.96
+_BLUR = 0.8  # the sigma of the Gaussian that smooths a sketch, in its own pixels
+_FLAT = 0.6  # the standard deviation, in levels, under which a sketch is blank
+_FREQUENCIES = 6  # of the cosine transform, across and down, that go into a key
+_WORTH_CROPPING = 0.3  # the correlation of two whole sketches from which crops are tried
+_WORTH_ALIGNING = 0.88  # that of the best crop from which it is aligned
+_ALIGNED = 0.96  # that of two aligned sketches from which their pictures may be copies
 
 
 def turned(plane: Array, turn: int) -> Array:
-    """One of the eight turns and mirrorings."""
+    """`plane` in one of its eight orientations: `turn` quarter turns, after a transposition if that is over 3."""
     return np.rot90(plane.swapaxes(0, 1) if turn > 3 else plane, turn % 4)
 
 
@@ -50,6 +52,8 @@ class Placement:
 
 
 class Sketches:
+    """The stored sketches of some images, one a row. Copies have nearby `keys`, so a search of those finds pairs."""
+
     def __init__(self, values: Pixels) -> None:
         self._luma = values[:, :_LUMA]
         self._smooth = np.concatenate([self._smoothed(part) for part in chunks(len(values))])
@@ -58,25 +62,31 @@ class Sketches:
         self._flat = np.concatenate([self._luma[part].std(axis=1) < _FLAT for part in chunks(len(values))])
 
     def _smoothed(self, part: slice) -> Pixels:
-        """A crop shifts the grid, which changes the finest pattern of a sketch beyond recognition."""
+        """Blurred luma. A crop shifts the sampling grid, which changes the finest pattern of a sketch entirely."""
         luma = self._luma[part].reshape(-1, SIDE, SIDE).astype(np.float32)
         return np.asarray(gaussian_filter(luma, (0, _BLUR, _BLUR), mode="nearest").round(), np.uint8).reshape(-1, _LUMA)
 
     def _keys(self, part: slice) -> Floats:
-        """Vectors that lie close for copies, however those are turned, resized or brightened."""
+        """Vectors that lie close for copies, however those are turned, resized or brightened.
+
+        Mirroring changes only the signs of a cosine transform, which are dropped. Transposing swaps its entries in
+        pairs, so each pair is sorted. The mean and spread of the colours, and the mean luma, are appended.
+        """
         luma = self._luma[part].reshape(-1, SIDE, SIDE).astype(np.float32)
         waves = (
-            np.abs(dctn(luma, axes=(1, 2), norm="ortho"))[:, :6, :6]
+            np.abs(dctn(luma, axes=(1, 2), norm="ortho"))[:, :_FREQUENCIES, :_FREQUENCIES]
             / (SIDE * (luma.std(axis=(1, 2)) + 1))[:, None, None]
         )
-        rows, columns = np.triu_indices(6)
+        rows, columns = np.triu_indices(_FREQUENCIES)
         across, down = waves[:, rows[1:], columns[1:]], waves[:, columns[1:], rows[1:]]
         colour = self._colour[part].reshape(len(luma), 2, -1) - np.float32(128)
         tone = np.hstack([colour.mean(axis=2), colour.std(axis=2), luma.mean(axis=(1, 2))[:, None] / 8]) / 60
         return np.hstack([np.maximum(across, down), np.minimum(across, down)[:, rows[1:] != columns[1:]], tone])
 
     def _paired(self, pairs: Ints, enough: float = np.inf) -> Floats:
-        found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, np.array([*_BARS, enough]))
+        """The rows of `pair_up`, with no alignment once a correlation is `enough`. Two blank sketches always match."""
+        thresholds = np.array([_WORTH_CROPPING, _WORTH_ALIGNING, enough])
+        found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, thresholds)
         found[self._flat[pairs].all(axis=1)] = (1, 0, *_CROPS[0])
         return found
 
