@@ -9,6 +9,7 @@ from pixkin.arrays import Floats, Ints
 
 
 def chunks(count: int, size: int = 2048) -> Iterator[slice]:
+    """Slices that cover `count` rows, at most `size` at a time."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
@@ -17,10 +18,11 @@ def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     from scipy import linalg
 
     size = len(symmetric)
+    # For a few eigenvalues of a large matrix, Lanczos iteration is quicker. It cannot start on a matrix of zeros.
     if size > 500 and 10 * count < size and symmetric.any():
         from scipy.sparse.linalg import LinearOperator, eigsh
 
-        # SciPy's own product, since NumPy's threads would fight with those of the solver.
+        # SciPy's own product, since NumPy's BLAS threads would compete with SciPy's for the cores.
         multiply = partial(linalg.get_blas_funcs("symv", (symmetric,)), 1, np.asfortranarray(symmetric), lower=True)
         operator = LinearOperator(symmetric.shape, multiply, dtype=symmetric.dtype)
         values, vectors = eigsh(operator, count, which="LA", v0=np.random.default_rng(0).random(size))

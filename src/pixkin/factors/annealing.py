@@ -8,24 +8,30 @@ import numpy as np
 from pixkin.arrays import Floats, Ints
 from pixkin.factors.objectives import Objective
 
-_FIRST_ARC, _LONGEST_ARC = 0.02, 0.1
-_FIRST_NOISE = 0.1  # of the first step's length
+# The paper gives no settings for its search. These were chosen by trial on the benchmark sets.
+_FIRST_ARC, _LONGEST_ARC = 0.02, 0.1  # of a step that adapts, in radians
+_GROWTH, _SHRINKAGE = 1.25, 0.5  # of such a step, after a move is accepted and after one is rejected
+_FIRST_NOISE = 0.1  # as a share of the first step's length
+_REFINING_SHARPNESS, _REFINING_ANCHOR = 20.0, 2000.0  # for a start from discriminant analysis
 
 
 def suited_to_start(objective: Objective, start: object) -> tuple[Objective, float]:
-    """The objective and anchor to use.
+    """The objective and the anchor that suit a start.
 
-    Discriminant analysis has seen the labels and needs only a careful polish. From any other start, a soft
-    objective that runs free finds its way much better. The paper's own objectives always run free.
+    Discriminant analysis has already used the labels, so it is refined with a sharp objective and held near its
+    start. From any other start, a softer objective with no anchor does much better. The paper's own objectives
+    never have an anchor.
     """
     if objective.name == "neighbours" and isinstance(start, str) and start == "lda":
-        return replace(objective, sharpness=20.0), 2000.0
+        return replace(objective, sharpness=_REFINING_SHARPNESS), _REFINING_ANCHOR
     return objective, 0.0
 
 
 @dataclass(frozen=True)
 class Annealing:
-    """A `step` or a `temperature` of None is set from the first gradient, and that step then adapts.
+    """Gradient ascent with noise along great circles, where a move is accepted by the Metropolis rule.
+
+    A `step` or a `temperature` of None is set from the first gradient, and that step then adapts.
 
     `anchor` pulls toward the start, by `anchor / samples` times the cosine of the angle to it: few labels
     cannot move the matrix far. With more samples than `batch_size`, each step looks at a random batch.
@@ -75,7 +81,8 @@ class Annealing:
             if accepted:
                 current, value, gradient = candidate, new_value, new_gradient
             if not self.step:
-                step *= (arc / length if length else 1) * ((1 if batched else 1.25) if accepted else 0.5)
+                growth = (1 if batched else _GROWTH) if accepted else _SHRINKAGE
+                step *= (arc / length if length else 1) * growth
             temperature *= self.cooling
             history.append(value)
         return current, history
@@ -86,4 +93,5 @@ def _dot(first: Floats, second: Floats) -> float:
 
 
 def _tangent(vector: Floats, point: Floats) -> Floats:
+    """The part of `vector` that is tangent to the unit sphere at `point`."""
     return vector - _dot(vector, point) * point

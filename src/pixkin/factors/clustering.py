@@ -7,6 +7,7 @@ from pixkin.factors.algebra import chunks
 
 
 def nearest_centres(points: Floats, centres: Floats) -> Ints:
+    """For each point, the row of the nearest centre."""
     found = np.empty(len(points), np.int32)
     halves = np.einsum("ij,ij->i", centres, centres) / 2
     for part in chunks(len(points)):

@@ -13,7 +13,21 @@ from pixkin.factors.metrics import squared_distances
 
 @dataclass(frozen=True)
 class Solution:
-    """`standard` holds the columns' standard coordinates, (columns, factors): zero for an empty column."""
+    """The factors of a table, with the usual aids to reading them.
+
+    Attributes
+    ----------
+    total : float
+        The table's sum.
+    masses : ndarray of shape (columns,)
+        Each column's share of it.
+    eigenvalues : ndarray of shape (factors,)
+        The inertia of each axis, largest first.
+    standard : ndarray of shape (columns, factors)
+        The columns' standard coordinates: zero for an empty column.
+    column_inertia : ndarray of shape (columns,)
+        Each column's inertia over all the factors, kept or not.
+    """
 
     total: float
     masses: Floats
@@ -29,6 +43,7 @@ class Solution:
 
     @property
     def total_inertia(self) -> float:
+        """The inertia of all the factors, kept or not."""
         return float(self.column_inertia.sum())
 
     @property
@@ -47,6 +62,7 @@ class Solution:
         return int((np.cumsum(self.eigenvalues) < share * self.total_inertia * (1 - 1e-9)).sum()) + 1
 
     def first(self, count: int) -> "Solution":
+        """The same with only the leading `count` factors."""
         return replace(self, eigenvalues=self.eigenvalues[:count], standard=self.standard[:, :count])
 
     def _totals(self, table: Floats) -> Floats:
@@ -59,10 +75,12 @@ class Solution:
         return _ratio(sums[:, :-1], sums[:, -1:])
 
     def row_contributions(self, table: Floats) -> Floats:
+        """Each row's share of each axis's inertia."""
         shares: Floats = self._totals(table) / self.total * self.rows(table) ** 2 / self.eigenvalues
         return shares
 
     def row_squared_cosines(self, table: Floats) -> Floats:
+        """Each axis's share of each row's squared distance from the origin."""
         distances = _ratio((_ratio(table, self._totals(table)) - self.masses) ** 2, self.masses)
         return _ratio(self.rows(table) ** 2, distances.sum(axis=1, keepdims=True))
 
@@ -80,7 +98,7 @@ class Solution:
         Near is within `tolerance` times the columns' typical distance from the origin. Columns at one place can be
         merged with no effect on the rows' distances.
         """
-        near = squared_distances(self.columns, self.columns) <= tolerance**2 * self.eigenvalues.sum()
+        near = squared_distances(self.columns, self.columns) <= tolerance * tolerance * self.eigenvalues.sum()
         twins: dict[int, int] = {}
         waiting = self.masses > 0
         for column in np.argsort(-self.column_inertia, kind="stable").tolist():
@@ -96,6 +114,7 @@ class Components(Solution):
 
     @classmethod
     def of(cls, centred: Floats, count: int) -> "Components":
+        """At most `count` components of a table whose columns have a mean of 0."""
         rows, columns = centred.shape
         if rows < columns:
             values, left = leading_eigen(centred @ centred.T / rows, min(count, rows))
@@ -109,21 +128,24 @@ class Components(Solution):
         return np.ones((len(table), 1))
 
     def rows(self, table: Floats) -> Floats:
+        """The scores of centred rows."""
         placed: Floats = table @ self.standard
         return placed
 
     def row_squared_cosines(self, table: Floats) -> Floats:
+        """Each axis's share of each centred row's squared length."""
         return _ratio(self.rows(table) ** 2, np.square(table).sum(axis=1, keepdims=True))
 
 
 def _above_rounding(values: Floats) -> Flags:
+    """Which of these falling eigenvalues are too large to be rounding errors."""
     precision = np.finfo(values.dtype).eps
     real: Flags = values > max(100 * precision * values[0], (100 * precision) ** 2)
     return real
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
-    """Zero where there is nothing to divide by."""
+    """The quotient, or zero where the divisor is zero."""
     divided: Floats = above / np.where(below > 0, below, np.inf)
     return divided
 
@@ -138,9 +160,12 @@ def solve(
     from scipy.linalg import get_blas_funcs
 
     sums, rows = np.zeros(()), 0
-    for chunk in read():
-        sums, rows = sums + chunk.sum(axis=0, dtype=np.float64), rows + len(chunk)
-    total = sums.sum()
+    with np.errstate(over="ignore"):
+        for chunk in read():
+            sums, rows = sums + chunk.sum(axis=0, dtype=np.float64), rows + len(chunk)
+        total = sums.sum()
+    if not np.isfinite(total):
+        raise InputError("The table's values are too large to add up. Scale them down.")
     if total <= 0:
         raise InputError("Correspondence analysis needs a table with at least one positive value.")
     masses = sums / total
@@ -160,7 +185,7 @@ def solve(
         table = np.concatenate([residuals(chunk) for chunk in read()])
         inertia: Floats = np.einsum("ij,ij->j", table, table)
         values, left = leading_eigen(table @ table.T, min(count, rows))
-        axes = table.T @ left / np.sqrt(np.maximum(values, np.finfo(values.dtype).tiny))
+        axes: Floats = table.T @ left / np.sqrt(np.maximum(values, np.finfo(values.dtype).tiny))
     else:
         product: Floats = np.zeros((len(masses), len(masses)), dtype, order="F")
         accumulate = get_blas_funcs("syrk", (product,))

@@ -1,57 +1,109 @@
 """`CorrespondenceAnalysis`, as a scikit-learn estimator."""
 
+import math
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, validate_data
 
 from pixkin.arrays import Array, Floats, Ints
+from pixkin.checks import real_number, refusal, whole_number
 from pixkin.errors import InputError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.correspondence import Solution, solve
+from pixkin.factors.validation import as_input_errors, require_fitted, restored_on_error
 
-_LARGE = 20_000_000
+_LARGE = 20_000_000  # cells, past which a given number of factors is found in single precision, for speed
 
 
 class CorrespondenceAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Factors of a non-negative table, in which Euclidean distance between rows is their chi-squared distance.
+    """Factors of a non-negative table, in which the Euclidean distance between rows is their chi-squared distance.
 
-    `n_components` is a number of factors, a share of the inertia between 0 and 1, or None for all. A table with
-    fewer factors than were asked for gives those that it has. It is read `chunk_size` rows at a time, so it may
-    be a memory map. A given number of factors of a table of over 20 million cells is found in single precision.
+    Rows and columns are placed in one space, so that each helps to read the other. Milanese, Squire and Pun use
+    it with images as rows and their attributes as columns.
 
-    Attributes:
-        eigenvalues_: (factors,) the inertia of each axis.
-        total_inertia_: the table's chi-squared statistic divided by its sum.
-        explained_inertia_: (factors,) each axis's share of that.
-        column_masses_: (columns,) each column's share of the table's sum.
-        column_coordinates_: (columns, factors) principal coordinates.
-        column_contributions_: (columns, factors) each column's share of an axis's inertia.
-        column_squared_cosines_: (columns, factors) each axis's share of a column's inertia.
+    Parameters
+    ----------
+    n_components : int, float or None, default=4
+        A number of factors; or a share of the inertia, above 0 and at most 1, for the fewest factors that reach
+        it; or None for all. A table with fewer factors than were asked for gives those that it has. A given number
+        of factors of a table of over 20 million cells is found in single precision.
+    chunk_size : int, default=2048
+        The rows that are read at a time, so that a table may be a memory map.
+
+    Attributes
+    ----------
+    n_components_ : int
+        The number of factors that were kept.
+    eigenvalues_ : ndarray of shape (n_components_,)
+        The inertia of each axis, largest first.
+    total_inertia_ : float
+        The table's chi-squared statistic divided by its sum.
+    explained_inertia_ : ndarray of shape (n_components_,)
+        Each axis's share of that.
+    column_masses_ : ndarray of shape (n_columns,)
+        Each column's share of the table's sum.
+    column_coordinates_ : ndarray of shape (n_columns, n_components_)
+        The columns' principal coordinates.
+    column_contributions_ : ndarray of shape (n_columns, n_components_)
+        Each column's share of an axis's inertia.
+    column_squared_cosines_ : ndarray of shape (n_columns, n_components_)
+        Each axis's share of a column's inertia.
+    n_features_in_ : int
+        The number of columns seen by `fit`.
+
+    Examples
+    --------
+    The first two rows have the same profile, so they lie at one place, near the first column.
+
+    >>> from pixkin import CorrespondenceAnalysis
+    >>> table = [[8, 1, 1], [16, 2, 2], [1, 8, 1], [1, 2, 7]]
+    >>> analysis = CorrespondenceAnalysis(n_components=2).fit(table)
+    >>> places = analysis.transform(table)
+    >>> places.shape, bool(abs(places[0] - places[1]).max() < 1e-9)
+    ((4, 2), True)
+    >>> analysis.nearest_columns(table, count=1).ravel().tolist()
+    [0, 0, 1, 2]
     """
 
     def __init__(self, n_components: int | float | None = 4, chunk_size: int = 2048) -> None:
         self.n_components = n_components
         self.chunk_size = chunk_size
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        wanted = self.n_components
-        whole = isinstance(wanted, Integral)
-        if not (wanted is None or (isinstance(wanted, Real) and wanted > 0 and (whole or wanted <= 1))):
-            raise InputError(f"n_components must be a count, a share between 0 and 1, or None, not {wanted!r}.")
-        if self.chunk_size < 1:
-            raise InputError(f"chunk_size must be 1 or more, not {self.chunk_size}.")
-        table = self._checked(X, ensure_min_samples=2, ensure_min_features=2)
-        count, single = int(wanted) if whole and wanted else table.shape[1], table.size > _LARGE and whole
-        solution = solve(lambda: self._read(table), count, np.float32 if single else np.float64)
-        self.total_inertia_ = solution.total_inertia
-        if wanted is not None and not whole:
-            solution = solution.first(solution.enough_for(wanted))
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the factors of a table.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Counts or shares, in at least two rows and two columns. Empty rows and columns have no effect.
+        y : ignored
+
+        Returns
+        -------
+        self : CorrespondenceAnalysis
+
+        Raises
+        ------
+        InputError
+            If a parameter cannot be used, or `X` has a negative or non-finite value or no positive one. The
+            estimator is then left as it was.
+        """
+        count, share = self._count_or_share()
+        with restored_on_error(self):
+            table = self._checked(X, fitting=True)
+            precision = np.float32 if count and table.size > _LARGE else np.float64
+            solution = solve(lambda: self._read(table), count or table.shape[1], precision)
+        if share:
+            solution = solution.first(solution.enough_for(share))
         self.solution_ = solution
         self.eigenvalues_ = solution.eigenvalues
+        self.total_inertia_ = solution.total_inertia
         self.explained_inertia_ = solution.eigenvalues / self.total_inertia_
         self.n_components_ = self._n_features_out = len(solution.eigenvalues)
         self.column_masses_ = solution.masses
@@ -60,48 +112,187 @@ class CorrespondenceAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         self.column_squared_cosines_ = solution.column_squared_cosines
         return self
 
-    def transform(self, X: Any) -> Floats:
-        """Principal coordinates, (rows, factors), of fitted or supplementary rows."""
+    def transform(self, X: ArrayLike) -> Floats:
+        """Place rows on the factors.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            Fitted or supplementary rows.
+
+        Returns
+        -------
+        coordinates : ndarray of shape (n_rows, n_components_)
+            Principal coordinates. An empty row lies at the origin.
+
+        Raises
+        ------
+        InputError
+            If the estimator is not fitted, or `X` is not a non-negative table with its columns.
+        """
         return self._by_chunks(Solution.rows, X)
 
-    def row_contributions(self, X: Any) -> Floats:
-        """(rows, factors): each row's share of an axis's inertia. Those of the fitted rows add up to 1."""
+    def row_contributions(self, X: ArrayLike) -> Floats:
+        """Measure each row's share of each axis's inertia.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        contributions : ndarray of shape (n_rows, n_components_)
+            Over the fitted rows, those to one axis add up to 1.
+
+        Raises
+        ------
+        InputError
+            As for `transform`.
+        """
         return self._by_chunks(Solution.row_contributions, X)
 
-    def row_squared_cosines(self, X: Any) -> Floats:
-        """(rows, factors): how much of a row's distance from the origin each axis shows."""
+    def row_squared_cosines(self, X: ArrayLike) -> Floats:
+        """Measure how well each axis shows each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        squared_cosines : ndarray of shape (n_rows, n_components_)
+            Each axis's share of the row's squared distance from the origin.
+
+        Raises
+        ------
+        InputError
+            As for `transform`.
+        """
         return self._by_chunks(Solution.row_squared_cosines, X)
 
-    def transform_columns(self, X: Any, columns: Any) -> Floats:
-        """Principal coordinates of supplementary `columns`, (rows, any), given the fitted table `X`."""
-        rows, extra = self.transform(X), check_array(columns, ensure_non_negative=True)
+    def transform_columns(self, X: ArrayLike, columns: ArrayLike) -> Floats:
+        """Place supplementary columns on the factors.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            The fitted table.
+        columns : array-like of shape (n_rows, n_supplementary)
+            Further non-negative columns for the same rows.
+
+        Returns
+        -------
+        coordinates : ndarray of shape (n_supplementary, n_components_)
+            Principal coordinates. An empty column lies at the origin.
+
+        Raises
+        ------
+        InputError
+            As for `transform`, or if `columns` is not a non-negative table with the rows of `X`.
+        """
+        rows = self._by_chunks(Solution.rows, X)
+        with as_input_errors("columns: "):
+            extra = check_array(columns, dtype=np.float64, ensure_non_negative=True)
         if len(extra) != len(rows):
             raise InputError(f"The columns have {len(extra)} rows, but the table has {len(rows)}.")
-        placed: Floats = (
-            extra.T @ np.asarray(rows) / np.sqrt(self.eigenvalues_) / extra.sum(axis=0).clip(1e-300)[:, None]
-        )
+        totals = extra.sum(axis=0)
+        placed: Floats = extra.T @ rows / np.sqrt(self.eigenvalues_) / np.where(totals > 0, totals, 1)[:, None]
         return placed
 
-    def nearest_columns(self, X: Any, count: int = 5) -> Ints:
-        """(rows, count): the attributes nearest each row. For a cluster, pass the sum of its rows."""
+    def nearest_columns(self, X: ArrayLike, count: int = 5) -> Ints:
+        """Find the columns that lie nearest each row in the factor space.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+            For a cluster, pass the sum of its rows.
+        count : int, default=5
+            The most columns to give for a row. Empty columns are never given.
+
+        Returns
+        -------
+        columns : ndarray of shape (n_rows, count)
+            Column numbers, nearest first.
+
+        Raises
+        ------
+        InputError
+            As for `transform`, or if `count` is not a positive integer.
+        """
+        count = whole_number("count", count, 1)
         return self._by_chunks(lambda solution, chunk: solution.nearest_columns(solution.rows(chunk), count), X)
 
-    def typical_rows(self, X: Any, column: int, count: int = 5) -> Ints:
-        """The rows in which the factors show this attribute to be strongest, strongest first."""
+    def typical_rows(self, X: ArrayLike, column: int, count: int = 5) -> Ints:
+        """Find the rows in which the factors show a column to be strongest.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_columns)
+        column : int
+            The column's number. A negative one counts from the end.
+        count : int, default=5
+            The most rows to give.
+
+        Returns
+        -------
+        rows : ndarray of shape (count,)
+            Row numbers of `X`, strongest first.
+
+        Raises
+        ------
+        InputError
+            As for `transform`, or if there is no such column, or `count` is not a positive integer.
+        """
+        require_fitted(self)
+        column = whole_number("column", column, -self.n_features_in_, self.n_features_in_ - 1)
+        count = whole_number("count", count, 1)
         return np.argsort(-self._by_chunks(Solution.rows, X) @ self.solution_.standard[column], kind="stable")[:count]
 
     def redundant_columns(self, tolerance: float = 0.2) -> dict[int, int]:
-        """Attributes that could be dropped, each with the one that says the same on these factors."""
-        check_is_fitted(self)
-        return self.solution_.redundant_columns(tolerance)
+        """Find columns that could be dropped, because another lies at nearly the same place on these factors.
 
-    def _by_chunks(self, measure: Callable[[Solution, Floats], Array], X: Any) -> Array:
-        check_is_fitted(self)
-        table = self._checked(X, reset=False)
+        Parameters
+        ----------
+        tolerance : float, default=0.2
+            How near, as a share of the columns' root mean square distance from the origin.
+
+        Returns
+        -------
+        redundant : dict of int to int
+            Each such column, with the column of more inertia that stands for it.
+
+        Raises
+        ------
+        InputError
+            If the estimator is not fitted, or `tolerance` is not a number of 0 or more.
+        """
+        require_fitted(self)
+        return self.solution_.redundant_columns(real_number("tolerance", tolerance, 0, math.inf))
+
+    def _count_or_share(self) -> tuple[int | None, float | None]:
+        """`n_components` as a number of factors or as a share of the inertia. Neither is set for all factors."""
+        wanted: object = self.n_components
+        if wanted is None:
+            return None, None
+        if isinstance(wanted, Integral):
+            return whole_number("n_components", wanted, 1), None
+        if isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            return None, float(wanted)
+        raise refusal("n_components", "a whole number, a share above 0 and at most 1, or None", wanted)
+
+    def _by_chunks(self, measure: Callable[[Solution, Floats], Array], X: ArrayLike) -> Array:
+        require_fitted(self)
+        table = self._checked(X, fitting=False)
         return np.concatenate([measure(self.solution_, chunk) for chunk in self._read(table)])
 
-    def _checked(self, X: Any, **options: Any) -> Floats:
-        table: Floats = validate_data(self, X, dtype="numeric", **options)
+    def _checked(self, X: ArrayLike, *, fitting: bool) -> Floats:
+        fewest = 2 if fitting else 1
+        with as_input_errors():
+            table: Floats = validate_data(
+                self, X, dtype="numeric", reset=fitting, ensure_min_samples=fewest, ensure_min_features=fewest
+            )
+        if table.dtype.kind not in "buif":
+            raise InputError(f"X must hold numbers, not {table.dtype}.")
         if (least := table.min()) < 0:
             raise InputError(
                 f"Negative values in data: correspondence analysis needs counts or shares, but found {least:g}. "
@@ -110,9 +301,9 @@ class CorrespondenceAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixin, 
         return table
 
     def _read(self, table: Floats) -> Iterator[Floats]:
-        return (table[part] for part in chunks(len(table), self.chunk_size))
+        return (table[part] for part in chunks(len(table), whole_number("chunk_size", self.chunk_size, 1)))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags

@@ -7,6 +7,7 @@ from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
 
 METRICS = ("correlation", "euclidean")
+_DISTANCES_AT_ONCE = 2**21  # bounds the memory of `class_distances`
 
 
 def embed(vectors: Floats, metric: str) -> Floats:
@@ -22,6 +23,7 @@ def embed(vectors: Floats, metric: str) -> Floats:
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
+    """The squared Euclidean distance from each row of `first` to each row of `second`."""
     distances: Floats = first @ (-2 * second.T)
     distances += np.einsum("ij,ij->i", first, first)[:, None]
     distances += np.einsum("ij,ij->i", second, second)
@@ -34,7 +36,7 @@ def class_distances(points: Floats, prototypes: Floats, starts: Ints, neighbours
     The prototypes are sorted by class, and `starts` holds each class's first row.
     """
     found = np.empty((len(points), len(starts)), points.dtype)
-    for part in chunks(len(points), max(1, 2**21 // len(prototypes))):
+    for part in chunks(len(points), max(1, _DISTANCES_AT_ONCE // len(prototypes))):
         distances = squared_distances(points[part], prototypes)
         if neighbours == 1:
             found[part] = np.minimum.reduceat(distances, starts, axis=1)
@@ -51,6 +53,7 @@ def by_class(classes: Ints) -> tuple[Ints, Ints]:
 
 
 def softmax(logits: Floats) -> Floats:
+    """Each row as probabilities that add up to 1."""
     shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares

@@ -3,7 +3,7 @@
 - `printed`: equations 4 and 5, the mean ratio of the distance to other classes and to one's own. With several
   `neighbours`, each side is the mean over that many.
 - `bounded`: the mean of a sigmoid of that ratio less 1, so that no single pair can be worth much.
-- `neighbours`: the mean log of the chance that a softly chosen neighbour is of one's own class.
+- `neighbours`: the mean log probability that a softly chosen neighbour is of one's own class.
 
 Means are taken in each class first, as in equation 5. A sample alone in its class serves only as a rival.
 """
@@ -16,12 +16,17 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.metrics import embed, softmax, squared_distances
 
 OBJECTIVES = ("neighbours", "bounded", "printed")
-_TINY = 1e-12
+_TINY = 1e-12  # keeps a divisor from 0
+_PROBABILITY_FLOOR = 1e-3  # added under the logarithm, so that a wrongly labelled sample cannot pull without limit
 
 
 @dataclass(frozen=True)
 class Objective:
-    """`sharpness` is that of the soft choice of a neighbour, against squared distances whose mean is about 2."""
+    """The paper's F, by `name`, as a function of the matrix.
+
+    `neighbours` and `epsilon` serve the ratios: `epsilon` is added to the divisor, as in equation 4. `sharpness` is
+    the inverse temperature of the soft choice of a neighbour, against squared distances whose mean is about 2.
+    """
 
     name: str = "neighbours"
     metric: str = "correlation"
@@ -49,6 +54,7 @@ class Objective:
             points = centred / lengths
         score = self._soft if self.name == "neighbours" else self._ratio
         values, by_distance = score(squared_distances(points, points), own)
+        # The chain rule, from the squared distances to the points, through their scaling, to the matrix.
         by_distance *= weights[:, None]
         totals = by_distance.sum(axis=0) + by_distance.sum(axis=1)
         by_point = 2 * (totals[:, None] * points - by_distance @ points - by_distance.T @ points)
@@ -59,19 +65,19 @@ class Objective:
         return float(weights @ values), (by_point / lengths).T @ samples
 
     def _soft(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
-        """Each sample's value, and its derivatives by the squared distances."""
+        """Each sample's value under `neighbours`, and its derivatives by the squared distances."""
         logits = -self.sharpness * distances
         np.fill_diagonal(logits, -np.inf)
         probabilities = softmax(logits)
         right = probabilities * own
         total = right.sum(axis=1, keepdims=True)
-        floor = 1e-3  # so that a wrongly labelled sample cannot pull without limit
         probabilities *= total
         probabilities -= right
-        probabilities *= self.sharpness / (total + floor)
-        return np.log(total[:, 0] + floor), probabilities
+        probabilities *= self.sharpness / (total + _PROBABILITY_FLOOR)
+        return np.log(total[:, 0] + _PROBABILITY_FLOOR), probabilities
 
     def _ratio(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
+        """The same under `printed` or `bounded`. `own` flags the pairs of one class."""
         rows = np.arange(len(own))[:, None]
         count = min(self.neighbours, len(own) - 1)
         np.fill_diagonal(distances, np.inf)

@@ -15,10 +15,12 @@ class Projection:
     matrix: Floats
 
     def linear(self, values: Floats) -> Floats:
+        """The projection before it is brought to unit length."""
         projected: Floats = (values - self.centre) @ self.matrix
         return projected
 
     def __call__(self, values: Floats) -> Floats:
+        """The unit vectors of some descriptors."""
         return unit(self.linear(values))
 
 

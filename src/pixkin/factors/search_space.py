@@ -2,6 +2,8 @@
 
 Three steps, which end as one matrix: the descriptor's blocks are balanced; correspondence analysis finds the
 leading factors; and of those, the directions are kept along which images differ much and near neighbours little.
+
+The numbers of factors, the exponents and the shrinkage were chosen by trial on the sets of docs/benchmarks.md.
 """
 
 from collections.abc import Sequence
@@ -11,14 +13,16 @@ import numpy as np
 
 from pixkin.arrays import Floats
 from pixkin.descriptors.protocol import Block, block_numbers
-from pixkin.factors.algebra import chunks, fixed_signs, nearest_others
+from pixkin.factors.algebra import chunks, fixed_signs, nearest_others, neighbour_count
 from pixkin.factors.correspondence import Components, Solution, solve
 from pixkin.factors.projection import Projection, unit
 
 SAMPLE = 4096  # images to fit on; more change the space very little
-DIMENSIONS = 48
-_FACTORS, _LOOK_FACTORS = 448, 256
-_FEWEST_FACTORS = 16
+DIMENSIONS = 48  # of the search space
+_FACTORS = 448  # that learning from labels may draw on
+_LOOK_FACTORS = 256  # the leading ones of those, which the search space is made from
+_NEIGHBOUR_FACTORS, _MOST_NEIGHBOURS = 40, 12  # on which an image's neighbours are found, and how many
+_FEWEST_FACTORS = 16  # a sample with fewer has too few different images to fit a space to
 _SMOOTHING = 0.1  # added to every value, or the chi-squared metric would magnify the noise of rare bins
 _QUIET_BLOCK = 0.01  # inertia under which a block is not scaled up: the colours of a grey collection
 
@@ -47,20 +51,25 @@ class Analysis:
 
     @property
     def eigenvalues(self) -> Floats:
+        """The inertia of each axis, largest first."""
         return self.solution.eigenvalues
 
     def first(self, count: int) -> "Analysis":
+        """The same with only the leading `count` factors."""
         return replace(self, solution=self.solution.first(count))
 
     def table(self, values: Floats) -> Floats:
+        """Descriptors as rows of the table that was analysed."""
         weighted: Floats = (values + self.shift) * self.balance
         return weighted
 
     def place(self, values: Floats) -> Floats:
+        """(images, factors): the principal coordinates of some descriptors."""
         return self.solution.rows(self.table(values))
 
 
 def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
+    """At most `count` factors of a sample of descriptors, whose `blocks` are balanced first."""
     block_of, weights = block_numbers(blocks), np.array([block.weight for block in blocks])
     mean, variance = sample.mean(axis=0), sample.var(axis=0)
     if any(block.signed for block in blocks):
@@ -74,7 +83,7 @@ def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
 
 
 def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
-    """`sample` holds the descriptors of at least one image."""
+    """Fit the factors and the search space to `sample`, which holds the descriptors of at least one image."""
     analysis, centre = analyse(sample, blocks, _FACTORS), sample.mean(axis=0)
     balance, solution = analysis.balance, analysis.solution
     # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
@@ -84,23 +93,27 @@ def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
         return Basis(basis, _plain_space(sample, np.sqrt([block.weight for block in blocks])[block_numbers(blocks)]))
+    # Halfway to whitening: each factor's spread becomes the square root of what it was.
     half_white = solution.eigenvalues[:_LOOK_FACTORS] ** -0.25
-    matrix = factors[:, :_LOOK_FACTORS] * half_white @ _neighbourly_axes(scores[:, :_LOOK_FACTORS] * half_white)
+    matrix = (
+        factors[:, :_LOOK_FACTORS] * half_white @ _neighbour_discriminant_axes(scores[:, :_LOOK_FACTORS] * half_white)
+    )
     return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)))
 
 
-def _neighbourly_axes(factors: Floats) -> Floats:
+def _neighbour_discriminant_axes(factors: Floats) -> Floats:
     """Discriminant analysis in which each image's nearest neighbours stand in for its class."""
     from scipy import linalg
 
     count, size = factors.shape
-    neighbours = nearest_others(unit(factors[:, :40]), int(np.clip(np.sqrt(count) / 2.7, 1, 12)))
+    neighbours = nearest_others(unit(factors[:, :_NEIGHBOUR_FACTORS]), neighbour_count(count, _MOST_NEIGHBOURS))
     points = unit(factors)
     within = np.zeros((size, size))
     for column in neighbours.T:
         differences = points - points[column]
         within += differences.T @ differences / (2 * neighbours.size)
     total = (points.T @ points / count).astype(np.float64)
+    # A small sample is shrunk more, and the floor serves one whose neighbours are all identical.
     shrinkage = max(0.1, 100 / count) * max(np.trace(within), 0.01) / size
     ratios, axes = linalg.eigh(total, within + shrinkage * np.eye(size))
     return fixed_signs((axes * np.abs(ratios) ** 0.25)[:, ::-1][:, :DIMENSIONS])

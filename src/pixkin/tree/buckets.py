@@ -4,7 +4,8 @@ A bucket is a range, from `starts`, of the permutation `order`. For searching, v
 principal axes and scaled to about 1 (`origin`, `turn`), so that the first few values hold most of any distance.
 Each bucket has a centre, and in `shapes` a radius, a step and an error. Its members' offsets from the centre
 are stored as int8 `codes` in units of the step, and the error is the most that this moves any of them. Codes,
-and `centres` too, are in blocks of 64, one axis after another; `blocks` holds each bucket's first block.
+and `centres` too, are stored in blocks of 64 vectors, one axis after another;
+`blocks` holds each bucket's first block.
 """
 
 import copy
@@ -18,16 +19,20 @@ from pixkin.factors.algebra import chunks
 from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.tree.leaves import leaves_of
 
-LANES, STRIDE = 64, 8  # vectors in a block; axes between two looks at the partial sums
 _FIELDS = ("vectors", "order", "starts", "blocks", "origin", "turn", "centres", "shapes", "codes")
-_EVERYTHING = np.zeros(0, bool)
-_FEW_ALLOWED = 512
+_EVERYTHING = np.zeros(0, bool)  # the kernel takes no flags to mean that every row is allowed
+_FEW_ALLOWED = 512  # up to this many allowed rows are compared directly, without the buckets
+_AXES_SAMPLE = 10_000  # about so many vectors, or all if fewer, give the principal axes
+_BUCKET_SIZE = 250  # the mean, in an index with no hierarchy
+_QUERIES_A_TASK = 32  # that a thread takes at a time
 
 
-def build_index(vectors: Floats, order: Ints, starts: Ints) -> dict[str, Any]:
+def build_index(vectors: Floats, order: Ints, starts: Ints) -> dict[str, Array]:
+    """The arrays of an `Index` whose buckets are these ranges of `order`."""
     from pixkin.tree.build_kernels import encode
+    from pixkin.tree.search_kernels import LANES, STRIDE
 
-    sample = vectors[:: max(1, len(vectors) // 10_000)].astype(np.float64)
+    sample = vectors[:: max(1, len(vectors) // _AXES_SAMPLE)].astype(np.float64)
     origin = sample.mean(axis=0)
     axes = np.linalg.eigh((sample - origin).T @ (sample - origin))[1][:, ::-1]
     scale = float(max(vectors.max() - origin.min(), origin.max() - vectors.min())) or 1.0
@@ -49,17 +54,21 @@ def build_index(vectors: Floats, order: Ints, starts: Ints) -> dict[str, Any]:
     return dict(zip(_FIELDS, fields, strict=True))
 
 
-def index_of(vectors: Floats) -> dict[str, Any]:
+def index_of(vectors: Floats) -> dict[str, Array]:
     """The arrays of an index with no hierarchy above it."""
     with one_blas_thread():
-        leaves = leaves_of(vectors, 250, rounds=0)
+        leaves = leaves_of(vectors, _BUCKET_SIZE, rounds=0)
         return build_index(vectors, np.concatenate(leaves), np.cumsum([0, *map(len, leaves)]))
 
 
 class Index:
-    """Rows are the packed vectors, then the `extra` ones, which are scanned. Rows that are not `live` never match."""
+    """A search over the arrays of `build_index`, with the rows that were added and removed since.
 
-    def __init__(self, arrays: Mapping[str, Any]) -> None:
+    The first rows are the `vectors` in the buckets. The `extra` ones follow, and are compared with every query.
+    Rows that are not `live` are never returned; None means that all are.
+    """
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
         self._fields = tuple(arrays[name] for name in _FIELDS)
         self.vectors: Floats = arrays["vectors"]
         self.extra: Floats = self.vectors[:0]
@@ -83,6 +92,7 @@ class Index:
         return new
 
     def take(self, rows: Ints) -> Floats:
+        """The vectors of these rows."""
         return pick(self.vectors, self.extra, rows)
 
     def search(
@@ -98,7 +108,7 @@ class Index:
         return self._run(queries, min(k, size), -1 if beam is None else beam, direct, flags, workers)
 
     def among(self, queries: Floats, k: int, rows: Ints) -> tuple[Floats, Ints]:
-        """The same, by comparing with each of some live `rows`."""
+        """Like `search`, but by comparing each query with each of these `rows`, which must be live."""
         return self._run(queries, min(k, len(rows)), 0, rows.astype(np.int64), None, None)
 
     def _run(
@@ -108,9 +118,10 @@ class Index:
 
         queries = np.ascontiguousarray(queries, self.vectors.dtype)
         rest: tuple[Any, ...] = (k, beam, direct, _EVERYTHING if flags is None else flags, self.extra, *self._fields)
-        if len(queries) <= 32:
+        if len(queries) <= _QUERIES_A_TASK:
             return search(queries, *rest)
-        found = list(ordered_map(lambda part: search(queries[part], *rest), chunks(len(queries), 32), workers))
+        parts = chunks(len(queries), _QUERIES_A_TASK)
+        found = list(ordered_map(lambda part: search(queries[part], *rest), parts, workers))
         return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
 
 

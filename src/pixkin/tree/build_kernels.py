@@ -8,6 +8,7 @@ from pixkin.compiled import kernel, summing_kernel
 
 @kernel
 def means_of(vectors: Floats, order: Ints, starts: Ints) -> Floats:
+    """(groups, values): the mean of each group."""
     means = np.zeros((len(starts) - 1, vectors.shape[1]))
     for group in range(len(means)):
         mean = means[group]
@@ -59,7 +60,7 @@ def ward(centres: Floats, weights: Floats, names: Ints, first: int, pairs: Ints,
     """Merge clusters by Ward's rule, with a chain of nearest neighbours and no table of distances.
 
     The merges are written to `pairs` and `costs`, children before parents, and are named from `first` on.
-    Returns the name of the root. The first three arrays are used up.
+    Returns the name of the root. The first three arrays are overwritten.
     """
     active = len(weights)
     chain, length = np.empty(active + 1, np.int64), 0
@@ -123,8 +124,11 @@ def lay_out(children: Ints, sizes: Ints) -> tuple[Ints, Ints]:
 
 @kernel
 def encode(points: Floats, starts: Ints, blocks: Ints, centres: Floats, shapes: Floats, codes: Ints) -> None:
-    """Fill in the centres, shapes and codes of some buckets, as index.py describes them. `starts` index `points`."""
-    width = points.shape[1]
+    """Fill in the centres, shapes and codes of some buckets, as buckets.py describes them.
+
+    `starts` are positions in `points`, which holds the members of these buckets only.
+    """
+    width, lanes = points.shape[1], codes.shape[2]
     for bucket in range(len(centres)):
         own, centre = points[starts[bucket] : starts[bucket + 1]], centres[bucket]
         for i in range(len(own)):
@@ -140,7 +144,7 @@ def encode(points: Floats, starts: Ints, blocks: Ints, centres: Floats, shapes: 
             for axis in range(width):
                 offset = own[i, axis] - centre[axis]
                 code = np.rint(offset / step)
-                codes[blocks[bucket] + i // 64, axis, i % 64] = np.int8(code)
+                codes[blocks[bucket] + i // lanes, axis, i % lanes] = np.int8(code)
                 length += offset * offset
                 lost += (offset - code * step) ** 2
             radius, error = max(radius, length), max(error, lost)

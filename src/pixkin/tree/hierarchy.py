@@ -12,9 +12,11 @@ from pixkin.parallel import ordered_map
 from pixkin.tree.build_kernels import lay_out, means_of, totals, ward
 from pixkin.tree.leaves import leaves_of
 
-EXACT_UP_TO = 5000
-_LEAVES, _LARGEST_MEAN_LEAF = 4096, 250
-_BUCKET, _SMALL_BUCKET = 384, 48
+EXACT_UP_TO = 5000  # vectors; the time of Ward's rule grows with the square of their number
+_LEAVES = 4096  # aimed for above that, so that joining the leaves costs about as much
+_SMALLEST_MEAN_LEAF, _LARGEST_MEAN_LEAF = 8, 250  # vectors
+_BUCKET = 384  # the largest node that is searched as one bucket: six blocks
+_SMALL_BUCKET = 48  # neighbouring buckets are joined while they hold no more than this together
 
 
 def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], Ints]:
@@ -28,7 +30,7 @@ def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], 
     if len(rows) <= EXACT_UP_TO:
         leaves = [rows]
     else:
-        size = float(np.clip(len(rows) / _LEAVES, 8, _LARGEST_MEAN_LEAF))
+        size = float(np.clip(len(rows) / _LEAVES, _SMALLEST_MEAN_LEAF, _LARGEST_MEAN_LEAF))
         leaves = [rows[leaf] for leaf in leaves_of(vectors[rows] if len(isolated) else vectors, size)]
     starts = np.cumsum([0, *map(len, leaves)])
 
@@ -38,11 +40,8 @@ def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], 
         return ward(points, np.ones(len(leaf)), leaf.astype(np.int64), count + first, pairs[first:], costs[first:])
 
     roots = np.array(list(ordered_map(merge_leaf, range(len(leaves)), None)))
-    centres, weights, first = (
-        means_of(vectors, np.concatenate(leaves), starts),
-        np.diff(starts),
-        len(rows) - len(leaves),
-    )
+    centres, weights = means_of(vectors, np.concatenate(leaves), starts), np.diff(starts)
+    first = len(rows) - len(leaves)  # the merges so far
     centre = weights @ centres / len(rows)
     root = ward(centres, weights.astype(float), roots, count + first, pairs[first:], costs[first:])
     for size, row in enumerate(isolated.tolist(), len(rows)):
@@ -50,6 +49,7 @@ def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], 
         pairs[size - 1], costs[size - 1], root = (root, row), gap @ gap * size / (size + 1), count + size - 1
         centre += gap / (size + 1)
 
+    # Number the merges by rising height, as SciPy does.
     sizes, inertia, levels = totals(pairs, costs)
     by_height = np.argsort(levels, kind="stable")
     names = np.arange(2 * count - 1, dtype=np.int32)
@@ -57,12 +57,12 @@ def build_hierarchy(vectors: Floats, isolated: Ints) -> tuple[dict[str, Array], 
     children, sizes = np.sort(names[pairs[by_height]], axis=1), sizes[by_height]
     order, node_starts = lay_out(children, sizes)
     arrays = {"children": children, "sizes": sizes, "inertia": inertia[by_height], "order": order}
-    # Every large node is cut between its children.
+    # Buckets end wherever the two children of a node that is too large for one meet.
     cuts = np.sort(np.append(node_starts[children[sizes > _BUCKET, 1]], [0, count]))
-    return arrays | {"heights": np.sqrt(2 * levels[by_height])}, _without_crumbs(cuts)
+    return arrays | {"heights": np.sqrt(2 * levels[by_height])}, _join_small_buckets(cuts)
 
 
-def _without_crumbs(cuts: Ints) -> Ints:
+def _join_small_buckets(cuts: Ints) -> Ints:
     """Join runs of tiny buckets, such as those along a chain, since each bucket takes whole blocks."""
     kept = [0]
     for cut, following in zip(cuts[1:-1].tolist(), cuts[2:].tolist(), strict=True):

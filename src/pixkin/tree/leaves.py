@@ -8,14 +8,19 @@ from pixkin.factors.clustering import k_means, nearest_centres
 from pixkin.factors.metrics import by_class, squared_distances
 from pixkin.parallel import ordered_map
 
-_BRANCHES, _SAMPLE_A_CENTRE, _RIVALS = 64, 32, 24
+_BRANCHES = 64  # the most parts of one split, or twice as many if that split is the last
+_SAMPLE_A_CENTRE = 32  # vectors that k-means is fitted on, for each centre
+_RIVALS = 24  # nearest leaves that a vector may move to
 
 
 def leaves_of(vectors: Floats, size: float, rounds: int = 2) -> list[Ints]:
-    """The rows of each leaf. Leaves hold about `size` rows, and none is many times larger."""
+    """The rows of each leaf. Leaves hold about `size` rows, and none is many times larger.
+
+    Nested k-means leaves some vectors on the wrong side of an early split, so `rounds` of reassignment follow.
+    """
     leaves = _split(vectors, [np.arange(len(vectors))], size)
     for _ in range(rounds if len(leaves) > 1 else 0):
-        leaves = _mend_borders(vectors, leaves)
+        leaves = _reassign(vectors, leaves)
     return _split(vectors, leaves, size, largest=max(4 * size, 64))
 
 
@@ -43,7 +48,7 @@ def _split(vectors: Floats, groups: list[Ints], size: float, largest: float | No
     return leaves
 
 
-def _mend_borders(vectors: Floats, leaves: list[Ints]) -> list[Ints]:
+def _reassign(vectors: Floats, leaves: list[Ints]) -> list[Ints]:
     """One round of k-means in which a vector may move to any of the leaves nearest its own."""
     from pixkin.tree.build_kernels import means_of, move_to_nearest
 

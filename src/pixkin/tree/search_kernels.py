@@ -1,4 +1,4 @@
-"""The search over the layout that index.py describes.
+"""The search over the layout that buckets.py describes.
 
 Buckets are visited by the distance of their centres. In each, the codes give every member's distance to within
 the bucket's error: a block is dropped once its partial sums rule all of it out, and the others leave an upper and
@@ -10,10 +10,12 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, summing_kernel
-from pixkin.tree.buckets import LANES, STRIDE
 
+# These belong in this file, because Numba compiles a kernel again only when its own file changes.
+LANES = 64  # vectors in a block, whose distances are summed side by side
+STRIDE = 8  # axes that are added between two tests of the partial sums
 _SLACK = 1e-5  # allows for rounding in float32, relative to the query's distance from the origin
-_WAITING = 1024
+_WAITING = 1024  # candidates that may wait for their comparison in full precision
 
 
 @inline
@@ -32,11 +34,13 @@ def _offer(keys: Floats, rows: Ints, size: Scalar, key: Scalar, row: Scalar) -> 
 
 @inline
 def _before(key: Scalar, row: Scalar, other_key: Scalar, other_row: Scalar) -> Scalar:
+    """Whether the first (key, row) sorts before the second."""
     return (key < other_key) | ((key == other_key) & (row < other_row))
 
 
 @summing_kernel
 def _sort_heap(keys: Floats, rows: Ints) -> None:
+    """Turn the heap into rising order, in place."""
     for size in range(len(keys) - 1, 0, -1):
         key, row = keys[size], rows[size]
         keys[size], rows[size] = keys[0], rows[0]
@@ -118,7 +122,11 @@ def search(
     shapes: Floats,
     codes: Ints,
 ) -> tuple[Floats, Ints]:
-    """Search the `direct` rows and `beam` buckets: none if 0, all if negative. An empty `allowed` allows all."""
+    """The distances and rows of the `k` nearest vectors to each query, among the `direct` rows and the buckets.
+
+    `beam` is the number of buckets to visit: none if 0, and all that could matter if negative. An empty `allowed`
+    allows every row. The arguments from `vectors` on are the arrays of the index.
+    """
     distances, results = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
     buckets, width = len(shapes), turn.shape[1]
     first = min(buckets, beam if beam >= 0 else 4 + k // 16)
@@ -140,7 +148,9 @@ def search(
                 near_keys[i], near[i] = np.inf, 0
             _nearest_buckets(point, centres, to_centres, done, near_keys, near)
         count = 0
+        # The `first` nearest buckets come first, to make the bound tight. Then all are tested against it.
         for visit in range(first + buckets if beam else 0):
+            # A beam stops here, unless its buckets held fewer than k allowed rows.
             if visit == first and beam > 0 and uppers[0] < np.inf:
                 break
             bucket = near[visit] if visit < first else visit - first
@@ -200,6 +210,7 @@ def _turn(query: Floats, origin: Floats, turn: Floats, turned: Floats, point: Fl
 
 @summing_kernel
 def _survivors(waiting: Ints, lowers: Floats, count: int, bound: float, order: Ints) -> Ints:
+    """The rows of the waiting candidates whose lower bounds are within `bound`. `waiting` is overwritten."""
     kept = 0
     for i in range(count):
         if lowers[i] <= bound:
