@@ -15,11 +15,11 @@ The limits of the three tests are fitted in fit.py.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.arrays import Array, Flags, Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.metrics import class_distances, embed, softmax, squared_distances
 from pixkin.factors.projection import Projection
 
@@ -137,23 +137,3 @@ class Classifier:
             | (self.deviations(values, classes) > self.deviation_limit)
         )
         return outliers
-
-    def to_arrays(self) -> dict[str, Array]:
-        """Every field as a named array, for storing."""
-        fields = vars(self).copy()
-        for name in _PROJECTIONS:
-            fields |= {f"{name}_{part}": array for part, array in vars(fields.pop(name)).items()}
-        return {name: np.asarray(value) for name, value in fields.items()}
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, Array]) -> "Classifier":
-        """The inverse of `to_arrays`."""
-        fields: dict[str, Any] = {
-            name: Projection(arrays[f"{name}_centre"], arrays[f"{name}_matrix"]) for name in _PROJECTIONS
-        }
-        for name in cls.__dataclass_fields__.keys() - fields.keys():
-            fields[name] = arrays[name] if arrays[name].ndim else arrays[name].item()
-        return cls(**fields)
-
-
-_PROJECTIONS = ("learned", "search_projection")
