@@ -1,4 +1,5 @@
 import doctest
+import inspect
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from pixkin.errors import InputError
 from pixkin.evaluation import experiment
 
 NEVER = [2.5, 12.0, -1, float("nan"), "x", b"x", object(), [None], [2.0], [-1], np.zeros(2), 10**400]
-ARGUMENTS = ["folder", "descriptors", "labels", "splits", "per_class", "baselines", "seed", "workers", "progress"]
+ARGUMENTS = list(inspect.signature(pixkin.evaluate).parameters)
 
 
 @pytest.fixture(scope="module")
