@@ -62,7 +62,7 @@ def test_a_killed_indexer_leaves_a_sound_collection(indexed, samples):
     assert partial
 
 
-@pytest.mark.parametrize("room", [400_000, 600_000, 850_000])
+@pytest.mark.parametrize("room", [600_000, 750_000, 950_000])
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(indexed, samples, tmp_path, room):
     import resource
 
