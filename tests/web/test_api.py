@@ -189,3 +189,24 @@ def test_schemathesis_finds_nothing(start, indexed, tmp_path):
     ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
+
+
+def test_filters_and_sorting_equal_the_librarys(api, indexed, samples):
+    indexed.label({samples / "cat" / "cat-11.jpg": "cat"})
+    filters = {"name": "CAT-1*", "unlabelled": True}
+    expected = [item.id for item in indexed.pictures(sort="size", reverse=True, **filters)]
+    page = api.get("/api/images", params={"sort": "size", "reverse": True, **filters}).json()
+    assert [item["id"] for item in page["items"]] == expected and page["total"] == 9
+    for reply in (api.post("/api/search", json={"like": [1], **filters}), api.get("/api/suggestions", params=filters)):
+        assert {item["id"] for item in reply.json()["items"]} == set(expected)
+    assert "year first" in api.get("/api/images", params={"since": "1/2/2024"}).json()["detail"]
+    assert int(api.get("/api/images").headers["pixkin-revision"]) >= indexed.revision - 1
+
+
+def test_an_unexpected_error_in_learning_is_reported_and_learning_goes_on(api, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pixkin.learning.fit.fit_classifier", lambda *_: 1 / 0)
+        api.post("/api/labels", json={"ids": [1, 2], "label": "x"})
+        assert "ZeroDivisionError" in eventually(lambda: api.get("/api/status").json()["error"])
+    eventually(lambda: not api.get("/api/status").json()["error"])
+    assert learned(api)["classes"][0]["predicted"] > 0

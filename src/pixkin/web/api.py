@@ -34,9 +34,16 @@ from pixkin.web.requests import (
 from pixkin.web.service import Status
 from pixkin.web.uploads import Upload
 
+
+def _stamp(pictures: Pictures, response: Response) -> None:
+    """Read before the answer is worked out, so that the answer is at least as new as its header says."""
+    response.headers["pixkin-revision"] = str(pictures.revision)
+
+
 router = APIRouter(
     prefix="/api",
-    dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the description; guards.py does the checking
+    # The bearer scheme is only for the description; guards.py does the checking.
+    dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_stamp)],
     responses={status: {"model": Problem} for status in (400, 401, 403, 404, 409, 413, 422)},
 )
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
