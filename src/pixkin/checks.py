@@ -4,15 +4,17 @@ Each check takes the argument's name for the message, returns the value as a pla
 InputError otherwise. NumPy's integers, floats and booleans count as Python's.
 """
 
+import inspect
 import numbers
 import os
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from pixkin.errors import InputError
 from pixkin.paths import absolute
+from pixkin.progress import silent
 
 F = TypeVar("F")
 
@@ -68,10 +70,20 @@ def choice(name: str, value: object, choices: Sequence[str]) -> str:
 
 
 def callback(name: str, value: F) -> F:
-    """Something that can be called."""
-    if callable(value):
+    """A function that takes the three arguments of a report of progress."""
+    if value is silent or (callable(value) and not isinstance(value, type) and _takes_three(value)):
         return value
-    raise refusal(name, "a function", value)
+    raise refusal(name, "a function of stage, done and total", value)
+
+
+def _takes_three(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind(1, 2, 3)
+    except TypeError:
+        return False
+    except ValueError:  # some built-in functions do not tell their signature
+        pass
+    return True
 
 
 def path_of(name: str, value: object) -> Path:

@@ -749,9 +749,9 @@ class Collection:
 
         Examples
         --------
-        >>> (guess,) = pictures.classify("~/Pictures/cat/cat-20.jpg")
+        >>> (guess,) = pictures.classify("~/Pictures/brick/brick-20.jpg")
         >>> guess.label
-        'cat'
+        'wall'
         """
         cache = self._ready(progress)
         catalog, wanted = cache.catalog, selected(cache, filters, progress)

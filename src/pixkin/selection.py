@@ -77,9 +77,9 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
         checks.choice("A filter", key, tuple(Filters.__annotations__))
     catalog = cache.catalog
     wanted = _stored(catalog, filters)
-    predicted, known = filters.get("predicted") or False, filters.get("known")
+    predicted, known = filters.get("predicted"), filters.get("known")
     only_as = clean_label(predicted) if isinstance(predicted, str) else None
-    also_predicted = only_as is None and checks.flag("predicted", predicted)
+    also_predicted = only_as is None and predicted is not None and checks.flag("predicted", predicted)
     known = None if known is None else checks.flag("known", known)
     for name in (wanted.label, only_as):
         if strict and name is not None and name not in catalog.annotations.class_names():

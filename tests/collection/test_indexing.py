@@ -2,12 +2,13 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from helpers import counts, encoded, fill, picture, process, without_privileges
 from PIL import Image
 
 import pixkin
-from pixkin.descriptors import get_descriptor
+from pixkin.descriptors import Block, get_descriptor
 
 
 @pytest.fixture
@@ -207,3 +208,17 @@ def test_forget_drops_only_what_was_asked(collection, folder, tmp_path, decodes)
     assert collection.check().ok
     with pytest.raises(pixkin.PixkinError, match="holds nothing from"):
         collection.forget(folder)
+
+
+def test_one_nan_from_a_users_descriptor_fails_only_that_file(tmp_path):
+    class Mean:
+        name, settings, area, dtype = "mean", "1", 64, np.float32
+        blocks = (Block("mean", ("red", "green", "blue")),)
+
+        def describe(self, picture):
+            return picture.pixels.mean(axis=(0, 1)) if picture.pixels.any() else np.full(3, np.nan)
+
+    fill(tmp_path / "p", range(3))
+    Image.new("RGB", (64, 64)).save(black := tmp_path / "p" / "black.png")
+    report = pixkin.Collection(descriptor=Mean()).index(tmp_path / "p")
+    assert report.added == 3 and [each.path for each in report.failed] == [black] and "NaN" in report.failed[0].reason

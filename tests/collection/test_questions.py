@@ -7,7 +7,6 @@ import pytest
 from helpers import picture, shared
 from PIL import Image
 
-import pixkin
 from pixkin.search import ranking
 from pixkin.tree.diffusion_kernels import diffuse
 

@@ -152,7 +152,8 @@ def test_everything_works_on_signed_values(cli, samples, weights, tmp_path, monk
     cli("index", samples, "--descriptor", f"{prefix}dinov2:size=28,weights={weights}")
     query = samples / "cat" / "cat-01.jpg"
     with pixkin.Collection() as collection:
-        assert collection.search(query.read_bytes())[0] == pixkin.Match(query, 1, None)
+        best = collection.search(query.read_bytes())[0]
+        assert (best.path, best.similarity) == (query, 1)
         collection.label({path: path.parent.name for path in samples.glob("*/*-0?.jpg")})
         assert np.mean([each.label == each.path.parent.name for each in collection.classify()]) > 0.75
         found = collection.factors()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pixkin.arrays import Array, Floats
-from pixkin.checks import refusal
+from pixkin.checks import callback
 from pixkin.descriptors.naming import BUILT_IN, get_descriptor
 from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
 from pixkin.errors import ImageError
@@ -62,8 +62,7 @@ def describe(
     (2, 1662)
     """
     threads, sources = worker_count(workers), as_images(images)
-    if not callable(progress):
-        raise refusal("progress", "a function of stage, done and total", progress)
+    callback("progress", progress)
     for image in sources:
         check_image(image)
     chosen = get_descriptor(descriptor, device)

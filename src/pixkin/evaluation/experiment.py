@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pixkin.checks import flag, path_of, refusal, whole_number
+from pixkin.checks import callback, flag, path_of, refusal, whole_number
 from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.protocol import fingerprint
 from pixkin.descriptors.sums import parts_of
@@ -150,8 +150,7 @@ def evaluate(
     labels, splits = _label_counts(labels), whole_number("splits", splits, 1)
     per_class, seed = whole_number("per_class", per_class, 2), whole_number("seed", seed, 0)
     baselines, workers = flag("baselines", baselines), worker_count(workers)
-    if not callable(progress):
-        raise refusal("progress", "a function of stage, done and total", progress)
+    callback("progress", progress)
     learning = Settings(
         factors=factors, metric=metric, objective=objective, start=start, iterations=iterations, unlabelled=unlabelled
     )

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from pixkin import checks
 from pixkin.errors import InputError, reason_for
 from pixkin.paths import IGNORE_MARK
@@ -41,7 +43,7 @@ def by_class(items: Iterable[Item], least_confidence: float, unknown: bool) -> l
 def by_rank(items: object) -> list[Placement]:
     """These results in one folder, numbered in their order."""
     found = []
-    for rank, item in enumerate(items if isinstance(items, Iterable) else [items], 1):
+    for rank, item in enumerate(items if np.iterable(items) else [items], 1):
         if not isinstance(item, Item):
             raise checks.refusal("what", "the name of an export, or the result of a search", items)
         found.append(Placement("matches", item.path, f"{rank:04}-{item.path.name}"))

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from pixkin import checks
 from pixkin.errors import InputError, NotFoundError
-from pixkin.images.decode import ImageLike, as_images
+from pixkin.images.decode import ImageLike, as_images, check_image
 from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
 from pixkin.indexing.finding import named_as_image, walk
 from pixkin.indexing.reading import content_hash
@@ -102,7 +102,8 @@ def sources(catalog: Catalog, pictures: PictureLike | Iterable[PictureLike]) -> 
         if id:
             found.append(Source(None, next(by_id)))
         elif not isinstance(image, str | os.PathLike):
-            found.append(Source(image))  # type: ignore[arg-type]  # the decoder refuses what is no image
+            check_image(image)
+            found.append(Source(cast(ImageLike, image)))
         elif os.path.isdir(path := checks.path_of("A picture", image)):
             found += [_file(catalog, as_path(each), listed=True) for each in images_in(path)]
         else:

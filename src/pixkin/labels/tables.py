@@ -106,7 +106,7 @@ def _label_column(path: Path, header: list[str], rows: list[Row], path_column: i
     filled = {index for _, cells in rows for index, cell in enumerate(cells) if cell} - {path_column}
     if asked:
         choices = [index for index, heading in enumerate(headings) if heading == _plain(asked)]
-        choices = choices or ([int(asked) - 1] if asked.isdecimal() and int(asked) - 1 in filled else [])
+        choices = choices or [index for index in filled if asked == str(index + 1)]
     else:
         familiar = [index for index, heading in enumerate(headings) if heading in _LABEL_HEADINGS]
         choices = [index for index in familiar if headings[index] == "label"] or familiar or sorted(filled)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -56,6 +57,6 @@ def described(
 
 def image_of(catalog: Catalog, source: Source) -> ImageLike:
     """Something that the decoder can read this picture from."""
-    if source.image is None and source.record:
+    if source.record and source.image is None:
         return os.fsdecode(readable_file(catalog, source.record.item).path)
-    return source.image  # type: ignore[return-value]  # the decoder refuses None
+    return cast(ImageLike, source.image)
