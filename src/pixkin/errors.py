@@ -45,12 +45,8 @@ class BusyError(CollectionError):
     """Another writer holds the collection."""
 
 
-def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
-
-
 def install_hint(extra: str) -> str:
+    """The end of a sentence that says which extra is needed, and how to install it."""
     return f'the {extra} extra: in pixkin\'s source folder, run pip install ".[{extra}]"'
 
 

@@ -171,7 +171,7 @@ class LabelReport:
 
     `labelled` now have the label that was asked for. Of those, `replaced` had another and `unchanged` had it already.
     `cleared` lost theirs. `skipped` says why any were left out. `change` is the number to `undo`, or None if nothing
-    changed.
+    changed. `notes` say what the user should check about how the labels were read.
     """
 
     labelled: int
@@ -180,6 +180,7 @@ class LabelReport:
     replaced: int
     unchanged: int
     change: int | None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ def short_path(path: str | os.PathLike[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """A number with its noun, as in "1 class" and "1,200 classes"."""
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from pixkin.errors import InputError
 from pixkin.images.formats import IMAGE_SUFFIXES, suffix_of
 from pixkin.paths import IGNORE_MARK, Stamp, is_within, stamp_of
 
@@ -77,7 +76,7 @@ def walk(roots: Iterable[bytes]) -> Iterator[Listing]:
                     if entry.is_symlink():
                         links.append(entry.path)
                     elif entry.is_dir():
-                        below += [entry.path] if _wanted_folder(name) else []
+                        below += [entry.path] if is_wanted_folder(name) else []
                     elif entry.is_file() and _wanted_file(name) and is_new(status := entry.stat()):
                         listing.files[name] = stamp_of(status)
                 except FileNotFoundError:
@@ -101,29 +100,16 @@ def walk(roots: Iterable[bytes]) -> Iterator[Listing]:
             continue
         if stat.S_ISDIR(status.st_mode):
             # A link to a folder above itself is a loop, and would also bring in everything beside the root.
-            if _wanted_folder(name) and not is_within(os.path.realpath(folder), os.path.realpath(link)):
+            if is_wanted_folder(name) and not is_within(os.path.realpath(folder), os.path.realpath(link)):
                 yield from descend(link)
         elif stat.S_ISREG(status.st_mode) and _wanted_file(name) and is_new(status):
             yield Listing(folder, {name: stamp_of(status)})
 
 
-def _wanted_folder(name: bytes) -> bool:
+def is_wanted_folder(name: bytes) -> bool:
+    """False for the hidden folders and those of the system, which a scan passes over."""
     return not name.startswith(b".") and name not in _SYSTEM_FOLDERS
 
 
 def _wanted_file(name: bytes) -> bool:
     return not name.startswith(b"._") and not name.endswith(_SIDECARS)
-
-
-def class_files(top: bytes) -> list[tuple[bytes, str]]:
-    """The files below each subfolder of `top`, with that subfolder's name."""
-    if not os.path.isdir(top):
-        raise InputError(f"There is no folder {os.fsdecode(top)}. Check the path.")
-    folders = [os.path.join(top, name) for name in sorted(os.listdir(top)) if _wanted_folder(name)]
-    return [
-        (os.path.join(listing.folder, name), os.fsdecode(os.path.basename(folder)))
-        for folder in folders
-        if not os.path.exists(os.path.join(folder, _IGNORE_MARK))
-        for listing in walk([folder])
-        for name in listing.files
-    ]

@@ -5,15 +5,16 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pixkin import checks
 from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
 from pixkin.errors import InputError
-from pixkin.indexing.finding import class_files, named_as_image
+from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.locating import Named, id_of, images_in, locate, require_ids
+from pixkin.labels.class_folders import class_files
 from pixkin.paths import as_path, same_file
 from pixkin.results import LabelReport, MarkReport, Prediction
 from pixkin.store.annotations import DIFFERENT, Subject
@@ -35,10 +36,14 @@ class Assignment:
 
 
 class Request(NamedTuple):
-    """The assignments that a caller asked for, and what is wrong with those that could not be understood."""
+    """The assignments that a caller asked for, and what is wrong with those that could not be understood.
+
+    `notes` are passed on to the report.
+    """
 
     assignments: list[Assignment]
     problems: list[str]
+    notes: Sequence[str] = ()
 
 
 def clean_label(label: object) -> str:
@@ -117,7 +122,7 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
         more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] if len(problems) > _PROBLEMS_SHOWN else []
         raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]))
     wanted = {item: each.label for item, each in first.items() if item not in disputed}
-    return set_labels(catalog, wanted, problems, origin)
+    return replace(set_labels(catalog, wanted, problems, origin), notes=list(request.notes))
 
 
 def set_labels(
