@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 if TYPE_CHECKING:
     from pixkin.collection import Collection
+
+F = TypeVar("F", bound=Callable[..., None])
 
 collection = click.option(
     "-c",
@@ -22,6 +25,38 @@ descriptor = click.option(
     help="spectral (the default), spectral-165, geometric, dinov2, or a sum: spectral+dinov2.",
 )
 workers = click.option("--workers", type=click.IntRange(1), help="Threads that read images.  [default: every core]")
+port = click.option(
+    "--port", type=click.IntRange(0, 65535), help="0 takes any free one.  [default: 8642, or a free one]"
+)
+no_browser = click.option("--no-browser", is_flag=True, help="Do not open the page.")
+
+# The option, what it takes (nothing, for a flag), and its help. Each is named as the key of `Filters` that it sets.
+_FILTERS = (
+    ("--under", "FOLDER", "Only pictures below this folder."),
+    ("--name", "PATTERN", "Only files whose name fits this pattern, such as 'IMG_1*'."),
+    ("--since", "DATE", "Only pictures taken in or after this year, month or day, such as 2024-05."),
+    ("--until", "DATE", "Only pictures taken in or before it."),
+    ("--label", "NAME", "Only pictures with this label."),
+    ("--predicted", None, "With --label: predicted labels count too. Alone: only pictures with a predicted class."),
+    ("--unlabelled", None, "Only pictures without a label."),
+    ("--branch", "CODE", "Only pictures in this node of the cluster tree."),
+)
+
+
+def filters(command: F) -> F:
+    """Add the filter options. The command gets one argument, `filters`, which holds those that were given."""
+    for name, metavar, text in reversed(_FILTERS):
+        add = click.option(
+            name, is_flag=metavar is None, metavar=metavar, help=text, expose_value=False, callback=_gather
+        )
+        command = add(command)
+    return command
+
+
+def _gather(ctx: click.Context, param: click.Parameter, value: str | bool | None) -> None:
+    given = ctx.params.setdefault("filters", {})
+    if value not in (None, False):
+        given[param.name] = value
 
 
 def opened(path: str | None, descriptor: str | None = None, device: str = "cpu") -> "Collection":

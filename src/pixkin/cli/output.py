@@ -3,8 +3,10 @@
 import dataclasses
 import json
 import os
+import shlex
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ _MESSAGES_SHOWN = 20
 
 
 def say(message: str) -> None:
+    """A line for the user that is no part of the results."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -30,6 +33,18 @@ def say_some(messages: Sequence[str], where: str) -> None:
         say(f"And {len(messages) - _MESSAGES_SHOWN:,} more; {where}.")
 
 
+def command_line(words: str) -> str:
+    """A command for the user to type next, on the collection that the running one was given."""
+    path = click.get_current_context().params.get("path")
+    return f"pixkin {words}" if path is None else f"pixkin {words} -c {shlex.quote(path)}"
+
+
+def say_how_to_undo(change: int | None) -> None:
+    """Name the command that takes this change back, if there was a change."""
+    if change is not None:
+        say(f"To take this back, run: {command_line(f'undo {change}')}")
+
+
 def show(line: str = "") -> None:
     """A line of results for a person to read."""
     click.echo(printable(line).encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
@@ -38,10 +53,13 @@ def show(line: str = "") -> None:
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, datetime):
+        return value.isoformat()
     return os.fspath(value) if isinstance(value, Path) else value.tolist()
 
 
-def show_json(result: Any) -> None:
+def show_json(result: object) -> None:
+    """A result's fields as JSON, with paths as text and times in ISO 8601."""
     click.echo(json.dumps(result, default=_plain, allow_nan=False, indent=2 if sys.stdout.isatty() else None))
 
 
@@ -57,12 +75,13 @@ def show_paths(paths: Sequence[Path], null: bool, as_json: bool = False) -> None
 
 
 def write_drawing(drawing: "Image", path: str) -> None:
+    """Save a drawing, and say where."""
     from pixkin.drawing.saving import save_png
 
     say(f"Wrote {save_png(drawing, path)}")
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns, right-aligned under a heading that starts with >. A pipe gets tabs."""
     lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
     if not sys.stdout.isatty():

@@ -59,6 +59,7 @@ class _Display:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """A callback for the library's `progress`, which draws on stderr until the block ends."""
     display = _Display()
     try:
         yield display

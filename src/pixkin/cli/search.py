@@ -1,17 +1,25 @@
-"""`search`."""
+"""`pixkin search`: the images most like some examples."""
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show_json, show_paths, show_table, write_drawing
+from pixkin.cli.image_arguments import files_to_draw, parse_images
+from pixkin.cli.output import (
+    say,
+    show_json,
+    show_paths,
+    show_table,
+    write_drawing,
+)
 from pixkin.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from pixkin.results import Match
+    from pixkin.selection import Filters
 
 
 @click.command()
@@ -24,9 +32,7 @@ if TYPE_CHECKING:
 @click.option(
     "--region", callback=options.whole_numbers, metavar="X,Y,W,H", help="A part of the first image, in pixels."
 )
-@click.option("--under", metavar="FOLDER", help="Only images below this folder.")
-@click.option("--label", metavar="NAME", help="Only images with this label.")
-@click.option("--predicted", is_flag=True, help="With --label: predicted labels count too.")
+@options.filters
 @click.option("--out", metavar="FILE.png", help="Also draw the query and its matches as a contact sheet.")
 @click.option("--export", metavar="FOLDER", help="Also fill a new folder with links to the matches.")
 @click.option("--copy", is_flag=True, help="With --export: copies instead of links.")
@@ -35,26 +41,35 @@ if TYPE_CHECKING:
 @options.as_json
 def search(
     images: tuple[str, ...],
+    k: int,
+    by: str,
+    unlike: tuple[str, ...],
+    region: tuple[int, ...] | None,
+    filters: "Filters",
     out: str | None,
     export: str | None,
     copy: bool,
     null: bool,
     path: str | None,
     as_json: bool,
-    **asked: Any,
 ) -> None:
-    """List the images most like these, best first."""
+    """List the images most like these, best first.
+
+    An IMAGE is a file, a folder of them, an id, or - for paths on stdin.
+    """
+    examples, counter_examples = parse_images(images, unlike)
     collection = options.opened(path)
     with progress_bar() as progress:
-        matches = collection.search(images, progress=progress, **asked)
+        matches = collection.search(examples, k, by, counter_examples, region, progress=progress, **filters)
     if out:
         from pixkin.drawing.sheets import search_sheet
 
-        write_drawing(search_sheet(images, matches, asked["unlike"], asked["region"]), out)
+        like, against = files_to_draw(collection, examples), files_to_draw(collection, counter_examples)
+        write_drawing(search_sheet(like, matches, against, region), out)
     if export:
         say(f"Wrote {collection.export(matches, export, copy=copy).path}")
     if not matches:
-        say("There is no other image to match.")
+        say("No other image passes the filters." if filters else "There is no other image to match.")
     if as_json:
         show_json(matches)
     elif null or not sys.stdout.isatty():
@@ -64,5 +79,6 @@ def search(
 
 
 def show_matches(matches: Sequence["Match"]) -> None:
+    """A table of ranks, similarities, labels and paths."""
     rows = [(rank, f"{match.similarity:.3f}", match.label or "", match.path) for rank, match in enumerate(matches, 1)]
     show_table((">", ">similarity", "label" if any(match.label for match in matches) else "", "path"), rows)

@@ -1,6 +1,4 @@
-"""`evaluate`."""
-
-from typing import Any
+"""`pixkin evaluate`: measure accuracy and retrieval."""
 
 import click
 
@@ -30,7 +28,19 @@ from pixkin.cli.progress_bar import progress_bar
     "-c", "--collection", expose_value=False, metavar="PATH", help="Not used: no collection is read or changed."
 )
 @options.as_json
-def evaluate(folder: str, out: str, as_json: bool, **chosen: Any) -> None:
+def evaluate(
+    folder: str,
+    descriptors: tuple[str, ...],
+    labels: tuple[int, ...] | None,
+    splits: int,
+    per_class: int,
+    factors: int | None,
+    baselines: bool,
+    seed: int,
+    out: str,
+    workers: int | None,
+    as_json: bool,
+) -> None:
     """Measure accuracy and retrieval on a folder of class folders."""
     from pixkin.evaluation import experiment
     from pixkin.evaluation.report import report_target
@@ -38,7 +48,18 @@ def evaluate(folder: str, out: str, as_json: bool, **chosen: Any) -> None:
 
     report_target(out)
     with progress_bar() as progress:
-        result = experiment.evaluate(folder, progress=progress, **chosen)
+        result = experiment.evaluate(
+            folder,
+            descriptors or "spectral",
+            labels=labels,
+            splits=splits,
+            per_class=per_class,
+            factors=factors,
+            baselines=baselines,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
     say_some([f"Skipped {each.path}: {each.reason}" for each in result.failed], "the report lists them")
     if as_json:
         show_json(result)

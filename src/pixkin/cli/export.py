@@ -1,0 +1,96 @@
+"""`pixkin export`: tables, vectors and class folders for other programs."""
+
+import io
+import os
+import re
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from pixkin.cli import options
+from pixkin.cli.output import (
+    say,
+    say_some,
+    show,
+    show_json,
+)
+from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import counted
+
+if TYPE_CHECKING:
+    from pixkin.selection import Filters
+
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates")
+_OTHERS = {"vectors": "a .npy file", "classes": "a new folder"}  # with what each is written to
+_STDOUT = "-"
+
+
+@click.command()
+@click.argument("what", type=click.Choice([*_TABLES, *_OTHERS]))
+@click.argument("target", default=_STDOUT)
+@click.option("--format", type=click.Choice(["csv", "jsonl"]), help="For a table on stdout.  [default: csv]")
+@click.option("--copy", is_flag=True, help="For classes: copy the files instead of linking to them.")
+@click.option("--min-confidence", type=click.FloatRange(0, 1), default=0, help="For classes: leave out the less sure.")
+@click.option("--unknown", is_flag=True, help="For classes: include images that are like no taught class.")
+@click.option("--factors", type=float, default=4, help="For factors: how many.  [default: 4]")
+@options.filters
+@options.collection
+@options.as_json
+def export(
+    what: str,
+    target: str,
+    format: str | None,
+    copy: bool,
+    min_confidence: float,
+    unknown: bool,
+    factors: float,
+    filters: "Filters",
+    path: str | None,
+    as_json: bool,
+) -> None:
+    """Write a table, the vectors, or a folder for each class.
+
+    TARGET is a .csv or .jsonl file, a .npy file for vectors, or a new folder for classes. With - or
+    no TARGET, a table goes to stdout. To export a search's results, use `pixkin search --export FOLDER`.
+    """
+    _check_target(what, target, format, as_json)
+    table = io.StringIO(newline="") if target == _STDOUT else None
+    with progress_bar() as progress:
+        done = options.opened(path).export(
+            what,
+            table or target,
+            format=format or "csv",
+            copy=copy,
+            min_confidence=min_confidence,
+            unknown=unknown,
+            factors=factors,
+            progress=progress,
+            **filters,
+        )
+    say_some([f"Skipped {each.path}: {each.reason}" for each in done.skipped], "add --json to list them")
+    if table:
+        _show_text(table.getvalue())
+        say(f"Wrote {counted(done.count, 'row')}.")
+    elif as_json:
+        show_json(done)
+    else:
+        show(f"Wrote {counted(done.count, 'file' if what == 'classes' else 'row')} to {done.path}")
+
+
+def _check_target(what: str, target: str, format: str | None, as_json: bool) -> None:
+    if what in _OTHERS and (target == _STDOUT or format):
+        raise click.UsageError(f"{what} is not a table. Give {_OTHERS[what]} as TARGET, and no --format.")
+    if target == _STDOUT and as_json:
+        raise click.UsageError("For a table in JSON on stdout, use --format jsonl instead of --json.")
+    if target != _STDOUT and format and os.path.splitext(target)[1].lower() != f".{format}":
+        raise click.UsageError(f"A file's format goes by its ending. End TARGET with .{format}, or leave out --format.")
+
+
+def _show_text(text: str) -> None:
+    """As UTF-8 for another program, and made safe for a terminal."""
+    if sys.stdout.isatty():
+        for line in re.split(r"\r?\n", text)[:-1]:
+            show(line)
+    else:
+        click.echo(text.encode(), nl=False)

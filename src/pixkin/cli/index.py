@@ -1,0 +1,49 @@
+"""`pixkin index`: add folders, or rescan them."""
+
+import click
+
+from pixkin.cli import options
+from pixkin.cli.output import say_some, show, show_json
+from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import counted
+
+
+@click.command()
+@click.argument("folders", nargs=-1, metavar="[FOLDER]...")
+@options.descriptor
+@click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
+@click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="For neural descriptors.  [default: cpu]"
+)
+@click.option("--scheduler", metavar="tcp://HOST:PORT", help="Read the images on this Dask cluster.")
+@options.workers
+@options.collection
+@options.as_json
+def index(
+    folders: tuple[str, ...],
+    descriptor: str | None,
+    change: str | None,
+    device: str,
+    scheduler: str | None,
+    workers: int | None,
+    path: str | None,
+    as_json: bool,
+) -> None:
+    """Add folders to the collection, or rescan the known ones."""
+    if change and (folders or descriptor):
+        raise click.UsageError("--change-descriptor works on the known folders, and takes no FOLDER or --descriptor.")
+    collection = options.opened(path, descriptor, "cpu" if change else device)
+    with progress_bar() as progress:
+        if change:
+            report = collection.change_descriptor(
+                change, device=device, workers=workers, scheduler=scheduler, progress=progress
+            )
+        else:
+            report = collection.index(folders, workers=workers, scheduler=scheduler, progress=progress)
+    say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
+    if as_json:
+        show_json(report)
+        return
+    counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged")}
+    told = ", ".join(f"{count:,} {name}" for name, count in (counts | {"failed": len(report.failed)}).items() if count)
+    show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")

@@ -1,0 +1,28 @@
+"""`pixkin info`: what the collection holds."""
+
+import click
+
+from pixkin.cli import options
+from pixkin.cli.output import show, show_json
+
+
+@click.command()
+@options.collection
+@options.as_json
+def info(path: str | None, as_json: bool) -> None:
+    """Show what the collection holds, and the files that failed."""
+    state = options.opened(path).info()
+    if as_json:
+        show_json(state)
+        return
+    fields = {
+        "Collection": [f"{state.path} ({state.bytes / 1e6:,.1f} MB, format {state.format})"],
+        "Descriptor": [state.descriptor],
+        "Folders": [str(folder) for folder in state.folders],
+        "Images": [f"{state.images:,}" + (f", and {state.missing:,} missing" if state.missing else "")],
+        "Labels": [f"{name}: {count:,}" for name, count in state.labels.items()],
+        "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
+    }
+    for name, lines in fields.items():
+        for number, line in enumerate(lines or ["none"]):
+            show(f"{'' if number else name:<12}{line}")

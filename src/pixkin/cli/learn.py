@@ -1,0 +1,64 @@
+"""`pixkin learn`: learn with chosen settings."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pixkin.cli import options
+from pixkin.cli.output import say, show, show_json, show_table
+from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import counted
+
+if TYPE_CHECKING:
+    from pixkin.results import LearnReport
+
+
+@click.command()
+@click.option("--factors", type=int, help="The number of factors.  [default: grows with the classes]")
+@click.option("--metric", type=click.Choice(["correlation", "euclidean"]), help="[default: correlation]")
+@click.option("--objective", type=click.Choice(["neighbours", "bounded", "printed"]), help="[default: neighbours]")
+@click.option("--start", type=click.Choice(["lda", "pca"]), help="Where the search starts.  [default: lda]")
+@click.option("--iterations", type=int, help="Steps of the annealed search.  [default: 10]")
+@click.option("--unlabelled/--no-unlabelled", default=None, help="Let unlabelled images help.  [default: yes]")
+@click.option("--seed", type=int, help="[default: 0]")
+@click.option("--reset", is_flag=True, help="Go back to the defaults first.")
+@options.collection
+@options.as_json
+def learn(
+    factors: int | None,
+    metric: str | None,
+    objective: str | None,
+    start: str | None,
+    iterations: int | None,
+    unlabelled: bool | None,
+    seed: int | None,
+    reset: bool,
+    path: str | None,
+    as_json: bool,
+) -> None:
+    """Learn again with chosen settings, which are remembered."""
+    with progress_bar() as progress:
+        report = options.opened(path).learn(
+            reset=reset,
+            factors=factors,
+            metric=metric,
+            objective=objective,
+            start=start,
+            iterations=iterations,
+            unlabelled=unlabelled,
+            seed=seed,
+            progress=progress,
+        )
+    if as_json:
+        show_json(report)
+    else:
+        show_table((">labels", "class"), [(f"{count:,}", name) for name, count in report.classes.items()])
+        show_learned(report)
+
+
+def show_learned(report: "LearnReport") -> None:
+    """The numbers of classes and labels, the accuracy, and any advice."""
+    taught = f"Learned {counted(len(report.classes), 'class')} from {counted(sum(report.classes.values()), 'label')}"
+    show(taught + ("." if report.accuracy is None else f"; {report.accuracy:.0%} right in cross-validation."))
+    for line in report.advice:
+        say(line)

@@ -1,0 +1,60 @@
+"""`pixkin undo`: take a change back."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from pixkin.cli import options
+from pixkin.cli.output import command_line, say, say_how_to_undo, show, show_json
+from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import counted
+
+if TYPE_CHECKING:
+    from pixkin.results import Change, UndoReport
+
+# What a report counts, in the singular and the plural, by the kind of the change.
+_COUNTED = {"different": ("mark", "marks"), "forget": ("label or mark", "labels or marks")}
+
+
+@click.command()
+@click.argument("change", type=click.IntRange(1), required=False)
+@options.collection
+@options.as_json
+def undo(change: int | None, path: str | None, as_json: bool) -> None:
+    """Take back a change of labels or marks.
+
+    CHANGE is a number from `pixkin history`. By default it is the latest, even if that is an undo.
+    """
+    collection = options.opened(path)
+    with progress_bar() as progress:
+        report = collection.undo(change, progress=progress)
+    changes = {each.id: each for each in collection.history()}
+    origin = changes[report.undid]  # the act that this is, or at the end of a chain of undos
+    while origin.undoes in changes:
+        origin = changes[origin.undoes]
+    if as_json:
+        show_json(report)
+    else:
+        _show_report(report, origin)
+    say_how_to_undo(report.change)
+    earlier = [each for each in changes.values() if each.id < origin.id and each.undoes is None and not each.undone]
+    if change is None and earlier:
+        say(f"To go further back, run: {command_line(f'undo {earlier[0].id}')}")
+        say(f"Change {earlier[0].id} is: {earlier[0].summary}")
+
+
+def _show_report(report: "UndoReport", origin: "Change") -> None:
+    one, many = _COUNTED.get(origin.kind, ("label", "labels"))
+
+    def amount(count: int) -> str:
+        return f"{count:,} {one if count == 1 else many}"
+
+    kept = f"Left {amount(report.kept)} alone that later changes had set."
+    if report.change is None:
+        show(f"Nothing is left to take back of change {report.undid}: {report.summary}")
+        if report.kept:
+            show(kept)
+        return
+    show(f"Took back change {report.undid}: {report.summary}")
+    replaced = f", replacing {counted(report.replaced, 'label')}" if report.replaced else ""
+    show(f"Restored {amount(report.restored)} to the state before it{replaced}. {kept}")
