@@ -16,6 +16,7 @@ import numpy as np
 from pixkin import bounds, checks, upkeep
 from pixkin.arrays import Floats
 from pixkin.cache import Cache
+from pixkin.closing import Calls, counts_calls
 from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
@@ -80,6 +81,7 @@ def default_path() -> Path:
     return platformdirs.user_data_path("pixkin", appauthor=False) / "default.pixkin"
 
 
+@counts_calls
 class Collection:
     """The images of some folders, ready to search, label and sort.
 
@@ -131,8 +133,13 @@ class Collection:
         self._asked = None if descriptor is None else get_descriptor(descriptor, device)
         self._background = checks.flag("background", background)
         self._opened: Cache | None = None
-        if self._database.exists():
-            self._open()
+        self._calls = Calls()
+        try:
+            if self._database.exists():
+                self._open()
+        except BaseException:
+            self._release()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -148,9 +155,11 @@ class Collection:
         return f"Collection({str(self.path)!r})"
 
     def close(self) -> None:
-        """Let go of the collection's files. A later call opens them again."""
-        self._opened = None
-        self._database.close()
+        """Close and unmap the collection's files, for all threads. A later call opens them again.
+
+        Calls that are in progress are not disturbed, and are not waited for: the files close as the last one ends.
+        """
+        self._calls.when_idle(self._release)
 
     @property
     def descriptor(self) -> Descriptor:
@@ -256,7 +265,7 @@ class Collection:
         dry_run: bool = False,
         progress: Progress = silent,
     ) -> Forgotten:
-        """Drop the records and labels of some files, as a change that can be undone. No image is touched.
+        """Drop the records, labels and thumbnails of some files, as a change that can be undone. No image is touched.
 
         Parameters
         ----------
@@ -278,7 +287,13 @@ class Collection:
             raise InputError("Say what to forget: a folder, the missing files, or the history.")
         if checks.flag("dry_run", dry_run):
             return forgetting.forget(catalog, wanted, missing, history, dry_run=True)
-        return self._write(lambda: forgetting.forget(catalog, wanted, missing, history, dry_run=False), progress)
+
+        def drop() -> Forgotten:
+            forgotten = forgetting.forget(catalog, wanted, missing, history, dry_run=False)
+            previews.drop_stored(catalog)
+            return forgotten
+
+        return self._write(drop, progress)
 
     # Looking and searching
 
@@ -653,6 +668,8 @@ class Collection:
 
         def undo_and_rescan() -> UndoReport:
             report = undoing.undo(catalog, wanted)
+            if wanted.reapplies:
+                previews.drop_stored(catalog)
             if report.change and not wanted.reapplies and (roots := forgetting.roots_to_rescan(catalog, dropped)):
                 updating.index(catalog, roots, Workforce(), progress)
             return report
@@ -874,13 +891,14 @@ class Collection:
         *,
         format: str = "csv",
         copy: bool = False,
+        replace: bool = False,
         min_confidence: float = 0,
         unknown: bool = False,
         factors: float = 4,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Exported:
-        """Write a table, the vectors, or a folder of pictures, for other programs. Nothing is overwritten.
+        """Write a table, the vectors, or a folder of pictures, for other programs. It appears whole or not at all.
 
         Parameters
         ----------
@@ -888,11 +906,14 @@ class Collection:
             A table: "pictures", "labels", "predictions", "tree", "factors" or "duplicates". Or "vectors". Or
             "classes", for a folder of each class. Or the result of `search` or `pictures`, for one folder.
         target : path or text stream
-            For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. Otherwise a new folder.
+            For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. Otherwise a new or empty
+            folder.
         format : {"csv", "jsonl"}
             For a stream.
         copy : bool
             For folders: copy the files instead of linking to them.
+        replace : bool
+            Replace an earlier export at `target`, if the user has added nothing to it and changed nothing in it.
         min_confidence : float
             For "classes": leave out the predictions that are less sure.
         unknown : bool
@@ -904,12 +925,18 @@ class Collection:
         -------
         Exported
 
+        Raises
+        ------
+        InputError
+            If `target` is taken and may not be replaced, or cannot be written. It is then left as it was.
+
         Examples
         --------
         >>> pictures.export("pictures", "cats.csv", under="~/Pictures/cat").count
         24
         """
         cache, copy, unknown = self._ready(progress), checks.flag("copy", copy), checks.flag("unknown", unknown)
+        catalog, replace = cache.catalog, checks.flag("replace", replace)
         least, count = (
             checks.real_number("min_confidence", min_confidence, 0, 1),
             factor_map.factor_count("factors", factors),
@@ -919,17 +946,19 @@ class Collection:
             if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
                 table = self._table(what, wanted, count, progress)
                 return Exported(None, writing.write_rows(table, target, format), [])
-            writing.check_free(path := checks.path_of("target", target), writing.TABLE_FORMATS)
-            return writing.write_table(self._table(what, wanted, count, progress), path)
+            path = checks.path_of("target", target)
+            return writing.write_table(catalog, lambda: self._table(what, wanted, count, progress), path, replace)
         path = checks.path_of("target", target)
         if not isinstance(what, str):
             if filters:
                 raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
-            return class_folders.write_folders(class_folders.by_rank(what), path, copy, progress)
-        if what == "vectors":
-            return writing.write_vectors(cache.catalog, wanted, path, progress)
-        items = listing.as_items(cache.catalog.items.records(wanted), cache.required_model(progress))
-        return class_folders.write_folders(class_folders.by_class(items, least, unknown), path, copy, progress)
+            placements = class_folders.by_rank(what)
+        elif what == "vectors":
+            return writing.write_vectors(catalog, wanted, path, replace, progress)
+        else:
+            items = listing.as_items(catalog.items.records(wanted), cache.required_model(progress))
+            placements = class_folders.by_class(items, least, unknown)
+        return class_folders.write_folders(catalog, placements, path, copy, replace, progress)
 
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""
@@ -938,6 +967,10 @@ class Collection:
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
         return upkeep.check(self._ready(progress).catalog, progress)
+
+    def _release(self) -> None:
+        self._opened = None
+        self._database.close()
 
     def _open(self) -> Cache:
         if (opened := self._opened) is not None:

@@ -30,6 +30,7 @@ _STDOUT = "-"
 @click.argument("what", type=click.Choice([*_TABLES, *_OTHERS]))
 @click.argument("target", default=_STDOUT)
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="For a table on stdout.  [default: csv]")
+@click.option("--replace", is_flag=True, help="Replace an earlier export at TARGET, unless you have changed it.")
 @click.option("--copy", is_flag=True, help="For classes: copy the files instead of linking to them.")
 @click.option("--min-confidence", type=click.FloatRange(0, 1), default=0, help="For classes: leave out the less sure.")
 @click.option("--unknown", is_flag=True, help="For classes: include images that are like no taught class.")
@@ -41,6 +42,7 @@ def export(
     what: str,
     target: str,
     format: str | None,
+    replace: bool,
     copy: bool,
     min_confidence: float,
     unknown: bool,
@@ -62,6 +64,7 @@ def export(
             table or target,
             format=format or "csv",
             copy=copy,
+            replace=replace,
             min_confidence=min_confidence,
             unknown=unknown,
             factors=factors,

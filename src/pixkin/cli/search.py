@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 @click.option("--out", metavar="FILE.png", help="Also draw the query and its matches as a contact sheet.")
 @click.option("--export", metavar="FOLDER", help="Also fill a new folder with links to the matches.")
 @click.option("--copy", is_flag=True, help="With --export: copies instead of links.")
+@click.option("--replace", is_flag=True, help="With --export: replace an earlier export, unless you have changed it.")
 @options.null
 @options.collection
 @options.as_json
@@ -49,6 +50,7 @@ def search(
     out: str | None,
     export: str | None,
     copy: bool,
+    replace: bool,
     null: bool,
     path: str | None,
     as_json: bool,
@@ -67,7 +69,7 @@ def search(
         like, against = files_to_draw(collection, examples), files_to_draw(collection, counter_examples)
         write_drawing(search_sheet(like, matches, against, region), out)
     if export:
-        say(f"Wrote {collection.export(matches, export, copy=copy).path}")
+        say(f"Wrote {collection.export(matches, export, copy=copy, replace=replace).path}")
     if not matches:
         say("No other image passes the filters." if filters else "There is no other image to match.")
     if as_json:

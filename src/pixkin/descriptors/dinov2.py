@@ -3,7 +3,6 @@
 import functools
 import json
 import logging
-import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import platformdirs
 from pixkin.checks import choice
 from pixkin.descriptors.neural import OnnxModel, file_hash, imported, model_path, unnamed_block
 from pixkin.descriptors.protocol import Block
+from pixkin.drafts import write_whole
 from pixkin.errors import InputError, ModelError
 
 REPOSITORY, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
@@ -23,17 +23,11 @@ def _cache_folder() -> Path:
     return platformdirs.user_cache_path("pixkin", appauthor=False) / "models"
 
 
-def _write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
+def _write_to_cache(path: Path, data: bytes) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(draft, "wb") as file:
-            file.write(data)
-            os.fsync(file.fileno())
-        draft.replace(path)
+        write_whole(path, data)
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise ModelError(f"Cannot write to the model cache {path.parent}: {error.strerror}.") from error
 
 
@@ -82,7 +76,7 @@ class Dinov2(OnnxModel):
         path = self.weights / WEIGHTS if self.weights else _downloaded()
         digest = file_hash(path)
         with suppress(ModelError):
-            _write_atomically(note, json.dumps([str(self.weights), str(path), _stamp(path), digest]).encode())
+            _write_to_cache(note, json.dumps([str(self.weights), str(path), _stamp(path), digest]).encode())
         return path, digest
 
     def model_file(self) -> Path:
@@ -100,7 +94,7 @@ class Dinov2(OnnxModel):
                 graph = build(weights, self.size, self.precision == "int8")
             except Exception as error:
                 raise ModelError(f"{self._source[0]} does not hold the weights of {REPOSITORY} ({error}).") from error
-            _write_atomically(path, graph)
+            _write_to_cache(path, graph)
         return path
 
 

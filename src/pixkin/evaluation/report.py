@@ -10,21 +10,18 @@ from PIL import Image
 
 from pixkin.drawing.saving import own_target, write_output
 from pixkin.drawing.sheets import short_name, thumbnails
-from pixkin.errors import InputError
 from pixkin.evaluation.plots import plots
 from pixkin.evaluation.scores import Measurements
 from pixkin.evaluation.summary import tables
 from pixkin.text import printable
 
 _MARK = b'<meta name="generator" content="pixkin">'
+_NO_REPORT = "is not one of pixkin's reports"
 
 
 def report_target(path: str | os.PathLike[str]) -> Path:
     """The absolute path, if a report may be written there."""
-    target = own_target(path, lambda head: _MARK in head, "is not one of pixkin's reports")
-    if not os.access(target if target.exists() else target.parent, os.W_OK):
-        raise InputError(f"Cannot write {target}: it is read-only. Choose another folder.")
-    return target
+    return own_target(path, _is_report, _NO_REPORT)
 
 
 def write_report(result: Measurements, path: str | os.PathLike[str]) -> Path:
@@ -44,7 +41,11 @@ def write_report(result: Measurements, path: str | os.PathLike[str]) -> Path:
             (m, short_name(m.path), _embedded(p, "jpeg")) for m, p in zip(result.mistakes, pictures, strict=True)
         ],
     )
-    return write_output(target, page.encode())
+    return write_output(target, page.encode(), _is_report, _NO_REPORT)
+
+
+def _is_report(head: bytes) -> bool:
+    return _MARK in head
 
 
 def _embedded(picture: Image.Image, kind: str) -> str:

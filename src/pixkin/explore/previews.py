@@ -2,8 +2,11 @@
 
 import io
 import os
+import shutil
 from contextlib import suppress
+from pathlib import Path
 
+from pixkin.drafts import write_whole
 from pixkin.errors import ImageError, NotFoundError
 from pixkin.images.decode import ImageLike
 from pixkin.images.thumbnails import thumbnail
@@ -32,7 +35,21 @@ def of_item(catalog: Catalog, item: int, side: int) -> bytes:
         raise NotFoundError(str(error)) from error
     if side == KEPT_SIDE:
         with suppress(OSError):
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            (draft := kept.with_suffix(f".{os.urandom(4).hex()}")).write_bytes(data)
-            draft.replace(kept)
+            _store(catalog, item, kept, data)
     return data
+
+
+def drop_stored(catalog: Catalog) -> None:
+    """Delete the stored thumbnails, once a change that forgets pictures has been committed."""
+    shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
+
+
+def _store(catalog: Catalog, item: int, path: Path, data: bytes) -> None:
+    permissions = catalog.database.permissions()
+    permissions.make_folder(path.parent.parent)
+    permissions.make_folder(path.parent)
+    write_whole(path, data, permissions, sync=False)
+    # The picture may have been forgotten while it was being drawn. If that is committed only after this check,
+    # `drop_stored` is still to come.
+    if not catalog.items.with_files({item}):
+        path.unlink()

@@ -1,8 +1,10 @@
-"""Filling a new folder with links to pictures, or copies of them."""
+"""Filling a folder with links to pictures, or copies of them, so that it appears whole or not at all."""
 
+import errno
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin import checks
+from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
 from pixkin.errors import InputError, reason_for
-from pixkin.paths import IGNORE_MARK
+from pixkin.export import replacing
+from pixkin.paths import IGNORE_MARK, is_within, resolve
+from pixkin.permissions import Permissions, is_own, open_privately
 from pixkin.progress import Progress
 from pixkin.results import Exported, Failure, Item
+from pixkin.store.catalog import Catalog
 from pixkin.text import printable
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
@@ -50,35 +56,100 @@ def by_rank(items: object) -> list[Placement]:
     return found
 
 
-def write_folders(images: Sequence[Placement], target: Path, copy: bool, progress: Progress) -> Exported:
-    """Fill `target`, which must be new or empty, with links or copies."""
-    if os.path.lexists(target) and not (target.is_dir() and not any(target.iterdir())):
-        raise InputError(f"{target} exists and is not an empty folder, and pixkin overwrites nothing. Choose another.")
-    folders: dict[str, tuple[Path, dict[str, int]]] = {}
-    taken: dict[str, int] = {}
-    skipped = []
+def write_folders(
+    catalog: Catalog, images: Sequence[Placement], target: Path, copy: bool, replace: bool, progress: Progress
+) -> Exported:
+    """Fill `target` with links or copies. It must be new or empty, or with `replace` an earlier export."""
+    folder = Path(os.path.realpath(target))
     try:
-        target.mkdir(parents=True, exist_ok=True)
-        (target / IGNORE_MARK).touch()
-        for done, (label, source, name) in enumerate(images, 1):
-            if not os.access(source, os.R_OK):
-                skipped.append(Failure(source, "it cannot be read now"))
-                continue
-            if label not in folders:
-                folders[label] = target / _unused(_safe(label), "", taken), {}
-                folders[label][0].mkdir()
-            folder, names = folders[label]
-            stem, suffix = os.path.splitext(name)
-            placed = folder / _unused(_safe(stem), _safe(f"x{suffix}")[1 : 1 + _LONGEST_ENDING], names)
-            if copy:
-                shutil.copy2(source, placed)
-            else:
-                placed.symlink_to(source)
-            progress("Exporting", done, len(images))
+        clear_leftovers(folder.parent)
+        clear_leftovers(folder)
+        in_place = folder.is_dir() and _must_stay(folder)
+        # The mark is the last to go and the first to come, so that indexing never finds pictures without it.
+        names = sorted(os.listdir(folder), key=IGNORE_MARK.__eq__) if in_place else [folder.name]
+        home = folder if in_place else folder.parent
+        earlier = {name: state for name in names if (state := state_of(home / name))}
+        if os.path.lexists(target) and not (folder.is_dir() and not os.listdir(folder)):
+            replacing.require_replaceable(target, _objection(catalog, images, target, folder), replace)
+        home.mkdir(parents=True, exist_ok=True)
+        with draft_in(home) as draft:
+            built = draft.new if in_place else draft.new / folder.name
+            built.mkdir(exist_ok=True)
+            if earlier and not in_place:
+                shutil.copystat(folder, built)  # for its access control lists
+                Permissions.of(folder).give_to(built)
+            skipped = _fill(built, images, copy, progress)
+            draft.publish(sorted(os.listdir(draft.new), key=IGNORE_MARK.__ne__), earlier)
     except OSError as error:
-        hint = "" if copy else " Where links are not allowed, ask for copies."
-        raise InputError(f"Cannot finish writing {target}: {reason_for(error)}.{hint}") from error
+        raise cannot_write(target, error) from error
     return Exported(target, len(images) - len(skipped), skipped)
+
+
+def _objection(catalog: Catalog, images: Sequence[Placement], target: Path, folder: Path) -> str | None:
+    if target.is_symlink() or not folder.is_dir():
+        return "it is a link or a file, not a folder that pixkin exported"
+    if any(is_within(resolve(parent), os.fsencode(folder)) for parent in {each.source.parent for each in images}):
+        return "it holds pictures that are to be exported, which are indexed there"
+    return replacing.folder_objection(catalog, folder)
+
+
+def _must_stay(folder: Path) -> bool:
+    """Whether an existing folder has to be filled, because a new one cannot or should not take its name."""
+    if not (is_own(folder.stat()) and os.access(folder, os.W_OK) and os.access(folder.parent, os.W_OK)):
+        return True
+    if os.path.ismount(folder) or (os.path.exists(os.curdir) and os.path.samefile(folder, os.curdir)):
+        return True
+    absent = os.urandom(16).hex()
+    try:  # `ismount` misses a bind mount, which containers use. A rename out of one fails before any name is looked up.
+        os.rename(folder / absent, folder.parent / absent)
+    except OSError as error:
+        return error.errno == errno.EXDEV
+    return False
+
+
+def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
+    """Place the pictures and list them in the folder's mark. Returns those that had to be left out."""
+    folders: dict[str, tuple[str, dict[str, int]]] = {}
+    taken: dict[str, int] = {}
+    listing: dict[str, str] = {}
+    skipped = []
+    for done, (label, source, name) in enumerate(images, 1):
+        if not os.access(source, os.R_OK) or (copy and not source.is_file()):
+            skipped.append(Failure(source, "it cannot be read now"))
+            continue
+        if label not in folders:
+            folders[label] = (folder := _unused(_safe(label), "", taken)), {}
+            (top / folder).mkdir()
+            listing[folder] = replacing.FOLDER
+        folder, names = folders[label]
+        stem, suffix = os.path.splitext(name)
+        placed = f"{folder}/{_unused(_safe(stem), _safe(f'x{suffix}')[1 : 1 + _LONGEST_ENDING], names)}"
+        listing[placed] = (_copy if copy else _link)(source, os.path.join(top, placed))
+        progress("Exporting", done, len(images))
+    replacing.write_listing(top, listing)
+    return skipped
+
+
+def _link(source: Path, path: str) -> str:
+    try:
+        os.symlink(source, path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(
+            f"Cannot link to {source}: {reason_for(error)}. Where links are not allowed, ask for copies."
+        ) from error
+    return replacing.LINK + os.fspath(source)
+
+
+def _copy(source: Path, path: str) -> str:
+    """The copy is private until it is whole, and then gets the source's times, mode and group."""
+    open(path, "xb", opener=open_privately).close()
+    shutil.copyfile(source, path)
+    digest = replacing.hash_of(path)
+    shutil.copystat(source, path)
+    Permissions.of(source)._replace(owner=-1).give_to(Path(path))
+    return replacing.COPY + digest
 
 
 def _safe(name: str) -> str:
@@ -88,10 +159,16 @@ def _safe(name: str) -> str:
 
 
 def _unused(stem: str, suffix: str, taken: dict[str, int]) -> str:
-    """A name that is not `taken`, even on a file system that ignores letter case."""
+    """A name that is not `taken`, even on a file system that ignores letter case or Unicode normal forms."""
     name = stem + suffix
-    while name.casefold() in taken:
-        taken[(stem + suffix).casefold()] += 1
-        name = f"{stem}-{taken[(stem + suffix).casefold()]}{suffix}"
-    taken[name.casefold()] = 1
+    key = first = _folded(name)
+    while key in taken:
+        taken[first] += 1
+        key = _folded(name := f"{stem}-{taken[first]}{suffix}")
+    taken[key] = 1
     return name
+
+
+def _folded(name: str) -> str:
+    # macOS compares names folded and decomposed. Windows compares capitals, in which a dotless i is an i.
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())

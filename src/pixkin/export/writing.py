@@ -1,21 +1,24 @@
-"""Writing tables and vectors to files. Nothing that exists is ever overwritten."""
+"""Writing tables and vectors to files. Each appears whole or not at all."""
 
 import csv
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from pixkin.descriptors.protocol import size_of
-from pixkin.errors import InputError, reason_for
+from pixkin.drafts import cannot_write, clear_leftovers, draft_in, flush_to_disk, state_of
+from pixkin.errors import InputError
+from pixkin.export.replacing import Receipts, hash_of, require_replaceable
 from pixkin.export.rows import Table
 from pixkin.factors.algebra import chunks
 from pixkin.paths import as_path
+from pixkin.permissions import Permissions
 from pixkin.progress import Progress
 from pixkin.results import Exported
 from pixkin.store.catalog import Catalog
@@ -25,28 +28,39 @@ from pixkin.text import to_cell
 TABLE_FORMATS = ("csv", "jsonl")
 
 
-def check_free(target: Path, formats: Sequence[str]) -> None:
-    """Refuse a target that exists, or whose ending is none of these."""
-    if target.suffix.lower()[1:] not in formats:
+def _format_of(target: Path, formats: Sequence[str]) -> str:
+    if (format := target.suffix.lower()[1:]) not in formats:
         raise InputError(f"Give {target.name} one of the endings {', '.join(f'.{each}' for each in formats)}.")
-    if os.path.lexists(target):
-        raise InputError(f"{target} exists, and pixkin overwrites nothing. Choose another name.")
+    return format
 
 
 @contextmanager
-def _new_file(target: Path, encoding: str | None) -> Iterator[IO[Any]]:
-    """A text file in this encoding, or with None a binary one."""
+def _exporting(catalog: Catalog, targets: Sequence[Path], replace: bool) -> Iterator[Path]:
+    """A folder in which to write files with the names of these neighbours, which then take their places.
+
+    The first target is the main one: whenever it is there, so are the others that were written with it.
+    """
+    folder, receipts = targets[0].parent, {target: Receipts(catalog.database, target) for target in targets}
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with open(target, "x", encoding=encoding, newline="") if encoding else open(target, "xb") as file:
-            try:
-                yield file
-                file.flush()
-            except BaseException:
-                target.unlink()
-                raise
+        clear_leftovers(folder)
+        earlier = {target.name: state for target in targets if (state := state_of(target))}
+        objections = {target: receipts[target].objection() for target in targets if target.name in earlier}
+        for target in sorted(objections, key=lambda target: objections[target] is None):
+            require_replaceable(target, objections[target], replace)
+        kept = {name: Permissions.of(folder / name) for name in earlier}
+        folder.mkdir(parents=True, exist_ok=True)
+        with draft_in(folder) as draft:
+            yield draft.new
+            digests = {target: hash_of(draft.new / target.name) for target in targets}
+            for target, digest in digests.items():
+                receipts[target].add(digest)
+            for name, permissions in kept.items():
+                permissions.give_to(draft.new / name)
+            draft.publish([target.name for target in reversed(targets)], earlier)
     except OSError as error:
-        raise InputError(f"Cannot write {target}: {reason_for(error)}.") from error
+        raise cannot_write(targets[0], error) from error
+    for target, digest in digests.items():
+        receipts[target].keep_only(digest)
 
 
 def write_rows(table: Table, stream: IO[str], format: str) -> int:
@@ -67,23 +81,34 @@ def _as_text(cell: Path | datetime) -> str:
     return cell.isoformat() if isinstance(cell, datetime) else os.fspath(cell)
 
 
-def write_table(table: Table, target: Path) -> Exported:
-    """Write a table in the format that the target's ending names."""
-    format = target.suffix.lower()[1:]
-    with _new_file(target, "utf-8-sig" if format == "csv" else "utf-8") as file:  # Excel needs the mark
-        return Exported(target, write_rows(table, file, format), [])
+def _save(table: Table, path: Path, format: str) -> int:
+    encoding = "utf-8-sig" if format == "csv" else "utf-8"  # Excel needs the mark
+    with open(path, "x", encoding=encoding, newline="") as file:
+        count = write_rows(table, file, format)
+        flush_to_disk(file)
+    return count
 
 
-def write_vectors(catalog: Catalog, wanted: Filter, target: Path, progress: Progress) -> Exported:
+def write_table(catalog: Catalog, make: Callable[[], Table], target: Path, replace: bool) -> Exported:
+    """Write a table in the format that the target's ending names. It is made once the target is known to be free."""
+    format = _format_of(target, TABLE_FORMATS)
+    with _exporting(catalog, [target], replace) as folder:
+        count = _save(make(), folder / target.name, format)
+    return Exported(target, count, [])
+
+
+def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool, progress: Progress) -> Exported:
     """The descriptors as float32, with each row's path in a table beside them."""
-    check_free(target, ["npy"])
-    check_free(beside := target.with_suffix(".paths.csv"), ["csv"])
-    records = catalog.items.records(wanted)
-    header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), size_of(catalog.descriptor))}
-    with _new_file(target, None) as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for part in chunks(len(records)):
-            file.write(catalog.values([each.item for each in records[part]]).astype("<f4").data)
-            progress("Exporting", part.stop, len(records))
-        write_table(Table(("path",), ((as_path(each.path),) for each in records)), beside)
+    _format_of(target, ["npy"])
+    beside = target.with_suffix(".paths.csv")
+    with _exporting(catalog, [target, beside], replace) as folder:
+        records = catalog.items.records(wanted)
+        header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), size_of(catalog.descriptor))}
+        with open(folder / target.name, "xb") as file:
+            np.lib.format.write_array_header_1_0(file, header)
+            for part in chunks(len(records)):
+                file.write(catalog.values([each.item for each in records[part]]).astype("<f4").data)
+                progress("Exporting", part.stop, len(records))
+            flush_to_disk(file)
+        _save(Table(("path",), ((as_path(each.path),) for each in records)), folder / beside.name, "csv")
     return Exported(target, len(records), [])

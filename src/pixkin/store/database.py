@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from itertools import chain
@@ -15,11 +16,14 @@ import numpy as np
 from pixkin.arrays import Ints
 from pixkin.errors import BusyError, CollectionError
 from pixkin.paths import IGNORE_MARK
+from pixkin.permissions import PRIVATE, Permissions, is_own, make_private
 from pixkin.store import migration
 from pixkin.store.filters import name_matches
 from pixkin.store.schema import APPLICATION_ID, FORMAT_VERSION, NEW_CATALOG, PAGE_SIZE
 
 CATALOG = "catalog.sqlite"
+# What a collection of format 1 may hold, besides its catalog.
+_FORMAT_1_FILES = (f"{CATALOG}-*", IGNORE_MARK, "*.lock", "*.snapshot", "thumbnails", "thumbnails/*", "thumbnails/*/*")
 _BUSY_SECONDS = 60  # longer than any one transaction of pixkin's, a migration included
 _ROWS_A_STATEMENT = 128  # times the widest row, this is far under SQLite's limit of 32,766 values
 _CACHE_KILOBYTES = 32_000  # holds the indexes of a few hundred thousand files
@@ -27,10 +31,15 @@ _UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_
 
 
 class _Connection(sqlite3.Connection):
-    """Closes when the last thread lets go of it. Closing it under a thread that is using it would crash Python."""
+    """Hold `in_use` while a statement runs: closing a connection under a thread that is using it crashes Python."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self.in_use = threading.RLock()
+        super().__init__(*arguments, **options)
 
     def __del__(self) -> None:
-        self.close()
+        with suppress(sqlite3.ProgrammingError):  # it never opened
+            self.close()
 
 
 class Database:
@@ -39,20 +48,33 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._local = threading.local()
+        self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
+        self._connections_lock = threading.RLock()
+
+    def permissions(self) -> Permissions:
+        """What a new file of the collection gets: those of the catalog, which is private until its owner shares it."""
+        try:
+            found = Permissions.of(self.folder / CATALOG)
+        except OSError:
+            return PRIVATE
+        return found._replace(mode=found.mode & 0o666 | PRIVATE.mode)
 
     def exists(self) -> bool:
         """Whether the collection has been created."""
         return os.path.isfile(self.folder / CATALOG)
 
     def claim_folder(self) -> None:
-        """Make the collection's folder, but never among the user's own files."""
+        """Make the collection's folder, for its owner alone, but never among the user's own files."""
         with self.plain_errors():
             ours = not self.folder.exists() or (self.folder / IGNORE_MARK).exists() or self.exists()
             if not ours and (self.folder.is_file() or any(name[0] != "." for name in os.listdir(self.folder))):
                 raise CollectionError(f"{self.folder} holds other data. Give the collection a folder of its own.")
-            self.folder.mkdir(parents=True, exist_ok=True)
-            if not (self.folder / IGNORE_MARK).exists():
-                (self.folder / IGNORE_MARK).touch()
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            PRIVATE.make_folder(self.folder)
+            if all(name == IGNORE_MARK for name in os.listdir(self.folder)):
+                make_private(self.folder.resolve())
+            if not (mark := self.folder / IGNORE_MARK).exists():
+                mark.touch(PRIVATE.mode)
 
     def create(self, settings: Mapping[str, object]) -> None:
         """Write a new catalog, which appears whole or not at all. The caller holds the writer's lock."""
@@ -60,6 +82,8 @@ class Database:
         with self.plain_errors():
             for leftover in self.folder.glob(f"{CATALOG}[.-]*"):
                 leftover.unlink()
+            draft.touch(PRIVATE.mode)  # SQLite gives a journal the permissions of its database
+            PRIVATE.give_to(draft)
             with closing(sqlite3.connect(draft)) as connection, connection:
                 for statement in (f"PRAGMA page_size = {PAGE_SIZE}", "BEGIN", *NEW_CATALOG):
                     connection.execute(statement)
@@ -69,8 +93,13 @@ class Database:
             draft.replace(self.folder / CATALOG)
 
     def close(self) -> None:
-        """Let go of the catalog. The next call opens it again."""
-        self._local = threading.local()
+        """Close the connections of all threads, none of which may be in a transaction. The next call opens one."""
+        with self._connections_lock:
+            self._local = threading.local()
+            connections, self._connections = list(self._connections), weakref.WeakSet()
+        for connection in connections:
+            with connection.in_use:
+                connection.close()
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -93,10 +122,13 @@ class Database:
             f"Cannot use the collection {self.folder}: {reason}. Check that it is writable and its disk has room."
         )
 
-    def _connection(self) -> sqlite3.Connection:
+    def _connection(self) -> _Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None:
-            connection = self._local.connection = self._connect()
+            connection = self._connect()
+            with self._connections_lock:
+                self._local.connection = connection
+                self._connections.add(connection)
         return connection
 
     def _connect(self) -> _Connection:
@@ -105,6 +137,14 @@ class Database:
         connection = sqlite3.connect(
             self.folder / CATALOG, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
         )
+        try:
+            self._set_up(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _set_up(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise CollectionError(f"The catalog of {self.folder} is damaged, or is not pixkin's.")
         connection.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
@@ -118,9 +158,9 @@ class Database:
             self._upgrade(connection)
         connection.execute("PRAGMA foreign_keys = ON")
         connection.create_function("name_matches", 2, name_matches, deterministic=True)
-        return connection
 
     def _upgrade(self, connection: sqlite3.Connection) -> None:
+        self._make_private()  # first, so that a kill cannot leave it migrated and still open to all
         try:
             migration.migrate(connection)
         except sqlite3.OperationalError as error:
@@ -132,6 +172,14 @@ class Database:
             with suppress(OSError):
                 leftover.unlink()
 
+    def _make_private(self) -> None:
+        """Format 1 left permissions to the umask. A collection that is read-only or another user's stays as it is."""
+        folder, catalog = self.folder.resolve(), self.folder / CATALOG
+        with suppress(OSError):
+            if is_own(catalog.stat()) and os.access(catalog, os.W_OK) and os.access(folder, os.W_OK):
+                for path in chain([folder, catalog.resolve()], *map(folder.glob, _FORMAT_1_FILES)):
+                    make_private(path)
+
     def format(self) -> int:
         """The version of the format on disk."""
         return int(self.value("PRAGMA user_version"))
@@ -139,7 +187,8 @@ class Database:
     def rows(self, sql: str, *values: object) -> list[Any]:
         """Run one statement, and return all of its rows."""
         try:
-            return self._connection().execute(sql, values).fetchall()
+            with (connection := self._connection()).in_use:
+                return connection.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from error
 
@@ -155,8 +204,8 @@ class Database:
 
     def many(self, sql: str, values: Iterable[Sequence[object]]) -> None:
         """Run one statement for each row of `values`."""
-        with self.plain_errors():
-            self._connection().executemany(sql, values)
+        with self.plain_errors(), (connection := self._connection()).in_use:
+            connection.executemany(sql, values)
 
     def in_bulk(self, sql: str, rows: Sequence[Sequence[object]]) -> list[Any]:
         """Run a statement with many rows in place of its `...`, and return what it selects.

@@ -14,7 +14,8 @@ def writer_lock(database: Database, wait: float = 3, job: str = "index") -> Iter
     """Hold the lock of one `job`. Raises BusyError if it is not free within `wait` seconds."""
     import filelock
 
-    lock = filelock.FileLock(database.folder / f"{job}.lock")
+    path, permissions = database.folder / f"{job}.lock", database.permissions()
+    lock = filelock.FileLock(path, mode=permissions.mode)
     with database.plain_errors():
         try:
             lock.acquire(timeout=wait)
@@ -24,6 +25,7 @@ def writer_lock(database: Database, wait: float = 3, job: str = "index") -> Iter
                 "meanwhile."
             ) from None
     try:
+        permissions.give_to(path)
         yield
     finally:
         lock.release()

@@ -19,6 +19,8 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from pixkin.arrays import Array
+from pixkin.drafts import flush_to_disk
+from pixkin.permissions import open_privately
 from pixkin.store.database import Database
 
 T = TypeVar("T")
@@ -57,14 +59,14 @@ class Snapshot(Generic[T]):
         layout, checksum = {}, 0
         with database.plain_errors():
             try:
-                with open(path, "xb") as file:
+                with open(path, "xb", opener=open_privately) as file:
                     for name, array in _flattened(state, "").items():
                         layout[name] = [array.dtype.str, array.shape, file.tell()]
                         for part in (np.ascontiguousarray(array).ravel().data, bytes(-array.nbytes % _ALIGNMENT)):
                             file.write(part)
                             checksum = zlib.crc32(part, checksum)
-                    file.flush()
-                    os.fsync(file.fileno())
+                    flush_to_disk(file)
+                database.permissions().give_to(path)
             except BaseException:
                 path.unlink(missing_ok=True)
                 raise
