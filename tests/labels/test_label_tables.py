@@ -61,7 +61,7 @@ def test_spellings_that_differ_in_case_are_one_class(read):
         ("path,label\na/2.jpg,gull, young\n", "more cells than the header"),
         ("file,size,colour\na/2.jpg,big,red\n", "--label-column from: size, colour"),
         ("a/2.jpg\nb/3.jpg\n", "No row"),
-        ("", "No row"),
+        ("", "is empty"),
         ("PK\3\4...", "workbook"),
     ],
 )

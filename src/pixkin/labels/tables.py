@@ -1,135 +1,211 @@
-"""Reading labels from a CSV file, as spreadsheets save one and as people type one."""
+"""Reading labels from a table, as programs write one and as people type one.
 
-import csv
-import io
-import os
+Every row ends up as an assignment, as a problem, or in a note that says why it was passed over.
+"""
+
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import TypeAlias
 
-import charset_normalizer
-
+from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError
-from pixkin.indexing.finding import named_as_image
+from pixkin.labels import spellings
 from pixkin.labels.changes import Assignment, Request, clean_label
+from pixkin.labels.own_export import CSV_HEADER, is_own_export
 from pixkin.labels.path_matching import PathMatcher
+from pixkin.labels.table_columns import asked_column, column_of_images, column_of_labels, plain
+from pixkin.labels.table_layout import Layout, find_layout, no_row
+from pixkin.labels.table_rows import Row
+from pixkin.labels.table_text import read_text
 from pixkin.store.catalog import Catalog
-from pixkin.text import from_cell
+from pixkin.text import counted
 
-_PATH_HEADINGS = ("path", "filepath", "imagepath", "file", "filename", "image", "imagename", "img", "picture", "photo")
-_LABEL_HEADINGS = ("label", "labels", "labelname", "class", "classname", "category", "tag")
-_LARGEST_BYTES = 500_000_000
-_SAMPLED_ROWS = 300
+_MOST_PROBLEMS = 100_000  # that are listed, so that a table of nothing but bad rows does not fill the memory
+_MOST_SPELLINGS = 10 * MOST_CLASSES  # past this, the column cannot come down to an allowed number of classes
+_SHOWN = 8  # examples in a note
+_LONGEST_SHOWN = 300  # characters of a cell in a message
+_RULE = re.compile(r"[-=:\s]{3,}")  # the line under a header in a text editor
+_GUESS = "it is not UTF-8, and was read as Western Windows"
 
-Row: TypeAlias = tuple[int, list[str]]
+
+@dataclass
+class _Tally:
+    """How many rows there were of some kind, and the first of them."""
+
+    keep: int
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def add(self, text: str) -> None:
+        self.count += 1
+        if len(self.first) < self.keep:
+            self.first.append(text)
 
 
 def from_table(catalog: Catalog, path: Path, label_column: str | None, encoding: str | None) -> Request:
-    """The entries, and what is wrong with the rows that gave none. A row with an empty label is passed over."""
+    """The labels in a CSV or JSON Lines file, what is wrong with the rows that gave none, and notes on the reading."""
+    text, guessed = read_text(path, encoding)
+    if text == CSV_HEADER:
+        return Request([], [], [f"{path} has no rows."])
     matcher = PathMatcher(catalog, path.parent)
-    text = _text(path, encoding)
-    readings = [_rows(text, delimiter) for delimiter in ",;\t|"]
-    rows = max(readings, key=lambda rows: _matches(rows, matcher).total())
-    matches = _matches(rows, matcher)
-    if not matches:
-        example = f" Its last row is: {text.strip().splitlines()[-1][:120]}" if text.strip() else ""
-        raise InputError(f"No row of {path} has both an image of the collection and a label.{example}")
-    column = matches.most_common(1)[0][0]
-    header, rows = _split_header(rows, column, matcher)
-    headings = [_plain(cell) for cell in header]
-    named = [index for index, heading in enumerate(headings) if heading in _PATH_HEADINGS and index in matches]
-    column = max(named, key=matches.__getitem__, default=column)
-    label_at = _label_column(path, header, rows, column, label_column)
+    try:
+        layout = find_layout(path, text, matcher)
+        images = column_of_images(path, layout.sample, matcher, asked_column(layout.sample, label_column))
+        if images is None:
+            raise no_row(path, text)
+        labels = column_of_labels(path, layout.sample, images, label_column)
+        reading = _Reading(text, layout, matcher, images, labels, catalog.annotations.class_names())
+        reading.read(path)
+    except InputError as error:
+        if guessed:
+            raise InputError(f"{error}\nIf its letters look wrong, give --encoding: {_GUESS}.") from error
+        raise
+    assignments = reading.assignments()
+    problems, notes = reading.problems.first, reading.notes()
+    if reading.problems.count > len(problems):
+        problems.insert(0, f"{reading.problems.count:,} rows are bad, of which the first {len(problems):,} follow")
+    if guessed:
+        names = _some([name for name in reading.labels if not name.isascii()])
+        as_read = f"These labels were read: {names}. If they look wrong" if names else "If names look wrong"
+        notes.insert(
+            0,
+            f"The encoding of {path} is a guess: {_GUESS}. {as_read}, undo this change and name the encoding, as in"
+            " --encoding cp1251 or shift_jis.",
+        )
+        problems = [
+            each if each.isascii() else f"{each} (if the letters are wrong, give --encoding)" for each in problems
+        ]
+    return Request(assignments, problems, notes)
 
-    entries, problems = [], []
-    for line, cells in rows:
-        name, label = _cell(cells, column), _cell(cells, label_at)
-        if not label or [_plain(cell) for cell in cells] == headings:
-            continue
+
+class _Reading:
+    """One pass over a table. It keeps each pair of picture and label once, however many rows there are."""
+
+    def __init__(
+        self, text: str, layout: Layout, matcher: PathMatcher, images: int, labels: int, classes: Sequence[str]
+    ) -> None:
+        self._text, self._layout, self._matcher = text, layout, matcher
+        self._images, self._labels, self._classes = images, labels, dict.fromkeys(classes)
+        self._width, self._headings = layout.sample.width, [plain(cell) for cell in layout.sample.header if plain(cell)]
+        self._is_own = cache(lambda: is_own_export(text, self._rows()))  # a second pass, so only where it matters
+        self._label = lru_cache(_MOST_SPELLINGS)(self._meaning)
+        self._sources: dict[tuple[int, str], str] = {}
+        self._unlabelled, self._missing = _Tally(_SHOWN), dict[str, None]()
+        self._kept, self._merged = dict[str, None](), dict[str, str]()
+        self.labels: Counter[str] = Counter()
+        self.problems = _Tally(_MOST_PROBLEMS)
+
+    def read(self, path: Path) -> None:
+        """Take in every row. Raises InputError if the table as a whole is no table of labels."""
+        for row in self._rows():
+            try:
+                self._take(row)
+            except InputError as error:
+                name = (row.cell(self._images) or row.filled()[0] if row.filled() else "")[:_LONGEST_SHOWN]
+                self.problems.add(f"line {row.line} ({name}): {error}")
+            if len(self.labels) > _MOST_SPELLINGS:
+                raise InputError(
+                    f"{path} has over {_MOST_SPELLINGS:,} different labels, past the limit of {MOST_CLASSES:,} classes."
+                    " Check the column, and name the right one with --label-column."
+                )
+        if not self._sources and not self.problems.count:
+            raise InputError(f"{path} has no labels beside its images.")
+        if not self._sources and self.problems.count == self._matcher.unknown:
+            raise no_row(path, self._text)
+
+    def assignments(self) -> list[Assignment]:
+        """Each picture's label, or labels if its rows disagree, with one spelling for each class."""
+        classes = spellings.one_spelling(self.labels, self._classes)
+        self._merged = {label: name for label, name in classes.items() if label != name}
+        if self._merged and self._is_own():
+            self._kept |= dict.fromkeys(self._merged)
+            self._merged = {}
+        merged = self._merged
+        return [Assignment(source, item, merged.get(label, label)) for (item, label), source in self._sources.items()]
+
+    def notes(self) -> list[str]:
+        """What was passed over or respelled."""
+        notes = []
+        if titles := self._layout.titles:
+            notes.append(f"Taken for a title or a header: {_lines(list(map(str, titles)), len(titles))}.")
+        if count := self._unlabelled.count:
+            marks = f" These count as no label: {_some(self._missing)}." if self._missing else ""
+            notes.append(
+                f"Passed over {counted(count, 'row')} with no label: {_lines(self._unlabelled.first, count)}.{marks}"
+            )
+        if self._merged:
+            notes.append(f"Read {_some([f'{label} as {name}' for label, name in self._merged.items()])}.")
+        if self._kept:
+            notes.append(
+                f"The table is in the form of pixkin's export, so these are classes as written: {_some(self._kept)}."
+            )
+        return notes
+
+    def _rows(self) -> Iterator[Row]:
+        return (row for row in self._layout.rows() if row.line >= self._layout.first_line)
+
+    def _take(self, row: Row) -> None:
+        if row.fault:
+            raise InputError(row.fault)
+        name = row.cells[self._images] if self._images < len(row.cells) else ""
+        if not (label := self._label(row.cell(self._labels))):
+            if len(filled := row.filled()) == 1 and self._holds_two_cells(filled[0]):
+                raise InputError("its cells are not separated as those of the other rows are")
+            if not self._is_ornament(row):
+                self._unlabelled.add(str(row.line))
+            return
         try:
-            if header and any(cells[len(header) :]):
+            if any(cell.strip() for cell in row.cells[self._width :]):
                 raise InputError("it has more cells than the header; put quotes around text that holds the separator")
-            entries.append(Assignment(f"line {line} ({name})", matcher.item(name), clean_label(label)))
-        except InputError as error:
-            problems.append(f"line {line} ({name}): {error}")
-    return Request(_one_spelling(entries, catalog.annotations.class_names()), problems)
+            if self._is_header(row, name):
+                return
+            item = self._matcher.item(name)
+        except InputError:
+            if self._is_ornament(row):
+                return
+            raise
+        self.labels[label] += 1
+        if (item, label) not in self._sources:
+            self._sources[item, label] = f"line {row.line} ({name.strip()})"
+
+    def _meaning(self, cell: str) -> str | None:
+        """The label in a cell, or None if it has none."""
+        if not cell:
+            return None
+        fault, missing = spellings.fault_of(cell), spellings.is_missing(cell)
+        if (fault or missing) and cell not in self._classes:
+            if self._is_own():
+                self._kept[cell] = None
+            elif fault:
+                raise InputError(fault)
+            else:
+                self._missing[cell] = None
+                return None
+        return clean_label(cell)
+
+    def _holds_two_cells(self, cell: str) -> bool:
+        """Whether a row's only cell has an image's name and more."""
+        return not cell.startswith("#") and not self._matcher.is_one_path(cell) and self._matcher.mentioned_in(cell)
+
+    def _is_header(self, row: Row, name: str) -> bool:
+        """Whether the header comes again, as it does where files were joined."""
+        header = self._layout.sample.header
+        if not header or name.strip('\ufeff" ').casefold() != header[self._images].strip().casefold():
+            return False
+        return [heading for cell in row.cells if (heading := plain(cell))] == self._headings
+
+    def _is_ornament(self, row: Row) -> bool:
+        return bool(_RULE.fullmatch("".join(row.cells)))
 
 
-def _text(path: Path, encoding: str | None) -> str:
-    try:
-        if path.stat().st_size > _LARGEST_BYTES:
-            raise InputError(f"{path} is past the limit of {_LARGEST_BYTES // 10**6} MB for a table of labels.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook. Save it as CSV first.")
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=10).best()
-    if text is None:
-        raise InputError(f"{path} is not text in {' or '.join(encodings)}. Save it as CSV UTF-8, or give --encoding.")
-    return str(text).lstrip("\ufeff")
+def _some(texts: Iterable[str]) -> str:
+    texts = list(texts)
+    return ", ".join(texts[:_SHOWN]) + (f" and {len(texts) - _SHOWN:,} more" if len(texts) > _SHOWN else "")
 
 
-def _rows(text: str, delimiter: str) -> list[Row]:
-    """The rows that have at least two cells, each with its line number."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [from_cell(cell.strip()) for cell in cells]) for cells in reader if len(cells) > 1]
-    except csv.Error:
-        return []
-    return [(line, cells) for line, cells in rows if any(cells)]
-
-
-def _matches(rows: Sequence[Row], matcher: PathMatcher) -> Counter[int]:
-    """For each column, how many of a sample of its cells have the name of an image."""
-    sample = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
-    return Counter(index for _, cells in sample for index, cell in enumerate(cells) if matcher.knows_name(cell))
-
-
-def _split_header(rows: list[Row], column: int, matcher: PathMatcher) -> tuple[list[str], list[Row]]:
-    """The header, if any, and the rows below it. Titles and notes above it are dropped."""
-    first = next(index for index, (_, cells) in enumerate(rows) if matcher.knows_name(_cell(cells, column)))
-    for index in range(first):
-        if any(_plain(cell) in _LABEL_HEADINGS for cell in rows[index][1]) and sum(map(bool, rows[index][1])) > 1:
-            return rows[index][1], rows[index + 1 :]
-    # With unfamiliar headings, the data start at the first cell that looks like an image's name.
-    start = next((index for index in range(first) if named_as_image(os.fsencode(_cell(rows[index][1], column)))), first)
-    headers = [cells for _, cells in rows[:start] if sum(map(bool, cells)) > 1]
-    return headers[-1] if headers else [], rows[start:]
-
-
-def _label_column(path: Path, header: list[str], rows: list[Row], path_column: int, asked: str | None) -> int:
-    headings = [_plain(cell) for cell in header]
-    filled = {index for _, cells in rows for index, cell in enumerate(cells) if cell} - {path_column}
-    if asked:
-        choices = [index for index, heading in enumerate(headings) if heading == _plain(asked)]
-        choices = choices or [index for index in filled if asked == str(index + 1)]
-    else:
-        familiar = [index for index, heading in enumerate(headings) if heading in _LABEL_HEADINGS]
-        choices = [index for index in familiar if headings[index] == "label"] or familiar or sorted(filled)
-    if len(choices) == 1:
-        return choices[0]
-    if not filled:
-        raise InputError(f"{path} has no labels beside its images.")
-    columns = ", ".join(_cell(header, index) or str(index + 1) for index in sorted(filled))
-    raise InputError(f"Which column of {path} holds the labels? Choose with --label-column from: {columns}")
-
-
-def _one_spelling(entries: list[Assignment], existing: Sequence[str]) -> list[Assignment]:
-    """Gull and gull are one class, unless the collection has both already or they are single letters."""
-    spellings = Counter(entry.label for entry in entries if entry.label)
-    usual = {name.casefold(): name for name, _ in reversed(spellings.most_common())}
-    usual |= {name.casefold(): name for name in existing}
-    spelled = {name: name if len(name) == 1 or name in existing else usual[name.casefold()] for name in spellings}
-    return [Assignment(entry.source, entry.item, entry.label and spelled[entry.label]) for entry in entries]
-
-
-def _cell(cells: Sequence[str], index: int) -> str:
-    return cells[index] if index < len(cells) else ""
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", heading.casefold())
+def _lines(first: Sequence[str], count: int) -> str:
+    more = f" and {count - _SHOWN:,} more" if count > _SHOWN else ""
+    return f"{'line' if count == 1 else 'lines'} {', '.join(first[:_SHOWN])}{more}"
