@@ -152,23 +152,17 @@ def clear_leftovers(folder: Path) -> None:
 
 
 def write_whole(
-    path: Path,
-    data: bytes,
-    permissions: Permissions | None = None,
-    *,
-    replacing: Mapping[str, str] | None = None,
-    sync: bool = True,
+    path: Path, data: bytes, permissions: Permissions | None = None, *, replacing: Mapping[str, str] | None = None
 ) -> None:
     """Write one file, in place of any that is there, or only of what `replacing` allows as in `Draft.publish`.
 
-    Without `permissions` it gets those of the umask. With `sync` it is whole after a power cut too.
+    Without `permissions` it gets those of the umask.
     """
     clear_leftovers(path.parent)
     with draft_in(path.parent) as draft:
         with open(written := draft.new / path.name, "xb") as file:
             file.write(data)
-            if sync:
-                flush_to_disk(file)
+            flush_to_disk(file)
         if permissions:
             permissions.give_to(written)
         if replacing is None:

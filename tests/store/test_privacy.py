@@ -14,6 +14,7 @@ from helpers import ROOT, fill, picture, require
 import pixkin
 from pixkin.drawing.saving import save_png
 from pixkin.explore import previews
+from pixkin.search import refitting
 
 
 @pytest.fixture(autouse=True)
@@ -96,13 +97,13 @@ def test_another_users_collection_keeps_its_permissions(released, monkeypatch):
 
 def test_copies_are_never_more_readable_than_their_sources(collection, tmp_path, monkeypatch):
     def copy(source, target):
-        during.append(mode(Path(target)))
+        during.append(mode(Path(target.name)))
         return real(source, target)
 
-    paths, during, real = use(collection, tmp_path), [], shutil.copyfile
+    paths, during, real = use(collection, tmp_path), [], shutil.copyfileobj
     for path, bits in zip(paths, wanted := [0o600, 0o640, 0o444, 0o400], strict=True):
         path.chmod(bits)
-    monkeypatch.setattr(shutil, "copyfile", copy)
+    monkeypatch.setattr(shutil, "copyfileobj", copy)
     collection.export("classes", tmp_path / "out", copy=True)
     assert [mode(path) for path in sorted(tmp_path.glob("out/*/*"))] == wanted and during == [0o600] * 4
 
@@ -111,7 +112,13 @@ def test_a_copy_that_cannot_keep_its_group_gives_that_group_no_rights(collection
     def refuse(*arguments):
         raise PermissionError
 
-    use(collection, tmp_path)[0].chmod(0o640)
+    source = use(collection, tmp_path)[0]
+    groups = ({0, 1} if os.geteuid() == 0 else set(os.getgroups())) - {source.stat().st_gid}
+    require(groups, "needs a second group")
+    os.chown(source, -1, group := min(groups))
+    source.chmod(0o640)
+    collection.export("classes", tmp_path / "kept", copy=True)
+    assert (tmp_path / "kept" / "a" / "0.jpg").stat().st_gid == group
     monkeypatch.setattr(os, "chown", refuse)
     collection.export("classes", tmp_path / "out", copy=True)
     assert mode(tmp_path / "out" / "a" / "0.jpg") == 0o600
@@ -207,6 +214,19 @@ def test_close_lets_go_of_everything_while_results_are_held(indexed, samples, tm
             assert any(".snapshot" in each for each in held()), name
             indexed.close()
             assert held() == [], name
+
+
+def test_close_lets_go_in_the_background_mode_with_fresh_items(indexed, samples, tmp_path, held, monkeypatch):
+    monkeypatch.setattr(refitting, "_ALWAYS_REFIT", 0)
+    indexed.label({path: path.parent.name for path in samples.glob("*/*-0[12].jpg")})
+    indexed.close()
+    with pixkin.Collection(background=True) as pictures:
+        pictures.refresh()
+        pictures.index((fresh := fill(tmp_path / "more", range(3)))[0].parent)
+        results = [pictures.search(fresh, by=by, label="cat", predicted=True) for by in ("look", "class", "tree")]
+        results += [pictures.tree(), pictures.plane(), pictures.duplicates(), pictures.suggest(), pictures.classify()]
+        assert any(".snapshot" in each for each in held())
+    assert held() == []
 
 
 def test_a_collection_that_is_refused_is_not_left_open(indexed, held):

@@ -6,11 +6,11 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from pixkin.drafts import write_whole
 from pixkin.errors import ImageError, NotFoundError
 from pixkin.images.decode import ImageLike
 from pixkin.images.thumbnails import thumbnail
 from pixkin.indexing.locating import readable_file
+from pixkin.permissions import open_privately
 from pixkin.store.catalog import THUMBNAILS, Catalog
 
 KEPT_SIDE = 320  # the size of the page's grid on a dense screen
@@ -46,9 +46,14 @@ def drop_stored(catalog: Catalog) -> None:
 
 def _store(catalog: Catalog, item: int, path: Path, data: bytes) -> None:
     permissions = catalog.database.permissions()
-    permissions.make_folder(path.parent.parent)
-    permissions.make_folder(path.parent)
-    write_whole(path, data, permissions, sync=False)
+    if not path.parent.is_dir():
+        permissions.make_folder(path.parent.parent)
+        permissions.make_folder(path.parent)
+    # A plain rename, since a locked and synced draft costs about as much as drawing a small picture.
+    with open(draft := path.with_suffix(f".{os.urandom(4).hex()}"), "xb", opener=open_privately) as file:
+        file.write(data)
+    permissions.give_to(draft)
+    draft.replace(path)
     # The picture may have been forgotten while it was being drawn. If that is committed only after this check,
     # `drop_stored` is still to come.
     if not catalog.items.with_files({item}):

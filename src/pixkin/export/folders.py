@@ -15,6 +15,7 @@ from pixkin import checks
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
 from pixkin.errors import InputError, reason_for
 from pixkin.export import replacing
+from pixkin.indexing.reading import content_hash
 from pixkin.paths import IGNORE_MARK, is_within, resolve
 from pixkin.permissions import Permissions, is_own, open_privately
 from pixkin.progress import Progress
@@ -144,11 +145,13 @@ def _link(source: Path, path: str) -> str:
 
 def _copy(source: Path, path: str) -> str:
     """The copy is private until it is whole, and then gets the source's times, mode and group."""
-    open(path, "xb", opener=open_privately).close()
-    shutil.copyfile(source, path)
-    digest = replacing.hash_of(path)
+    with open(source, "rb") as original, open(path, "x+b", opener=open_privately) as file:
+        shutil.copyfileobj(original, file)
+        digest = content_hash(file).hex()
+        wanted, made = os.fstat(original.fileno()), os.fstat(file.fileno())
     shutil.copystat(source, path)
-    Permissions.of(source)._replace(owner=-1).give_to(Path(path))
+    if made.st_gid != wanted.st_gid:  # nobody else can enter the draft meanwhile
+        Permissions.of(source)._replace(owner=-1).give_to(Path(path))
     return replacing.COPY + digest
 
 
