@@ -63,6 +63,8 @@ def test_a_table_gives_what_its_writer_meant(read, writer):
         "30.jpg 0\n31.jpg 0\n70.jpg 1\n",
         "label,name\n0,30\n0,31\n1,70\n",
         "file,label\n30,0.0\n31,0\n32,nan\n70,1.000000000000000000e+00\n",
+        "file,species,remarks\n30,0.00E+00,\n31,\uff10,old\n70,1e+0,\n",
+        '// by hand\n{"file": 30, "label": 0}\n{"file": 31, "label": 0.0}\n{"file": 70, "label": 1}\n',
         "30.jpg;0,0\n31.jpg;0,0\n70.jpg;1,0\n",
     ],
 )

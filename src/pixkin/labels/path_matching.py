@@ -127,12 +127,13 @@ class PathMatcher:
 
     def _exactly(self, spelling: str) -> int | str | None:
         path = os.path.join(self._beside, os.path.expanduser(spelling))
-        there = os.path.isfile(path)
-        # A missing file's name is in the collection, so most wrong spellings need no query.
-        if there or (_name(spelling) in self._by_name):
-            return locate(self._catalog, path) or (
-                "this file is not in the collection; index its folder" if there else None
-            )
+        if os.path.isfile(path):
+            return locate(self._catalog, path) or "this file is not in the collection; index its folder"
+        # It may be a missing file. These checks spare a query for each row of a table from another machine.
+        if (name := _name(spelling)) in self._by_name and (
+            os.path.isdir(os.path.dirname(path)) or _parts(os.path.abspath(path))[:-1] in self._endings_of(name)
+        ):
+            return locate(self._catalog, path)
         return None
 
     def _by_ending(self, cell: str) -> int | str:

@@ -12,6 +12,7 @@ from pixkin.labels.table_rows import Row
 _PATH_HEADING = re.compile(r"(image|img|file|photo|picture)(path|file|filename|name|id|url|no|number)?|path|fname")
 _LABEL_HEADINGS = ("label", "labels", "labelname", "class", "classname", "category", "tag", "choice")
 _ROW_HEADING = re.compile(r"|unnamed\d+|index|idx|row|rowid|rownames|x|no|nr")  # as pandas, R and people number rows
+_REMARK_HEADING = re.compile(r"(note|remark|comment)s?")
 _CHANCE = 3  # a column that names this many times fewer images than another names them by chance
 _ROWS_FOR_COUNTING = 20  # only the sample's first rows follow one another in the table
 
@@ -153,6 +154,7 @@ def column_of_labels(path: Path, sample: Sample, images: int, asked: str | None)
         found = [column for column in filled if not (sample.numbers_rows(column) and _all_differ(sample, column))]
         ids = [column for column in found if sample.heading(column) in ("", "id") and sample.counts_up(column)]
         found = _preferring(found, [column for column in found if column not in ids or not sample.header])
+        found = _preferring(found, [each for each in found if not _REMARK_HEADING.fullmatch(sample.heading(each))])
     if len(found) == 1:
         return found[0]
     if not found:

@@ -17,7 +17,7 @@ from pixkin.labels.table_rows import SEPARATORS, Row, json_keys, json_rows, line
 _FIRST_LINES, _SPREAD_LINES = 1000, 3000
 _MOST_TITLES = 50  # rows above the data; more than that are data whose images the collection lacks
 _DECLARED = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)  # Excel's first line
-_JSON = re.compile(r'\s*(\{\s*"|\[\s*[{\[])')
+_JSON = re.compile(r'\s*(?:(?:#|//|```).*\n\s*)*+(\{\s*"|\[\s*[{\[])')  # comments may come first
 
 
 class Layout(NamedTuple):
@@ -33,8 +33,8 @@ def find_layout(path: Path, text: str, matcher: PathMatcher) -> Layout:
     """Raises InputError if no way of reading the text shows an image beside another cell."""
     head = "".join(islice(lines(text), _FIRST_LINES))
     some = head + spread_lines(text, len(head) - 1, _SPREAD_LINES)
-    if _JSON.match(text):
-        if not (keys := json_keys(some)) or text.lstrip().startswith("["):
+    if opening := _JSON.match(text):
+        if not (keys := json_keys(some)) or opening[1].startswith("["):
             raise InputError(f"{path} is JSON. Save it as CSV, or as JSON Lines with one object for each image.")
         rows = [row for row in json_rows(some, keys) if not row.fault][1:]
         return Layout(partial(json_rows, text, keys), Sample(keys, rows, False), 1, [])

@@ -12,6 +12,7 @@ from pixkin.text import from_cell
 
 SEPARATORS = "\t;|, "  # where two fit equally, the one that is rarer in ordinary text is meant
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_COMMENTS = ("#", "//", "```")
 _OPEN_QUOTE = 'a quote (") is not closed, or text follows the closing one; write a quote within a cell as ""'
 
 
@@ -102,7 +103,7 @@ def json_rows(text: str, keys: Sequence[str]) -> Iterator[Row]:
     for number, line in enumerate(lines(text), 1):
         if (found := _object(line)) is not None:
             yield Row(number, [_as_cell(found.get(key)) for key in keys])
-        elif line.strip():
+        elif line.strip() and not line.startswith(_COMMENTS):
             yield Row(number, [line.strip()], "it is not one whole JSON object")
 
 

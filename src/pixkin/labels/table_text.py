@@ -35,10 +35,14 @@ def read_text(path: Path, encoding: str | None) -> TableText:
     else:
         decoded = UnicodeDammit(data, user_encodings=["utf-8", _WESTERN, _NO_FIT])
         text, used = decoded.unicode_markup or "", decoded.original_encoding
-    if used == _NO_FIT or "\0" in text:
+    if "\0" in text:
         raise InputError(
-            f"{path} is not text in {encoding or 'UTF-8, marked UTF-16 or Western Windows'}. Save it as CSV UTF-8, or"
-            " name its encoding, as in --encoding cp1251, shift_jis or utf-16-le."
+            f"{path} holds NUL characters, so it is damaged or no text. If it is UTF-16, give --encoding utf-16-le."
+        )
+    if used == _NO_FIT:
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or Western Windows. Save it as CSV UTF-8, or name its encoding, as"
+            " in --encoding cp1251 or shift_jis."
         )
     return TableText(text.lstrip("\ufeff"), used == _WESTERN)
 
