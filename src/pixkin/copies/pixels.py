@@ -4,7 +4,8 @@ import numpy as np
 
 from pixkin.arrays import Floats
 from pixkin.copies.pixel_kernels import is_copy, shrink
-from pixkin.copies.sketches import Placement, turned
+from pixkin.copies.sketches import Placement
+from pixkin.descriptors.sketch import turned
 from pixkin.images.decode import ImageLike, decode
 
 _SIDE, _SMALLEST_SIDE = 80, 16  # of the square on which pictures are compared

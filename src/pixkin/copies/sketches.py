@@ -8,9 +8,9 @@ import numpy as np
 from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
 
-from pixkin.arrays import Array, Floats, Ints, Pixels
+from pixkin.arrays import Floats, Ints, Pixels
 from pixkin.copies.kernels import pair_up
-from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE
+from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE, turned
 from pixkin.factors.algebra import chunks
 
 _LUMA = SIDE * SIDE
@@ -20,11 +20,6 @@ _FREQUENCIES = 6  # of the cosine transform, across and down, that go into a key
 _WORTH_CROPPING = 0.3  # the correlation of two whole sketches from which crops are tried
 _WORTH_ALIGNING = 0.88  # that of the best crop from which it is aligned
 _ALIGNED = 0.96  # that of two aligned sketches from which their pictures may be copies
-
-
-def turned(plane: Array, turn: int) -> Array:
-    """`plane` in one of its eight orientations: `turn` quarter turns, after a transposition if that is over 3."""
-    return np.rot90(plane.swapaxes(0, 1) if turn > 3 else plane, turn % 4)
 
 
 def _crops() -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixkin.arrays import Pixels
+from pixkin.arrays import Array, Pixels
 from pixkin.descriptors.protocol import USUAL_AREA, Block
 from pixkin.images.picture import Picture
 
@@ -30,8 +30,6 @@ class Sketch:
         return sketch_values(picture.resized(4 * SIDE, 4 * SIDE) if small else picture.pixels, SIDE, COLOUR_SIDE)
 
 
-def resemblance(first: Pixels, second: Pixels) -> float:
-    """The correlation of two sketches' luma, at the best of the eight turns and mirrorings."""
-    a, b = (each[: SIDE * SIDE].reshape(SIDE, SIDE) - each[: SIDE * SIDE].mean() for each in (first, second))
-    best = max(np.vdot(a, np.rot90(side, turns)) for side in (b, b.T) for turns in range(4))
-    return float(best / max(np.linalg.norm(a) * np.linalg.norm(b), 1))
+def turned(plane: Array, turn: int) -> Array:
+    """`plane` in one of its eight orientations: `turn` quarter turns, after a transposition if that is over 3."""
+    return np.rot90(plane.swapaxes(0, 1) if turn > 3 else plane, turn % 4)

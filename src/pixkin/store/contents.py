@@ -18,6 +18,21 @@ class Content(NamedTuple):
     decoder: int
 
 
+class Version(NamedTuple):
+    """A content as a version of a picture, with the `item` that is all of it.
+
+    Contents with the same `origin` are known to be edits of one picture.
+    """
+
+    id: int
+    item: int
+    width: int
+    height: int
+    frames: int | None
+    taken: str | None
+    origin: int | None
+
+
 class Facts(NamedTuple):
     """What reading a file shows. The width and height are the upright picture's, or 0 if it was not decoded."""
 
@@ -71,6 +86,38 @@ class Contents:
     def of_items(self, items: Iterable[int]) -> set[int]:
         """The contents that these items are of."""
         return {id for (id,) in self._database.rows(f"SELECT content FROM items WHERE id {IN_IDS}", id_list(items))}
+
+    def last_id(self) -> int:
+        """The highest id that a content has, or 0."""
+        return int(self._database.value("SELECT max(id) FROM contents") or 0)
+
+    def versions(self, contents: Iterable[int]) -> dict[int, Version]:
+        """These contents, by id."""
+        rows = self._database.rows(
+            "SELECT contents.id, items.id, contents.width, contents.height, frames, taken, origin FROM contents"
+            f" CROSS JOIN items ON content = contents.id WHERE contents.id {IN_IDS} AND x IS NULL",
+            id_list(contents),
+        )
+        return {version.id: version for version in map(Version._make, rows)}
+
+    def relatives(self, contents: Iterable[int]) -> dict[int, list[int]]:
+        """For each of these contents that has been edited or is an edit, the other versions of its picture."""
+        found: dict[int, list[int]] = {}
+        sql = (
+            "SELECT own.id, other.id FROM contents own JOIN contents other"
+            f" ON other.origin = own.origin AND other.id != own.id WHERE own.id {IN_IDS}"
+        )
+        for content, other in self._database.rows(sql, id_list(contents)):
+            found.setdefault(content, []).append(other)
+        return found
+
+    def link(self, old: int, new: int) -> None:
+        """Note that one content is an edit of another."""
+        self._database.rows(
+            "UPDATE contents SET origin = (SELECT coalesce(origin, id) FROM contents WHERE id = ?1)"
+            " WHERE id IN (?1, ?2)",
+            *(old, new),
+        )
 
     def delete(self, contents: Iterable[int]) -> None:
         """Delete these contents, with their items and descriptors."""

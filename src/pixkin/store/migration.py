@@ -15,7 +15,7 @@ _FROM_FORMAT_1 = {
     "folders": "SELECT id, path FROM main.folders",
     "contents": (
         "SELECT id, hash, size, width, height, 1 AS decoder,"
-        " NULL AS frames, NULL AS bands, NULL AS taken, NULL AS camera, NULL AS details, NULL AS successor"
+        " NULL AS frames, NULL AS bands, NULL AS taken, NULL AS camera, NULL AS details, NULL AS origin"
         " FROM main.contents"
     ),
     "items": (

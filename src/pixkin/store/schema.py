@@ -24,7 +24,7 @@ TABLES = {
         taken TEXT,
         camera TEXT,
         details TEXT,
-        successor INTEGER
+        origin INTEGER
     )""",
     "items": """(
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -87,6 +87,7 @@ VECTORS = "(item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE, crc INT
 INDEXES = (
     "CREATE INDEX items_by_content ON items (content, searched)",
     "CREATE INDEX contents_by_decoder ON contents (decoder)",
+    "CREATE INDEX contents_by_origin ON contents (origin) WHERE origin IS NOT NULL",
     "CREATE INDEX files_by_content ON files (content, missing)",
     "CREATE INDEX failed_files ON files (folder) WHERE problem IS NOT NULL",
     "CREATE INDEX edited_files ON files (previous) WHERE previous IS NOT NULL",

@@ -1,0 +1,137 @@
+"""Whether a new content shows the same picture as an old one, of which only the catalog's values are left.
+
+A label passes on the strength of this, so the answer is no unless the evidence says yes:
+
+1. Two contents with the very same values have the same pixels, and differ at most in their metadata.
+2. Otherwise, different times of capture mean different exposures.
+3. The new picture must agree with the old one's sketch: as it is, turned or mirrored, cropped or with a border.
+4. It must agree clearly better than any other picture of the collection does. Forms, screenshots and the frames of a
+   fixed camera all agree well with each other, and among those, agreeing well proves nothing.
+"""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pixkin.arrays import Ints, Pixels
+from pixkin.descriptors.protocol import USUAL_AREA
+from pixkin.descriptors.sketch import SIDE, turned
+from pixkin.errors import ImageError
+from pixkin.factors.algebra import chunks
+from pixkin.images.decode import decode
+from pixkin.parallel import ordered_map
+from pixkin.progress import Progress
+from pixkin.store.catalog import Catalog
+from pixkin.store.contents import Version
+
+# A mismatch runs from 0 to 1. A photo mostly stays under 0.2 through a change of size, tone or crop, and near 0.4
+# when tilted by 2 degrees; two different photos are rarely under 0.7. benchmarks/following.py measures the outcome.
+_LARGEST_MISMATCH = 0.45
+_PLAINLY_THE_SAME = 0.15  # a mismatch under which no other placement is looked for
+_MARGIN = 1.6  # how many times the new picture's mismatch every other picture's must be
+_COPY_LEVELS = 2  # a sketch within so many levels of another in every cell may be that of a mere copy
+_MOST_COPIES = 2  # any more such sketches are taken for a series of look-alikes
+_MOST_OTHERS = 20_000  # pictures that a pair is held against; a series of look-alikes shows in a sample too
+_CROPPED_TURNS = (0, 1, 3)  # a crop is looked for as it is, and a quarter turn either way
+_FINE_SIDE = 128  # eight pixels to a cell, so that a cell's edges can lie anywhere
+
+
+class Edit(NamedTuple):
+    """The content `new`, in the file at `path`, may be an edit of `old`."""
+
+    old: Version
+    new: Version
+    path: bytes
+
+
+def same_pixels(catalog: Catalog, old: Version, new: Version) -> bool:
+    """Whether all that the catalog has of the two contents' pixels is the same."""
+    items = [old.item, new.item]
+    tables = [table for table in catalog.tables if not table.undescribed(items)]
+    same_size = (old.width, old.height) == (new.width, new.height)
+    return same_size and len(tables) > 1 and all(np.array_equal(*table.get(items)) for table in tables)
+
+
+def confirmed(catalog: Catalog, edits: Sequence[Edit], progress: Progress) -> list[Edit]:
+    """Those of these edits whose two contents show the same picture."""
+    found, doubtful = [], []
+    for edit in edits:
+        old, new, _ = edit
+        if old.frames and new.frames and old.frames != new.frames:
+            continue
+        if same_pixels(catalog, old, new):
+            found.append(edit)
+        elif not (times_differ(old, new) or catalog.sketches.undescribed([old.item, new.item])):
+            doubtful.append(edit)
+    if not doubtful:
+        return found
+    items = [version.item for edit in doubtful for version in edit[:2]]
+    sketches = dict(zip(items, _luma(catalog, items), strict=True))
+    others = _Others(catalog)
+    mismatches = ordered_map(functools.partial(_mismatch, sketches), doubtful, None)
+    for done, (edit, mismatch) in enumerate(zip(doubtful, mismatches, strict=True), 1):
+        same_moment = edit.old.taken is not None and edit.old.taken == edit.new.taken
+        if mismatch <= _LARGEST_MISMATCH and (same_moment or others.are_further(edit, sketches, mismatch)):
+            found.append(edit)
+        progress("Following edits", done, len(doubtful))
+    return found
+
+
+def times_differ(old: Version, new: Version) -> bool:
+    """Whether both state a time of capture, and not the same. An editor may drop the fraction of a second."""
+    return bool(old.taken and new.taken and not (old.taken.startswith(new.taken) or new.taken.startswith(old.taken)))
+
+
+def _luma(catalog: Catalog, items: Ints | list[int]) -> Pixels:
+    return np.ascontiguousarray(catalog.sketches.get(items)[:, : SIDE * SIDE]).reshape(-1, SIDE, SIDE)
+
+
+def _mismatch(sketches: Mapping[int, Pixels], edit: Edit) -> float:
+    from pixkin.indexing.kernels import least_mismatch, whole_mismatches
+
+    old, new = sketches[edit.old.item], sketches[edit.new.item]
+    least = float(whole_mismatches(old, np.array([turned(new, turn) for turn in range(8)])).min())
+    if least < _PLAINLY_THE_SAME:
+        return least
+    try:
+        pixels = decode(os.fsdecode(edit.path), USUAL_AREA).pixels
+    except ImageError:
+        return least
+    luma = np.asarray(Image.fromarray(pixels).convert("L").resize((_FINE_SIDE,) * 2, Image.Resampling.BOX), float)
+    for turn in _CROPPED_TURNS:
+        if least >= _PLAINLY_THE_SAME:
+            shape = edit.new.height / edit.new.width if turn % 2 else edit.new.width / edit.new.height
+            integral = np.pad(turned(luma, turn).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+            least = min(least, least_mismatch(old.astype(float), integral, edit.old.width / edit.old.height / shape))
+    return least
+
+
+class _Others:
+    """The sketches of the collection's other pictures, read at first use."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    @functools.cached_property
+    def _sample(self) -> tuple[Ints, Pixels]:
+        catalog = self._catalog
+        items = np.sort(catalog.items.live()[:_MOST_OTHERS])
+        items = items[~np.isin(items, list(catalog.sketches.undescribed(items)))]
+        return items, np.concatenate([_luma(catalog, items[part]) for part in chunks(len(items))])
+
+    def are_further(self, edit: Edit, sketches: Mapping[int, Pixels], mismatch: float) -> bool:
+        """Whether no other picture comes near to agreeing with the old one as well as the new one does."""
+        from pixkin.indexing.kernels import whole_mismatches
+
+        (items, luma), catalog = self._sample, self._catalog
+        old, new = sketches[edit.old.item], sketches[edit.new.item]
+        near = np.flatnonzero(whole_mismatches(old, luma) < _MARGIN * mismatch)
+        versions = catalog.contents.relatives([edit.old.id]).get(edit.old.id, [])
+        own = [edit.old.item, edit.new.item, *catalog.items.whole(versions).values()]
+        rivals = luma[near[~np.isin(items[near], own)]].astype(int)
+        gaps = np.minimum(*(np.abs(rivals - each).max(axis=(1, 2), initial=0) for each in (old, new)))
+        return len(rivals) <= _MOST_COPIES and bool((gaps <= _COPY_LEVELS).all())
