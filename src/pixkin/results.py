@@ -42,7 +42,7 @@ class ItemPath(_SystemPath):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A file or folder that could not be read."""
+    """A file or folder that could not be read, or that something else could not be done with."""
 
     path: Path
     reason: str
@@ -121,7 +121,11 @@ class Folder:
 
 @dataclass(slots=True)
 class IndexReport:
-    """The image files of the scanned folders, counted by what happened to them."""
+    """The image files of the scanned folders, counted by what happened to them.
+
+    `followed` counts the labelled pictures that were edited and kept their labels. `not_followed` names the files
+    that no longer show their labelled picture, as far as can be told; each label waits for its picture to turn up.
+    """
 
     added: int = 0
     changed: int = 0
@@ -129,11 +133,16 @@ class IndexReport:
     missing: int = 0
     unchanged: int = 0
     failed: list[Failure] = field(default_factory=list)
+    followed: int = 0
+    not_followed: list[Failure] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
 class Info:
-    """The state of a collection. `images` and `missing` count files, and `labels` counts pictures by class."""
+    """The state of a collection. `images` and `missing` count files, and `labels` counts pictures by class.
+
+    `waiting` counts the labels whose file now holds something else. They are not used until their picture turns up.
+    """
 
     path: Path
     format: int
@@ -144,6 +153,7 @@ class Info:
     labels: dict[str, int]
     bytes: int
     failed: list[Failure]
+    waiting: int
     revision: int
 
 

@@ -32,6 +32,7 @@ def info(catalog: Catalog) -> Info:
             labels=catalog.annotations.class_sizes(),
             bytes=size,
             failed=failures(catalog),
+            waiting=len(catalog.waiting()),
             revision=catalog.settings.revision,
         )
 

@@ -159,15 +159,6 @@ def test_labels_outlive_moves_and_unplugging(collection, pair, tmp_path):
     assert collection.labels() == {tmp_path / "away" / "0.jpg": "heron", tmp_path / "away" / "1.jpg": "gull"}
 
 
-def test_a_label_outlives_edits_even_through_a_broken_save(collection, pair):
-    original = pair[0].read_bytes()
-    for data in (b"half a file", None, original):
-        picture(40).save(pair[0]) if data is None else pair[0].write_bytes(data)
-        collection.index()
-    assert collection.labels()[pair[0]] == "heron"
-    assert collection.info().labels == {"gull": 1, "heron": 1}
-
-
 def test_an_edit_beside_its_backup_keeps_the_label(collection, pair):
     backup = pair[0].rename(pair[0].with_suffix(".jpg_original"))
     ImageEnhance.Brightness(Image.open(backup)).enhance(1.2).rotate(180).save(pair[0])

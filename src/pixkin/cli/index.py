@@ -41,9 +41,13 @@ def index(
         else:
             report = collection.index(folders, workers=workers, scheduler=scheduler, progress=progress)
     say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
+    changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
+    say_some(changed, "`pixkin info` counts the labels that wait")
     if as_json:
         show_json(report)
         return
     counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged")}
     told = ", ".join(f"{count:,} {name}" for name, count in (counts | {"failed": len(report.failed)}).items() if count)
     show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")
+    if report.followed:
+        show(f"{counted(report.followed, 'edited picture')} kept the label.")

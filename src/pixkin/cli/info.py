@@ -4,6 +4,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import show, show_json
+from pixkin.text import counted
 
 
 @click.command()
@@ -23,6 +24,8 @@ def info(path: str | None, as_json: bool) -> None:
         "Labels": [f"{name}: {count:,}" for name, count in state.labels.items()],
         "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
     }
+    if state.waiting:
+        fields["Waiting"] = [f"{counted(state.waiting, 'label')} of pictures that are in no known file now"]
     for name, lines in fields.items():
         for number, line in enumerate(lines or ["none"]):
             show(f"{'' if number else name:<12}{line}")

@@ -8,7 +8,7 @@ import click
 from pixkin.cli import options
 from pixkin.cli.image_arguments import STDIN, parse_images
 from pixkin.cli.learn import show_learned
-from pixkin.cli.output import say_how_to_undo, say_some, show, show_json
+from pixkin.cli.output import say, say_how_to_undo, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted, printable
 
@@ -69,6 +69,8 @@ def label(
         else:
             report = collection.label(dict.fromkeys(given, name), progress=progress)
     say_some([f"Skipped: {problem}" for problem in report.skipped], "add --json to list them")
+    for note in report.notes:
+        say(note)
     if as_json:
         show_json(report)
     elif rename is not None and report.change is not None:

@@ -1,41 +1,161 @@
-"""Deciding whether a label stays with a file whose bytes have changed."""
+"""Letting labels and marks follow pictures whose bytes have changed.
 
-from pixkin.descriptors.sketch import resemblance
-from pixkin.store.annotations import Subject
+A label belongs to a content, so it follows a move by itself and never goes by a name. Names only suggest where to
+look for an edit: in a file whose bytes have changed, and, for a picture whose files have gone, in a new file of the
+same name or time of capture, or in any file with the same pixels. `same_picture` then decides. The old content
+always keeps its label, in case it turns up.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+
+from pixkin.factors.algebra import chunks
+from pixkin.indexing.same_picture import Edit, confirmed, same_pixels, times_differ
+from pixkin.paths import as_path, is_gone, is_within
+from pixkin.progress import Progress
+from pixkin.results import Failure, IndexReport
 from pixkin.store.catalog import Catalog
+from pixkin.store.contents import Version
+from pixkin.store.files import File
 
-_STILL_THE_PICTURE = 0.8
+_MOST_NAMESAKES = 4  # new files that are tried for one lost picture; a name that more have says nothing
 
 
-def carry_labels(catalog: Catalog) -> None:
-    """Give each file that was edited in place the label that it had.
+def follow_edits(catalog: Catalog, report: IndexReport, files_changed: bool, progress: Progress) -> None:
+    """Pass labels and marks on to edited pictures, and note in `report` which labels did and did not follow.
 
-    If the old or the new bytes are also known elsewhere, this may be an edit beside its backup, or an unrelated
-    picture that took over the name, as when files are renumbered. Then the pictures themselves decide.
+    The caller holds the writer's lock. If this is interrupted, the next scan does it again.
     """
-    edits = catalog.files.edits()
-    if not edits:
+    edited, last_old, last = catalog.files.edited(), catalog.settings.followed_to or 0, catalog.contents.last_id()
+    if not (files_changed or last > last_old or any(file.content for file, _ in edited)):
         return
-    items = catalog.items.whole(content for edit in edits for content in edit)
-    by_item = catalog.annotations.labels_of(items.values())
-    labels = {content: by_item[item] for content, item in items.items() if item in by_item}
-    edits = [(content, previous) for content, previous in edits if previous in labels]
-    holders = catalog.files.holders([content for edit in edits for content in edit])
-    carried, spent = {}, set()
-    for content, previous in edits:
-        if content in labels and holders[content] > 1:
-            continue  # the label that another file shows must not change
-        plain_edit = not holders[previous] and holders[content] == 1 and content not in labels
-        if plain_edit or _alike(catalog, items[content], items[previous]):
-            carried[content] = labels[previous]
-            if not holders[previous]:
-                spent.add(previous)
-    values = dict.fromkeys(spent) | carried
-    catalog.annotations.write({Subject(items[content]): label for content, label in values.items()})
-    catalog.files.settle_edits()
+    annotated = catalog.contents.of_items(catalog.log.mentioned())
+    edited = [(file, previous) for file, previous in edited if previous in annotated]
+    in_place = _edited_in_place(catalog, edited, last_old, progress)
+    with catalog.database.transaction():
+        _pass_on(catalog, in_place)
+        _drop_moved(catalog, catalog.files.lost(edit.old.id for edit in in_place), in_place)
+    lost = catalog.files.lost(annotated)
+    moved = _moved_and_edited(catalog, lost, last_old, progress)
+    with catalog.database.transaction():
+        _pass_on(catalog, moved)
+        renamed = min(report.added, _drop_moved(catalog, lost, moved))
+        catalog.files.settle_edits()
+        catalog.settings.followed_to = last
+        report.added, report.moved = report.added - renamed, report.moved + renamed
+        report.followed = len(catalog.annotations.labels_of({edit.new.item for edit in [*in_place, *moved]}))
+        report.not_followed = _left_behind(catalog, edited)
 
 
-def _alike(catalog: Catalog, first: int, second: int) -> bool:
-    if catalog.sketches.undescribed([first, second]):
-        return False
-    return resemblance(*catalog.sketches.get([first, second])) >= _STILL_THE_PICTURE
+def _pass_on(catalog: Catalog, edits: Sequence[Edit]) -> None:
+    if edits:
+        catalog.log.pass_on((edit.old.item, edit.new.item) for edit in edits)
+    for old, new, _ in edits:
+        catalog.contents.link(old.id, new.id)
+
+
+def _edited_in_place(
+    catalog: Catalog, edited: Sequence[tuple[File, int]], last_old: int, progress: Progress
+) -> list[Edit]:
+    """A content that the collection already had is a picture of its own, which only took over the name.
+
+    That is so when files are renumbered. The exception is an earlier version of the same picture.
+    """
+    pairs = {(previous, file.content): file.path for file, previous in edited if file.content}
+    versions = catalog.contents.versions(content for pair in pairs for content in pair)
+    edits = [Edit(versions[old], versions[new], path) for (old, new), path in pairs.items()]
+    reverted = [edit for edit in edits if edit.old.origin is not None and edit.old.origin == edit.new.origin]
+    return reverted + _unclaimed(
+        catalog, confirmed(catalog, [edit for edit in edits if edit.new.id > last_old], progress)
+    )
+
+
+def _moved_and_edited(catalog: Catalog, lost: Sequence[File], last_old: int, progress: Progress) -> list[Edit]:
+    """Look for the pictures whose files are missing, and for those whose names other pictures have taken."""
+    sought = {file.content or 0 for file in lost} | catalog.contents.of_items(catalog.waiting())
+    relatives = catalog.contents.relatives(sought)
+    others = catalog.files.with_contents(other for each in relatives.values() for other in each)
+    present = {file.content for file in others if not file.missing}
+    olds = catalog.contents.versions(old for old in sought if present.isdisjoint(relatives.get(old, ())))
+    if not olds:
+        return []
+    arrivals = catalog.files.newer_than(last_old)
+    news = catalog.contents.versions(file.content or 0 for file in arrivals)
+    by_clue: dict[bytes | str | None, dict[Version, bytes]] = defaultdict(dict)
+    for file in arrivals:
+        new = news[file.content or 0]
+        by_clue[_stem(file)][new] = by_clue[new.taken][new] = file.path
+    clues: list[tuple[Version, bytes | str]] = [(old, old.taken) for old in olds.values() if old.taken]
+    clues += [(olds[file.content], _stem(file)) for file in lost if file.content in olds]
+    guesses = {
+        (old, new): path
+        for old, clue in clues
+        if len(by_clue[clue]) <= _MOST_NAMESAKES
+        for new, path in by_clue[clue].items()
+    }
+    found = confirmed(catalog, [Edit(*pair, path) for pair, path in guesses.items()], progress)
+    return _unclaimed(catalog, found + _twins(catalog, set(olds.values()) - {edit.old for edit in found}))
+
+
+def _stem(file: File) -> bytes:
+    return os.path.splitext(file.name)[0].lower()
+
+
+def _twins(catalog: Catalog, lost: set[Version]) -> list[Edit]:
+    """For each lost picture, the present one with the same pixels, if there is just one.
+
+    With no name to go by, a file of several frames is left out: its values may be those of a shared cover.
+    """
+    undescribed = catalog.sketches.undescribed([old.item for old in lost])
+    olds = [old for old in lost if old.item not in undescribed]
+    if not olds:
+        return []
+    keys = [sketch.tobytes() for sketch in catalog.sketches.get([old.item for old in olds])]
+    alike: dict[bytes, list[int]] = {key: [] for key in keys}
+    live = sorted(set(catalog.items.live().tolist()).difference(catalog.undescribed()))
+    for part in chunks(len(live), 8192):
+        for item, sketch in zip(live[part], catalog.sketches.get(live[part]), strict=True):
+            alike.get(sketch.tobytes(), []).append(item)
+    found = []
+    for old, key in zip(olds, keys, strict=True):
+        if len(alike[key]) == 1:
+            (new,) = catalog.contents.versions(catalog.contents.of_items(alike[key])).values()
+            if new.frames == 1 and not times_differ(old, new) and same_pixels(catalog, old, new):
+                found.append(Edit(old, new, b""))
+    return found
+
+
+def _unclaimed(catalog: Catalog, edits: Sequence[Edit]) -> list[Edit]:
+    """Leave out a content that has a label of its own, and one that would inherit two different labels."""
+    labels = catalog.annotations.labels_of(version.item for edit in edits for version in edit[:2])
+    offered: dict[Version, set[str | None]] = defaultdict(set)
+    for old, new, _ in edits:
+        offered[new] |= {labels.get(old.item), labels.get(new.item, labels.get(old.item))}
+    return [edit for edit in edits if len(offered[edit.new]) == 1]
+
+
+def _drop_moved(catalog: Catalog, lost: Sequence[File], moved: Sequence[Edit]) -> int:
+    """Drop the missing files whose pictures have turned up, unless their drive is only unplugged. Returns how many."""
+    found = {edit.old.id for edit in moved}
+    unplugged = [root for root in catalog.files.roots() if found and is_gone(root)]
+    files = [
+        file for file in lost if file.content in found and not any(is_within(file.folder, top) for top in unplugged)
+    ]
+    if files:
+        catalog.files.delete([file.id for file in files])
+    return len(files)
+
+
+def _left_behind(catalog: Catalog, edited: Sequence[tuple[File, int]]) -> list[Failure]:
+    """The changed files whose labelled picture is now nowhere in the collection."""
+    if not edited:
+        return []
+    waiting = catalog.annotations.labels_of(catalog.waiting())
+    items = catalog.items.whole(previous for _, previous in edited)
+    found = []
+    for file, previous in sorted(edited, key=lambda each: each[0].path):
+        if label := waiting.get(items[previous]):
+            what = "it does not show the same picture as before" if file.content else "it cannot be read now"
+            found.append(Failure(as_path(file.path), f"{what}, so the label {label} waits for that picture"))
+    return found

@@ -56,12 +56,16 @@ def _forget_files(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry
         if not catalog.files.folders_under(folder) and not any(is_within(root, folder) for root in roots):
             raise InputError(f"The collection holds nothing from {as_path(folder)}. See: pixkin info")
     losses = _losses(catalog, folders, missing)
-    lost = {*losses.items, *(catalog.annotations.waiting() if not folders else ())}
+    lost = {*losses.items, *(catalog.waiting() if not folders else ())}
     labelled = catalog.annotations.labels_of(lost)
     images = sum(file.content is not None for file in losses.files)
     if dry_run or not (losses.files or losses.roots or labelled):
         return Forgotten(images, len(labelled))
-    subjects = [*map(Subject, labelled), *(pair for pair in catalog.annotations.marks() if lost.intersection(pair))]
+    lost.update(_earlier_versions(catalog, lost, losses.files))
+    subjects = [
+        *map(Subject, catalog.annotations.labels_of(lost)),
+        *(pair for pair in catalog.annotations.marks() if lost.intersection(pair)),
+    ]
     kept = catalog.contents.of_items(item for subject in subjects for item in subject if item in lost)
     details = Dropped(
         folders=list(map(os.fsdecode, folders)),
@@ -115,6 +119,14 @@ def _losses(catalog: Catalog, folders: Sequence[bytes], missing: bool) -> _Losse
     return _Losses(files, roots, catalog.items.of_contents(unheld))
 
 
+def _earlier_versions(catalog: Catalog, items: set[int], dropped: Sequence[File]) -> list[int]:
+    """The items of the other versions of these pictures, where no file will hold any version."""
+    relatives = catalog.contents.relatives(catalog.contents.of_items(items)).values()
+    files = set(catalog.files.with_contents(other for each in relatives for other in each)) - set(dropped)
+    held = {file.content for file in files}
+    return catalog.items.of_contents(other for each in relatives if held.isdisjoint(each) for other in each)
+
+
 def _drop(catalog: Catalog, losses: _Losses, folders: Sequence[bytes]) -> None:
     catalog.files.delete([file.id for file in losses.files], losses.roots)
     catalog.settings.file_revision += 1
@@ -127,9 +139,7 @@ def _drop(catalog: Catalog, losses: _Losses, folders: Sequence[bytes]) -> None:
 
 
 def _delete_unused_contents(catalog: Catalog) -> None:
-    annotations = catalog.annotations
-    marked = (item for pair in annotations.marks() for item in pair)
-    needed = catalog.contents.of_items({*catalog.log.mentioned(), *annotations.labelled().tolist(), *marked})
+    needed = catalog.contents.of_items(catalog.log.mentioned())
     if unused := set(catalog.files.contents_only_in([])) - needed:
         catalog.contents.delete(unused)
         snapshots.drop_all(catalog.database)

@@ -1,7 +1,9 @@
 """From what a caller names, be it an id, a path, a folder or pixels, to the collection's items."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeAlias, cast
 
 from pixkin import checks
@@ -10,11 +12,16 @@ from pixkin.images.decode import ImageLike, as_images, check_image
 from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
 from pixkin.indexing.finding import named_as_image, walk
 from pixkin.indexing.reading import content_hash
+from pixkin.indexing.updating import rescan
+from pixkin.indexing.workers import Workforce
 from pixkin.paths import as_path, is_gone, resolve, stamp_of
+from pixkin.progress import silent
 from pixkin.results import Item, Prediction
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
+from pixkin.store.lock import changing
+from pixkin.text import counted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Named: TypeAlias = PathLike | int | Item | Prediction
@@ -71,13 +78,31 @@ def is_current(record: Record) -> bool:
 
 
 def locate(catalog: Catalog, path: PathLike) -> int | None:
-    """The item of this file: by its recorded name, or else by its bytes, which finds links and copies."""
-    if record := record_at(catalog, path):
+    """The item that this file holds now, or held when it went missing. A link or a copy is found by its bytes.
+
+    If an indexed file has changed since the last scan, its folder is scanned first.
+    """
+    record = record_at(catalog, path)
+    if record and is_current(record):
         return record.item
-    if not os.path.isfile(whole := checks.path_of("A picture", path)):
+    item = _by_bytes(catalog, checks.path_of("A picture", path))
+    if record is None or item == record.item:
+        return item
+    with changing(catalog.database):
+        report = rescan(catalog, [record.folder], Workforce(), silent)
+    log = logging.getLogger("pixkin")
+    log.info("%s has changed since it was indexed, so its folder was scanned again.", as_path(record.path))
+    if report.not_followed:
+        log.info("%s could not follow, and will wait. See: pixkin info", counted(len(report.not_followed), "label"))
+    record = record_at(catalog, path)
+    return record.item if record else None
+
+
+def _by_bytes(catalog: Catalog, path: Path) -> int | None:
+    if not os.path.isfile(path):
         return None
     try:
-        with open(whole, "rb") as file:
+        with open(path, "rb") as file:
             return catalog.items.with_hash(content_hash(file))
     except OSError:
         return None

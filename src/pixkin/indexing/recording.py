@@ -92,17 +92,18 @@ class Recorder:
     def _count(self, pictures: list[tuple[Job, int]]) -> None:
         files, report = self._catalog.files, self._report
         # A picture under a new name may have come from a folder that this run does not scan.
-        arrivals = {content for job, content in pictures if not job.content and content <= self._last_old}
+        arrivals = {content for job, content in pictures if job.content != content and content <= self._last_old}
         others = files.with_contents(sorted(arrivals - self._looked_for))
         self._looked_for |= arrivals
         unscanned = (file for file in others if not file.missing and not is_within_any(file.folder, self._scope))
         files.set_missing([file.id for file in unscanned if is_gone(file.path)], True)
         for job, content in pictures:
+            was_missing = content in arrivals and job.content != content and files.take_missing(content)
             if job.content == content:
                 report.unchanged += 1
             elif job.content:
                 report.changed += 1
-            elif content in arrivals and job.id is None and files.take_missing(content):
+            elif was_missing:
                 report.moved += 1
             else:
                 report.added += 1

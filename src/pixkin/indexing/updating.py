@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError, InputError
-from pixkin.indexing.edits import carry_labels
+from pixkin.indexing.edits import follow_edits
 from pixkin.indexing.recording import Recorder
 from pixkin.indexing.scanning import scan
 from pixkin.indexing.workers import Workforce
@@ -38,8 +38,17 @@ def index(catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, prog
         for table in new:
             table.create()
         settings.incomplete += [table.fingerprint for table in new]
-    needs = descriptors_needed(catalog)
-    scope = [root for root in files.roots() if needs or not folders or is_within_any(root, folders)]
+    everywhere = not folders or catalog.undescribed()
+    scope = [root for root in files.roots() if everywhere or is_within_any(root, folders)]
+    return rescan(catalog, scope, workforce, progress)
+
+
+def rescan(catalog: Catalog, scope: Sequence[bytes], workforce: Workforce, progress: Progress) -> IndexReport:
+    """Scan some known folders, or folders inside those. The caller holds the writer's lock."""
+    database, files, settings = catalog.database, catalog.files, catalog.settings
+    if settings.followed_to is None:
+        settings.followed_to = catalog.contents.last_id()
+    needs = _descriptors_needed(catalog)
     found = scan(files, scope, needs.keys() | catalog.contents.outdated(), progress)
     with database.transaction():
         files.set_missing(found.gone, True)
@@ -51,8 +60,8 @@ def index(catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, prog
     report = IndexReport(unchanged=found.unchanged)
     if found.jobs:
         Recorder(catalog, scope, report, found.jobs).run(needs, workforce, progress)
+    follow_edits(catalog, report, bool(found.jobs or found.gone), progress)
     with database.transaction():
-        carry_labels(catalog)
         if settings.incomplete and not catalog.undescribed():
             drop_other_tables(database, catalog.tables, namesakes_only=True)
             complete = {table.fingerprint for table in catalog.tables}
@@ -67,7 +76,7 @@ def index(catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, prog
     return report
 
 
-def descriptors_needed(catalog: Catalog) -> dict[int, list[int]]:
+def _descriptors_needed(catalog: Catalog) -> dict[int, list[int]]:
     """For each content that is not fully described, the positions of the catalog's tables that it is missing from."""
     undescribed = catalog.undescribed()
     wholes = catalog.items.whole(catalog.contents.of_items(undescribed)) if undescribed else {}

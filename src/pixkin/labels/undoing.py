@@ -57,7 +57,7 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
             dropped = None
         if dropped and not reapplies:
             forgetting.remember(catalog, dropped)
-        counts = _counted(catalog, [*(step.subject for step in steps), *kept], forgetting=origin.kind == FORGET)
+        counts = _counted(catalog, [*(step.subject for step in steps), *kept])
         restored = [step for step in steps if step.subject in counts]
         replaced = sum(step.before is not None and step.after is not None for step in restored)
         number = None
@@ -69,9 +69,8 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
     return UndoReport(change.id, change.summary, len(restored), replaced, len(counts.intersection(kept)), number)
 
 
-def _counted(catalog: Catalog, subjects: list[Subject], *, forgetting: bool) -> set[Subject]:
+def _counted(catalog: Catalog, subjects: list[Subject]) -> set[Subject]:
     """The subjects that a report counts: a change also covers each earlier version of an edited picture."""
-    held = catalog.items.with_files({item for subject in subjects for item in subject}) | {0}
-    if forgetting:
-        held.update(item for subject in subjects for item in subject if not subject.other)
-    return {subject for subject in subjects if held.issuperset(subject)}
+    items = {item for subject in subjects for item in subject}
+    current = {0, *catalog.items.with_files(items), *catalog.items.without_files(items)}
+    return {subject for subject in subjects if current.issuperset(subject)}

@@ -70,14 +70,6 @@ class Annotations:
             return self._database.ids("SELECT item FROM labels")
         return self._database.ids("SELECT item FROM labels WHERE name = ?", name)
 
-    def waiting(self) -> list[int]:
-        """The items whose labels do not count at present, other than earlier versions of an edited picture."""
-        sql = (
-            "SELECT item FROM labels JOIN items own ON own.id = item JOIN contents ON contents.id = own.content"
-            f" WHERE successor IS NULL AND NOT {_HAS_FILE}"
-        )
-        return [item for (item,) in self._database.rows(sql)]
-
     def marks(self) -> set[Subject]:
         """The pairs that the user has said are not copies."""
         return set(map(Subject._make, self._database.rows("SELECT first, second FROM different")))

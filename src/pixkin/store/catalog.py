@@ -1,5 +1,7 @@
 """The parts of one collection's catalog, together, for one descriptor."""
 
+from itertools import chain
+
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
@@ -81,6 +83,14 @@ class Catalog:
         """The descriptors of these items, one row each."""
         parts = [as_floats(table.get(items)) for table in self.parts]
         return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    def waiting(self) -> list[int]:
+        """The items whose labels wait for their pictures to turn up."""
+        absent = self.items.without_files(self.annotations.labelled())
+        # The newest version of a picture decides, and its label may have been cleared.
+        versions = self.contents.relatives(self.contents.of_items(absent)).values()
+        newest = self.items.without_files([*absent, *self.items.of_contents(chain.from_iterable(versions))])
+        return list(self.annotations.labels_of(newest))
 
     def undescribed(self, among: Ints | list[int] | None = None) -> dict[int, list[int]]:
         """For each item that is not fully described, the positions in `tables` of those that have no row for it.

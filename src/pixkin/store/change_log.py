@@ -7,6 +7,7 @@ the source that it left is still the present one, and a later change is left alo
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -120,8 +121,42 @@ class ChangeLog:
         return found
 
     def mentioned(self) -> set[int]:
-        """The items that some step is of."""
-        return {item for (item,) in self._database.rows("SELECT item FROM steps UNION SELECT other FROM steps")} - {0}
+        """The items that the user has ever said something of: those with a label, a mark or a step."""
+        sql = (
+            "SELECT item FROM steps UNION SELECT other FROM steps WHERE other UNION SELECT item FROM labels"
+            " UNION SELECT first FROM different UNION SELECT second FROM different"
+        )
+        return {item for (item,) in self._database.rows(sql)}
+
+    def pass_on(self, successions: Iterable[tuple[int, int]]) -> None:
+        """Give the second item of each pair the label and the marks of the first, whose picture it shows.
+
+        It gets their steps too, so that undoing an earlier change covers it. This is no change of the user's, and is
+        not recorded. Where a later change has set the second item's own label or mark, that stays.
+        """
+        partners: dict[int, set[int]] = defaultdict(set)
+        marked = self._database.rows("SELECT item, other FROM steps WHERE other UNION SELECT * FROM different")
+        for first, second in marked:
+            partners[first].add(second)
+            partners[second].add(first)
+        for old, new in successions:
+            heirs = {Subject(old): Subject(new)}
+            for partner in partners[old] - {new}:
+                heirs[Subject.pair(old, partner)] = Subject.pair(new, partner)
+                partners[partner].add(new)
+                partners[new].add(partner)
+            values = self._annotations.values(heirs)
+            for subject, heir in heirs.items():
+                if self._last_change(subject) >= self._last_change(heir):
+                    self._annotations.write({heir: values[subject]})
+                    self._database.rows(
+                        "INSERT OR REPLACE INTO steps SELECT ?, ?, change, before, after, source_before, source_after"
+                        " FROM steps WHERE item = ? AND other = ?",
+                        *(*heir, *subject),
+                    )
+
+    def _last_change(self, subject: Subject) -> int:
+        return int(self._database.value("SELECT max(change) FROM steps WHERE item = ? AND other = ?", *subject) or 0)
 
     def erase(self) -> None:
         """Delete the whole history. Its numbers are not used again."""

@@ -147,15 +147,23 @@ class Files:
         self._database.rows("DELETE FROM folders WHERE NOT EXISTS (SELECT 1 FROM files WHERE folder = folders.id)")
         self._database.many("DELETE FROM roots WHERE path = ?", ((root,) for root in roots))
 
-    def edits(self) -> list[tuple[int, int]]:
-        """The content and the previous content of each file whose bytes have changed."""
-        return self._database.rows(
-            "SELECT content, previous FROM files WHERE previous IS NOT NULL AND content IS NOT NULL"
-        )
+    def edited(self) -> list[tuple[File, int]]:
+        """The files whose bytes have changed since labels last followed edits, each with its previous content."""
+        previous = dict(self._database.rows("SELECT id, previous FROM files WHERE previous IS NOT NULL"))
+        return [(file, previous[file.id]) for file in self._select(f"files.id {IN_IDS}", id_list(previous))]
 
     def settle_edits(self) -> None:
-        """Note that the labels have followed the `edits`."""
+        """Note that labels have followed the `edited` files. One that cannot be read keeps its previous content."""
         self._database.rows("UPDATE files SET previous = NULL WHERE previous IS NOT NULL AND content IS NOT NULL")
+
+    def newer_than(self, content: int) -> list[File]:
+        """The present files whose contents were added after this one."""
+        return self._select("content > ? AND missing = 0", content)
+
+    def lost(self, contents: Iterable[int]) -> list[File]:
+        """The files of those of these contents that no present file holds."""
+        present = "SELECT 1 FROM files other WHERE other.content = files.content AND other.missing = 0"
+        return self._select(f"content {IN_IDS} AND NOT EXISTS ({present})", id_list(contents))
 
     def _folder_id(self, path: bytes) -> int:
         if (known := self._database.value("SELECT id FROM folders WHERE path = ?", path)) is not None:

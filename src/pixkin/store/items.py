@@ -155,6 +155,16 @@ class Items:
         sql = f"SELECT id FROM items WHERE id {IN_IDS} AND EXISTS (SELECT 1 FROM files WHERE content = items.content)"
         return {item for (item,) in self._database.rows(sql, id_list(items))}
 
+    def without_files(self, items: Ints | Iterable[int]) -> list[int]:
+        """Those of these items whose picture no file holds in any version. Of several versions, the newest stands."""
+        sql = (
+            f"SELECT max(items.id) FROM items JOIN contents own ON own.id = items.content WHERE items.id {IN_IDS}"
+            " AND NOT EXISTS (SELECT 1 FROM files WHERE files.content = own.id) AND NOT EXISTS"
+            " (SELECT 1 FROM contents JOIN files ON files.content = contents.id WHERE contents.origin = own.origin)"
+            " GROUP BY coalesce(own.origin, -items.id)"
+        )
+        return [item for (item,) in self._database.rows(sql, id_list(items))]
+
     def whole(self, contents: Iterable[int]) -> dict[int, int]:
         """For each of these contents, the item that is all of it."""
         sql = f"SELECT content, id FROM items WHERE content {IN_IDS} AND x IS NULL"

@@ -59,6 +59,9 @@ class StoredSettings:
     file_revision = _Setting[int]("files", lambda stored: stored or 0)
     """Rises whenever files are recorded, dropped, or found to have gone or come back."""
 
+    followed_to = _Setting[int | None]("followed", lambda stored: stored)
+    """The id of the last content that there was when labels last followed edits."""
+
     descriptor = _Setting[Identity]("descriptor", lambda stored: Identity(*stored))
 
     learning = _Setting[Settings]("learning", _learning, asdict)
