@@ -33,11 +33,12 @@ def is_whole(value: object) -> bool:
 
 def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
     """An integer from `least` to `most`."""
+    largest, too_large = LARGEST_INTEGER if most is None else most, False
     if isinstance(value, numbers.Integral) and is_whole(value):
-        if least <= int(value) <= (LARGEST_INTEGER if most is None else most):
+        if least <= int(value) <= largest:
             return int(value)
-        value = int(value)
-    span = f"of {least:,} or more" if most is None else f"from {least:,} to {most:,}"
+        value, too_large = int(value), int(value) > largest
+    span = f"of {least:,} or more" if most is None and not too_large else f"from {least:,} to {largest:,}"
     raise refusal(name, f"a whole number {span}", value)
 
 

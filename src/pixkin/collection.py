@@ -4,11 +4,13 @@ Each method checks its arguments, takes any lock, gets the fitted state from the
 package that does it.
 """
 
+import io
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
+from types import EllipsisType
 from typing import IO, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
@@ -30,7 +32,7 @@ from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, undoing
 from pixkin.learning import predictions, suggestions
-from pixkin.paths import resolve
+from pixkin.paths import absolute, as_path, resolve
 from pixkin.progress import Progress, silent
 from pixkin.results import (
     Branch,
@@ -355,6 +357,11 @@ class Collection:
         """Every folder that holds an indexed file, in the order of their paths."""
         return listing.folders(self._catalog)
 
+    def paths(self, pictures: Pictures) -> list[Path]:
+        """The files that some ids, paths and folders stand for. An image that is given as bytes or pixels has none."""
+        named = (as_path(each.record.path) if each.record else each.image for each in self._sources(pictures))
+        return [absolute(path) for path in named if isinstance(path, str | os.PathLike)]
+
     def thumbnail(self, picture: PictureLike, side: int = previews.KEPT_SIDE) -> bytes:
         """A picture of any format as an upright JPEG, with no side longer than `side` pixels.
 
@@ -413,7 +420,8 @@ class Collection:
         Parameters
         ----------
         images : picture or iterable of pictures
-            The examples. They need not be in the collection.
+            The examples. They need not be in the collection. An id leaves all of its files out of the results, and
+            a path only that one.
         k : int
             How many matches to return. The first ones are the same whatever it is.
         by : {"auto", "look", "class", "tree"}
@@ -682,7 +690,7 @@ class Collection:
         self,
         *,
         reset: bool = False,
-        factors: int | None = None,
+        factors: int | EllipsisType | None = ...,
         metric: str | None = None,
         objective: str | None = None,
         start: str | None = None,
@@ -698,7 +706,7 @@ class Collection:
         reset : bool
             Go back to the defaults first.
         factors : int, optional
-            Dimensions of the learned space, from 3 to 256. The default grows with the number of classes.
+            Dimensions of the learned space, from 3 to 256. With None, the default, they grow with the classes.
         metric : {"correlation", "euclidean"}, optional
         objective : {"neighbours", "bounded", "printed"}, optional
             What optimal factor analysis maximises.
@@ -723,7 +731,7 @@ class Collection:
         stored = cache.catalog.settings
         base = Settings() if checks.flag("reset", reset) else stored.learning
         stored.learning = Settings(
-            base.factors if factors is None else factors,
+            base.factors if isinstance(factors, EllipsisType) else factors,
             base.metric if metric is None else metric,
             base.objective if objective is None else objective,
             base.start if start is None else start,
@@ -942,8 +950,12 @@ class Collection:
             factor_map.factor_count("factors", factors),
         )
         format, wanted = checks.choice("format", format, writing.TABLE_FORMATS), selected(cache, filters, progress)
+        if (least or unknown) and not (isinstance(what, str) and what == "classes"):
+            raise InputError("min_confidence and unknown are only for the export of classes.")
         if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "classes")) in _TABLES:
             if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
+                if isinstance(target, io.RawIOBase | io.BufferedIOBase):
+                    raise checks.refusal("target", "a path or a stream of text", target)
                 table = self._table(what, wanted, count, progress)
                 return Exported(None, writing.write_rows(table, target, format), [])
             path = checks.path_of("target", target)
@@ -952,6 +964,8 @@ class Collection:
         if not isinstance(what, str):
             if filters:
                 raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
+            if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
+                raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
             placements = class_folders.by_rank(what)
         elif what == "vectors":
             return writing.write_vectors(catalog, wanted, path, replace, progress)
@@ -995,11 +1009,7 @@ class Collection:
     def _sources(self, pictures: Pictures, wanted: Filter | None = None) -> list[locating.Source]:
         """With a filter, only those of these pictures that are in the collection and pass it."""
         given = locating.sources(self._catalog, pictures)
-        if wanted is None:
-            return given
-        items = [source.record.item for source in given if source.record]
-        passed = {(record.item, record.path) for record in self._catalog.items.records(wanted.narrowed(items))}
-        return [each for each in given if each.record and (each.record.item, each.record.path) in passed]
+        return given if wanted is None else locating.passing(self._catalog, given, wanted)
 
     def _one(self, picture: PictureLike) -> locating.Source:
         source, *more = self._sources([picture])

@@ -86,7 +86,7 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
             raise no_such_class(catalog, name)
 
     if (code := filters.get("branch")) is not None:
-        space, code = cache.space(progress), checks.text("branch", code)
+        space, code = cache.space(progress), checks.text("branch", code).removeprefix("b")  # as exports write it
         wanted = wanted.narrowed(space.items(space.tree.node(code).members) if space else [])
     if only_as is None and known is None and not also_predicted:
         return wanted
@@ -132,6 +132,8 @@ def _stored(catalog: Catalog, filters: Filters) -> Filter:
     )
     if wanted.since or wanted.until:
         require_times(catalog)
+    if wanted.since and wanted.until and wanted.since[: len(wanted.until)] > wanted.until:
+        raise InputError(f"since, {wanted.since}, is later than until, {wanted.until}. Swap them.")
     if ids is None:
         return wanted
     if not np.iterable(ids):
@@ -178,4 +180,4 @@ def _period(name: str, value: object) -> str | None:
             return dt.datetime(year, month, day, hour, minute, second).isoformat()[: _ISO_LENGTHS[len(parts) - 1]]
         except ValueError:
             pass
-    raise checks.refusal(name, "a date with its year first, such as 2024, 2024-05 or 2024-05-31", value)
+    raise checks.refusal(name, "a real date with its year first, such as 2024, 2024-05 or 2024-05-31", value)

@@ -114,3 +114,10 @@ def test_the_demo_leaves_the_users_collection_alone(cli, indexed, tmp_path):
     assert (tmp_path / "demo" / "search.png").exists()
     assert len(indexed) == 240
     assert "other pictures" in cli("demo", "-c", indexed.path, status=1).stderr
+
+
+def test_ids_with_the_label_forgotten_are_refused(cli, indexed):
+    assert "looks like an id" in cli("label", 12, 13, 14, status=2).stderr
+    cli("label", 12, indexed.paths(13)[0])
+    cli("label", 12, 14)
+    assert indexed.info().labels == {"12": 2}

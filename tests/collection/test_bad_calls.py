@@ -52,6 +52,7 @@ def good_arguments(folder):
         "label_folders": {"folder": folder},
         "mark_different": {"first": first, "second": second},
         "members": {"code": "0"},
+        "paths": {"pictures": first},
         "rename_label": {"old": "b", "new": "b"},
         "search": {"images": first},
         "thumbnail": {"picture": first},

@@ -211,3 +211,45 @@ def test_the_revision_rises_with_changes_and_only_then(taught, samples):
     assert taught.revision == before
     pixkin.Collection().label({samples / "cat" / "cat-09.jpg": "cat"}, learn=False)
     assert taught.revision > before
+
+
+def test_a_result_from_another_collection_goes_by_its_path(taught, samples, tmp_path):
+    with pixkin.Collection(tmp_path / "other") as other:
+        other.index(samples / "rocket")
+        item = other.pictures()[10]
+    assert taught.pictures(ids=[item.id])[0].path != item.path
+    assert taught.search(item) == taught.search(item.path)
+    taught.label({item: "rocket"})
+    assert taught.labels()[item.path] == "rocket"
+
+
+def test_an_exact_copy_keeps_its_own_path_and_a_moved_item_its_id(collection, tmp_path):
+    first, _ = fill(tmp_path / "p" / "a", range(2))
+    (other := tmp_path / "p" / "b").mkdir()
+    twin = Path(shutil.copy(first, other))
+    collection.index(tmp_path / "p")
+    collection.label({first.with_name("1.jpg"): "x"})
+    (item,) = collection.pictures(under=other)
+    for given in (item, item.id):
+        assert [each.path for each in collection.classify(given, under=other)] == [twin]
+    assert collection.search(item)[0].path == first
+    twin.rename(other / "moved.jpg")
+    collection.index()
+    assert collection.label({item: "y"}).labelled == 1 and collection.labels()[first] == "y"
+
+
+def test_a_folder_is_labelled_despite_a_damaged_file_and_while_it_is_unplugged(collection, tmp_path):
+    paths = fill(folder := tmp_path / "p", range(3))
+    (folder / "bad.jpg").write_bytes(paths[0].read_bytes()[:300])
+    collection.index(folder)
+    report = collection.label({folder: "x"})
+    assert report.labelled == 3 and "bad.jpg could not be read" in report.skipped[0]
+    folder.rename(tmp_path / "away")
+    assert collection.label({folder: "y"}).replaced == 3 and collection.paths(folder) == paths
+
+
+def test_one_learning_setting_can_go_back_to_its_default(taught):
+    taught.learn(factors=10, seed=2)
+    assert taught.learn().settings.factors == 10
+    settings = taught.learn(factors=None).settings
+    assert (settings.factors, settings.seed) == (None, 2)

@@ -111,7 +111,7 @@ def test_waiting_labels_can_be_removed_and_restored(collection, labelled):
     assert collection.undo().restored == 1 and collection.info().waiting == 1
 
 
-@pytest.mark.parametrize("way", ["label", "table", "folders"])
+@pytest.mark.parametrize("way", ["label", "table", "table by name", "folders"])
 def test_labelling_a_replaced_file_before_a_rescan_labels_the_new_picture(collection, labelled, tmp_path, way):
     (new := tmp_path / "p" / "new").mkdir()
     path = labelled[0].rename(new / "first.jpg")

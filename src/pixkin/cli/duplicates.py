@@ -34,6 +34,8 @@ def duplicates(
 ) -> None:
     """List groups of exact and of near copies, the best copy first. Nothing is deleted."""
     collection = options.opened(path)
+    if different and (out or filters) and not as_json:
+        raise click.UsageError("--different takes no filter and no --out.")
     if different:
         _mark_different(collection, *different)
         if not as_json:

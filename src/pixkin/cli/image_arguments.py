@@ -5,13 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pixkin.errors import ImageError, InputError
+from pixkin.errors import InputError
 
 if TYPE_CHECKING:
     from pixkin.collection import Collection
@@ -48,30 +47,4 @@ def _read_stdin() -> list[str]:
 
 def files_to_draw(collection: "Collection", images: Sequence[str | int]) -> list[Path]:
     """A file for each path and each id, and the first few of each folder."""
-    files = []
-    for image in images:
-        if isinstance(image, int):
-            items = collection.pictures(ids=[image], limit=1) or collection.pictures(ids=[image], limit=1, missing=True)
-            files += [item.path for item in items]
-        elif (path := Path(os.path.expanduser(image))).is_dir():
-            files += _first_images(collection, path)
-        else:
-            files.append(path)
-    return files
-
-
-def _first_images(collection: "Collection", folder: Path) -> list[Path]:
-    """The collection's pictures in this folder, or for a folder outside it, the visible files that can be read."""
-    if any(known.path.is_relative_to(folder.resolve()) for known in collection.folders()):
-        return [item.path for item in collection.pictures(under=folder, limit=_DRAWN_OF_A_FOLDER)]
-
-    def is_image(path: Path) -> bool:
-        if not path.is_file() or any(part.startswith(".") for part in path.relative_to(folder).parts):
-            return False
-        try:
-            collection.dimensions(path)
-        except ImageError:
-            return False
-        return True
-
-    return list(islice(filter(is_image, sorted(folder.rglob("*"), key=os.fsencode)), _DRAWN_OF_A_FOLDER))
+    return [path for image in images for path in collection.paths(image)[:_DRAWN_OF_A_FOLDER]]

@@ -56,6 +56,15 @@ def label(
         raise click.UsageError("Give the label first, then the images: pixkin label NAME IMAGE...")
     (given,) = parse_images(images)
     collection = options.opened(path)
+    if (
+        name
+        and name.isdecimal()
+        and all(isinstance(each, int) for each in given)
+        and name not in collection.info().labels
+    ):
+        raise click.UsageError(
+            f"{name} looks like an id, not a label. Give the label first, or start a class of that name with a path."
+        )
     merges = rename is not None and rename[1] in collection.info().labels
     with progress_bar() as progress:
         if folders is not None:

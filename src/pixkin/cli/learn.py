@@ -40,7 +40,7 @@ def learn(
     with progress_bar() as progress:
         report = options.opened(path).learn(
             reset=reset,
-            factors=factors,
+            factors=... if factors is None else factors,
             metric=metric,
             objective=objective,
             start=start,

@@ -2,9 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from pixkin import checks
 from pixkin.errors import InputError, NotFoundError
@@ -23,6 +24,7 @@ from pixkin.store.items import Record
 from pixkin.store.lock import changing
 from pixkin.text import counted
 
+T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
 Named: TypeAlias = PathLike | int | Item | Prediction
 """A picture of the collection: its path, its id, or a result that has one."""
@@ -33,33 +35,46 @@ PictureLike: TypeAlias = Named | ImageLike
 class Source(NamedTuple):
     """One picture that a caller gave: an `image` to decode, a `record` of the collection's, or both.
 
-    Both are set for an indexed file that has not changed since. A `listed` file was found in a given folder.
+    Both are set for an indexed file that has not changed since. A `listed` file was found in a given folder. A picture
+    that was given `by_id` stands for all of its files.
     """
 
     image: ImageLike | None
     record: Record | None = None
     listed: bool = False
+    by_id: bool = False
 
 
-def id_of(picture: object) -> int | None:
-    """The id that this is or has, or None for a path or an image."""
-    if isinstance(picture, Item | Prediction):
-        picture = picture.id
-    return checks.whole_number("A picture's id", picture, 1) if checks.is_whole(picture) else None
-
-
-def records_of(catalog: Catalog, items: Sequence[int]) -> list[Record]:
-    """A record of each item, of a present file if it has one. Raises NotFoundError for an id that names nothing."""
-    records = catalog.items.one_each(list(items), Filter(state="known")) if items else []
-    require_ids(items, {record.item for record in records})
-    return records
-
-
-def require_ids(items: Iterable[int], known: set[int]) -> None:
+def require_ids(items: Iterable[int], known: Container[int]) -> None:
     """Raise NotFoundError unless all of `items` are `known`."""
     for item in items:
         if item not in known:
             raise NotFoundError(f"There is no picture {item} in the collection.")
+
+
+def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | Path]:
+    """These pictures, with a record in place of each id and of each result of this collection's.
+
+    A result from another collection has an id that means nothing here, so its path stands for it.
+    """
+    bare = [checks.whole_number("A picture's id", each, 1) for each in pictures if checks.is_whole(each)]
+    ids = bare + [each.id for each in pictures if isinstance(each, Item | Prediction) and each.id]
+    files: dict[int, list[Record]] = defaultdict(list)
+    for record in catalog.items.records(Filter(state="known").narrowed(ids)) if ids else ():
+        files[record.item].append(record)
+    require_ids(bare, files)
+
+    def resolved(picture: T) -> Record | T | Path:
+        if not isinstance(picture, Item | Prediction):
+            return files[cast(int, picture)][0] if checks.is_whole(picture) else picture
+        records, path = files.get(picture.id or 0, []), checks.path_of("A picture", picture.path)
+        own = [each for each in records if each.path == os.fsencode(path)]
+        if not own and isinstance(picture, Item):  # it may have been moved since
+            facts = picture.size, picture.width, picture.height
+            own = [each for each in records if (each.size, each.width, each.height) == facts and is_gone(bytes(path))]
+        return own[0] if own else path
+
+    return list(map(resolved, pictures))
 
 
 def record_at(catalog: Catalog, path: PathLike) -> Record | None:
@@ -108,32 +123,47 @@ def _by_bytes(catalog: Catalog, path: Path) -> int | None:
         return None
 
 
-def images_in(folder: PathLike) -> list[bytes]:
-    """The image files at or below a folder, as indexing would find them. Raises InputError if there is none."""
-    found = [os.path.join(listing.folder, name) for listing in walk([resolve(folder)]) for name in listing.files]
-    if images := sorted(filter(_is_image, found)):
-        return images
-    raise InputError(f"There is no image in the folder {folder}.")
+def images_in(catalog: Catalog, path: Path) -> list[Path] | None:
+    """The image files at or below a folder, as indexing would find them, or None if this is no folder.
+
+    For an indexed folder whose drive is unplugged, they are those that it had. Raises InputError if it has none.
+    """
+    if not os.path.isdir(path):
+        if not is_gone(bytes(path)) or not catalog.files.folders_under(folder := resolve(path)):
+            return None
+        images = [record.path for record in catalog.items.records(Filter(folder, state="known"))]
+    else:
+        found = (os.path.join(listing.folder, name) for listing in walk([resolve(path)]) for name in listing.files)
+        images = sorted(filter(_is_image, found))
+    if not images:
+        raise InputError(f"There is no image in the folder {path}.")
+    return list(map(as_path, images))
 
 
 def sources(catalog: Catalog, pictures: PictureLike | Iterable[PictureLike]) -> list[Source]:
     """One picture or many, with each folder replaced by the images in it."""
-    given: list[PictureLike] = list(as_images(pictures))
-    ids = list(map(id_of, given))
-    by_id = iter(records_of(catalog, [id for id in ids if id]))
-    found = []
-    for picture, id in zip(given, ids, strict=True):
-        image = picture.path if isinstance(picture, Prediction) else picture
-        if id:
-            found.append(Source(None, next(by_id)))
-        elif not isinstance(image, str | os.PathLike):
-            check_image(image)
-            found.append(Source(cast(ImageLike, image)))
-        elif os.path.isdir(path := checks.path_of("A picture", image)):
-            found += [_file(catalog, as_path(each), listed=True) for each in images_in(path)]
+    given, found = as_images(pictures), []
+    for asked, picture in zip(given, with_records(catalog, given), strict=True):
+        if isinstance(picture, Record):
+            found.append(Source(None, picture, by_id=checks.is_whole(asked)))
+        elif not isinstance(picture, str | os.PathLike):
+            check_image(picture)
+            found.append(Source(picture))
+        elif inside := images_in(catalog, checks.path_of("A picture", picture)):
+            found += [_file(catalog, each, listed=True) for each in inside]
         else:
-            found.append(_file(catalog, os.path.expanduser(image), listed=False))
+            found.append(_file(catalog, os.path.expanduser(picture), listed=False))
     return found
+
+
+def passing(catalog: Catalog, given: Sequence[Source], wanted: Filter) -> list[Source]:
+    """Those of these pictures that are in the collection and pass. An id passes if any of its files does."""
+    records = catalog.items.records(wanted.narrowed([source.record.item for source in given if source.record]))
+    first, passed = {record.item: record for record in reversed(records)}, set(records)
+    found = (
+        each._replace(record=first.get(each.record.item)) if each.record and each.by_id else each for each in given
+    )
+    return [source for source in found if source.record in passed]
 
 
 def readable_file(catalog: Catalog, item: int) -> Record:

@@ -1,5 +1,6 @@
 """Changing labels and marks: all that were asked for, or none, as one entry of the history."""
 
+import functools
 import os
 import re
 import unicodedata
@@ -13,13 +14,14 @@ from pixkin import checks
 from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, id_of, images_in, locate, require_ids
+from pixkin.indexing.locating import Named, images_in, locate, with_records
 from pixkin.labels.class_folders import class_files
-from pixkin.paths import as_path, same_file
-from pixkin.results import LabelReport, MarkReport, Prediction
+from pixkin.paths import as_path, resolve, same_file
+from pixkin.results import LabelReport, MarkReport
 from pixkin.store.annotations import DIFFERENT, Subject
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 from pixkin.text import counted, printable, short_path
 
 _PROBLEMS_SHOWN = 10
@@ -38,12 +40,13 @@ class Assignment:
 class Request(NamedTuple):
     """The assignments that a caller asked for, and what is wrong with those that could not be understood.
 
-    `notes` are passed on to the report.
+    `notes`, and what was `skipped` for a reason that need not stop the rest, are passed on to the report.
     """
 
     assignments: list[Assignment]
     problems: list[str]
     notes: Sequence[str] = ()
+    skipped: Sequence[str] = ()
 
 
 def clean_label(label: object) -> str:
@@ -68,24 +71,23 @@ def no_such_class(catalog: Catalog, name: str) -> InputError:
 
 
 def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Request:
-    """Each picture gets the label beside it. A folder stands for the images in it."""
-    request, ids = Request([], []), []
-    for picture, given in labels:
-        label = None if given is None else clean_label(given)
-        if id := id_of(picture):
-            ids.append(id)
-            request.assignments.append(Assignment(f"picture {id}", id, label))
+    """Each picture gets the label beside it. A folder stands for the images in it that could be read."""
+    pairs = [(picture, None if label is None else clean_label(label)) for picture, label in labels]
+    assignments, problems, skipped = list[Assignment](), list[str](), list[str]()
+    failures = functools.cache(lambda: dict(catalog.files.failures()))
+    for picture, (_, label) in zip(with_records(catalog, [each for each, _ in pairs]), pairs, strict=True):
+        if isinstance(picture, Record):
+            assignments.append(Assignment(f"picture {picture.item}", picture.item, label))
             continue
-        path = checks.path_of("A picture", picture.path if isinstance(picture, Prediction) else picture)
-        for each in map(as_path, images_in(path)) if os.path.isdir(path) else [path]:
+        path = checks.path_of("A picture", picture)
+        for each in (inside := images_in(catalog, path)) or [path]:
             if item := locate(catalog, each):
-                request.assignments.append(Assignment(os.fspath(each), item, label))
+                assignments.append(Assignment(os.fspath(each), item, label))
+            elif reason := failures().get(resolve(each)):
+                (skipped if inside else problems).append(f"{each} could not be read: {reason}")
             else:
-                request.problems.append(
-                    f"{each} is not an image of the collection; check the path, or index its folder"
-                )
-    require_ids(ids, catalog.items.with_files(ids))
-    return request
+                problems.append(f"{each} is not an image of the collection; check the path, or index its folder")
+    return Request(assignments, problems, skipped=skipped)
 
 
 def from_folders(catalog: Catalog, top: bytes) -> Request:
@@ -122,7 +124,7 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
         more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] if len(problems) > _PROBLEMS_SHOWN else []
         raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]))
     wanted = {item: each.label for item, each in first.items() if item not in disputed}
-    return replace(set_labels(catalog, wanted, problems, origin), notes=list(request.notes))
+    return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin), notes=list(request.notes))
 
 
 def set_labels(
@@ -160,9 +162,12 @@ def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
 
 def mark_different(catalog: Catalog, first: Named, others: Sequence[Named]) -> MarkReport:
     """Remember that `first` is no copy of any of the `others`."""
-    own, *rest = (_one_item(catalog, picture) for picture in (first, *others))
-    if own in rest:
+    (own, *more), rest = _items_of(catalog, [first]), _items_of(catalog, others)
+    if more:
+        raise InputError(f"{first} is a folder. Give one image first.")
+    if set(rest) == {own}:
         raise InputError("Files that are the same to the byte cannot be marked as different.")
+    rest = [item for item in rest if item != own]
     with catalog.database.transaction():
         steps = catalog.log.steps_to({Subject.pair(own, other): DIFFERENT for other in rest})
         if not steps:
@@ -173,13 +178,11 @@ def mark_different(catalog: Catalog, first: Named, others: Sequence[Named]) -> M
         return MarkReport(len(steps), catalog.log.record("different", summary, len(steps), steps))
 
 
-def _one_item(catalog: Catalog, picture: Named) -> int:
-    request = from_mapping(catalog, [(picture, None)])
-    if request.problems:
-        raise InputError(f"{request.problems[0]}.")
-    if len(request.assignments) > 1:
-        raise InputError(f"{picture} is a folder. Give one image.")
-    return request.assignments[0].item
+def _items_of(catalog: Catalog, pictures: Sequence[Named]) -> list[int]:
+    request = from_mapping(catalog, [(picture, None) for picture in pictures])
+    if request.problems or not request.assignments:
+        raise InputError(f"{[*request.problems, *request.skipped, 'Give two pictures'][0]}.")
+    return [each.item for each in request.assignments]
 
 
 def _summary(given: Mapping[str, int], replaced: int, cleared: int) -> str:

@@ -81,7 +81,7 @@ def of_sources(catalog: Catalog, model: Model, given: Sequence[Source], progress
         read, values, failed = described(catalog, given[part])
         found.skipped += failed
         verdicts = model.classifier.judge(values) if read else ()
-        for (image, record, _), _, number, confidence, known in zip(read, *verdicts, strict=True):
+        for (image, record, *_), _, number, confidence, known in zip(read, *verdicts, strict=True):
             own_path = as_path(record.path) if record else None
             path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
             place = (record.item, record.region) if record else (None, None)

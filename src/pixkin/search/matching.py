@@ -1,5 +1,6 @@
 """From the descriptors of a query to ranked files."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -39,7 +40,10 @@ def examples_of(catalog: Catalog, like: Sequence[Source], unlike: Sequence[Sourc
         raise InputError(
             f"Cannot read {failed[0].path}: {failed[0].reason}." if failed else "Give at least one image to search for."
         )
-    return Examples(values, described(catalog, unlike)[1], [*like, *unlike])
+    _, counter_values, more = described(catalog, unlike)
+    for failure in failed + more:
+        logging.getLogger("pixkin").info("Left %s out of the search: %s", failure.path, failure.reason)
+    return Examples(values, counter_values, [*like, *unlike])
 
 
 def matches(
@@ -74,8 +78,8 @@ def matches(
 
 def _own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
     """Recognises a file that was given by path, under any of its names, and every file of a picture given by id."""
-    ids = {source.record.item for source in sources if source.record and source.image is None}
-    named = {source.record.path for source in sources if source.record and source.image is not None}
+    ids = {source.record.item for source in sources if source.record and source.by_id}
+    named = {source.record.path for source in sources if source.record}
     by_key: dict[int | bytes, list[str]] = {}
     for path in (os.fspath(source.image) for source in sources if isinstance(source.image, str | os.PathLike)):
         with suppress(OSError):

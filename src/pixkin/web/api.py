@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 
 from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
-from pixkin.results import Change, Classes, Explanation, UndoReport
+from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
 from pixkin.web.jobs import Activity
 from pixkin.web.replies import BranchIds, Card, Cards, Copies, CopiesPage, Detail, FolderName, PlaneIds, Relabelled
@@ -186,9 +186,13 @@ def classes(pictures: Pictures) -> Classes:
 
 @router.get("/predictions")
 def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: Limit = 100) -> Cards:
-    """The predictions of `label`, least sure first; with no label, those like no class. Each score is a confidence."""
+    """The predictions of `label`, least sure first. Each score is a confidence.
+
+    With no label, they are those that are like no class, or with `known` or `predicted`, those that are like some.
+    """
     name = wanted.pop("label", None)
-    wanted.update({"predicted": name, "known": name is not None})
+    wanted.setdefault("known", bool(name or wanted.get("predicted")))
+    wanted["predicted"] = name
     page = pictures.pictures(sort="confidence", offset=offset, limit=limit, distinct=True, **wanted)
     return Cards.of(page, page.total, confidences=True)
 
@@ -207,9 +211,10 @@ def tree(pictures: Pictures, code: Code = "") -> list[BranchIds]:
 
 
 @router.get("/tree/members")
-def members(pictures: Pictures, code: Code = "", offset: Offset = 0, limit: Limit = 100) -> Cards:
+def members(pictures: Pictures, wanted: Wanted, code: Code = "", offset: Offset = 0, limit: Limit = 100) -> Cards:
     """A page of a node's pictures, with similar ones together."""
-    page = pictures.pictures(branch=code, sort="tree", offset=offset, limit=limit, distinct=True)
+    wanted.setdefault("branch", code)
+    page = pictures.pictures(sort="tree", offset=offset, limit=limit, distinct=True, **wanted)
     return Cards.of(page, page.total)
 
 
@@ -244,7 +249,13 @@ def duplicates_table(pictures: Pictures, wanted: Wanted) -> Response:
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
 
 
+@router.post("/marks")
+def mark_different(pictures: Pictures, body: DifferentBody) -> MarkReport:
+    """Remember that a picture is no copy of these others."""
+    return pictures.mark_different(body.id, body.others)
+
+
 @router.post("/different", status_code=204)
 def different(pictures: Pictures, body: DifferentBody) -> None:
-    """Remember that a picture is no copy of these others."""
+    """The same, with no reply."""
     pictures.mark_different(body.id, body.others)

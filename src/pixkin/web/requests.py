@@ -37,6 +37,7 @@ class Filtered(Body):
     label: Name | None = None
     predicted: bool = Field(False, description="Whether predicted labels count for `label`.")
     unlabelled: bool = False
+    known: bool | None = Field(None, description="Only predictions that are like some class, or with false, like none.")
     name: Pattern | None = Field(None, description="A pattern for the file's name, such as IMG_1*.jpg.")
     since: Date | None = Field(None, description="The first time of capture, such as 2024 or 2024-05-31.")
     until: Date | None = Field(None, description="The last time of capture. It takes in its whole period.")
@@ -45,6 +46,8 @@ class Filtered(Body):
     def filters(self) -> Filters:
         """Those that were given, as keyword arguments for a method of the collection."""
         given = {key: value for key in Filtered.model_fields if (value := getattr(self, key))}
+        if self.known is not None:
+            given["known"] = self.known
         if "folder" in given:
             given["under"] = given.pop("folder")
         return cast(Filters, given)
@@ -55,6 +58,7 @@ async def _filters(
     label: Name | None = None,
     predicted: bool = False,
     unlabelled: bool = False,
+    known: bool | None = None,
     name: Pattern | None = None,
     since: Date | None = None,
     until: Date | None = None,

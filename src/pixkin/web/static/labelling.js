@@ -25,14 +25,19 @@ export function toast(message, ...actions) {
 // Runs an action, and shows its error if it has one.
 export const attempt = (action) => Promise.resolve().then(action).catch((error) => toast(error.message));
 
+// Tells of a change that was made, and makes it the next to be undone.
+export function offerUndo(change, message) {
+  changes.push(change);
+  toast(message, h("button", { onclick: undo }, "Undo"));
+}
+
 export const record = (request, name) =>
   attempt(async () => {
     const change = await request;
     if (change.undo) {
-      changes.push(change.undo);
       const pictures = count(change.count, "picture");
       const replaced = change.replaced ? `, replacing ${count(change.replaced, "label")}` : "";
-      toast(name ? `Labelled ${pictures} “${name}”${replaced}` : `Took the label off ${pictures}`, h("button", { onclick: undo }, "Undo"));
+      offerUndo(change.undo, name ? `Labelled ${pictures} “${name}”${replaced}` : `Took the label off ${pictures}`);
     } else {
       toast(name ? "Nothing changed: they are labelled already" : "Nothing changed: they have no label");
     }
@@ -65,6 +70,7 @@ export function nameForm(action, submit, value = "") {
   const onsubmit = (event) => {
     event.preventDefault();
     submit(input.value.trim());
+    input.blur(); // or Ctrl+Z would undo the typing, not the label
   };
   return h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action));
 }

@@ -1,12 +1,13 @@
-import { announce, get, post, thumbnail } from "../api.js";
+import { announce, events, get, post, thumbnail } from "../api.js";
 import { count, h, icon, loading, megabytes, notice, picture } from "../dom.js";
-import { attempt, toast } from "../labelling.js";
+import { attempt, offerUndo } from "../labelling.js";
 import { link, openDetail } from "../router.js";
 
 const PAGE = 20;
 
 export async function duplicates({ page = 1 }, signal) {
   const number = Number(page);
+  events.addEventListener("labels", () => announce("refresh"), { signal }); // an undo may have taken a mark back
   const { total, groups, working } = await get("duplicates", { offset: (number - 1) * PAGE, limit: PAGE });
   if (working && !total) {
     setTimeout(() => signal.aborted || announce("refresh"), 1000);
@@ -33,14 +34,12 @@ function group({ exact, count: total, files }) {
   const figure = (file, index) => {
     const differ = () =>
       attempt(async () => {
-        await post("different", { id: file.id, others: files.map(({ id }) => id).filter((id) => id !== file.id) });
-        toast("They will not be grouped again");
-        files = files.filter((other) => other !== file);
-        title.textContent = `${--total} near copies`;
-        (total > 1 ? element : section).remove();
+        const { change } = await post("marks", { id: file.id, others: files.map(({ id }) => id).filter((id) => id !== file.id) });
+        if (change) offerUndo(change, "They will not be grouped again");
+        announce("refresh");
       });
     const cut = Math.max(file.path.lastIndexOf("/"), file.path.lastIndexOf("\\"));
-    const element = h(
+    return h(
       "figure",
       {},
       h("button.frame", { onclick: () => openDetail(file), "aria-label": "Details" }, picture(thumbnail(file.id)), !index && h("span.chip", {}, "best")),
@@ -53,9 +52,7 @@ function group({ exact, count: total, files }) {
       ),
       !exact && index > 0 && h("button", { onclick: differ }, "These differ"),
     );
-    return element;
   };
   const more = total > files.length && h("p.muted", {}, `and ${total - files.length} more, in the exported list`);
-  const section = h("section.group", {}, title, h(".copies", {}, files.map(figure)), more);
-  return section;
+  return h("section.group", {}, title, h(".copies", {}, files.map(figure)), more);
 }
