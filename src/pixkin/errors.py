@@ -1,5 +1,7 @@
 """Every error that pixkin raises on purpose."""
 
+import errno
+
 
 class PixkinError(Exception):
     """Base of every error raised on purpose. Its message is written for the user."""
@@ -53,3 +55,8 @@ def install_hint(extra: str) -> str:
 def reason_for(error: OSError) -> str:
     """The cause of a failure of the operating system, to stand inside a sentence."""
     return (error.strerror or str(error)).lower()
+
+
+def is_disk_error(error: Exception) -> bool:
+    """Whether the system failed to read a file. EINVAL is the file's own fault: it comes from seeking a bad offset."""
+    return isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL)

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from pixkin.drafts import write_whole
+
 PHOTOS = {
     "astronaut": "astronaut",
     "brick": "brick",
@@ -36,4 +38,4 @@ def write_samples(folder: Path) -> None:
             if not path.exists():
                 tile = photo.resize((_SIDE, _SIDE), Image.Resampling.LANCZOS, (left, top, left + side, top + side))
                 tile.save(encoded := io.BytesIO(), "JPEG", quality=90)
-                path.write_bytes(encoded.getvalue())
+                write_whole(path, encoded.getvalue())

@@ -4,7 +4,6 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -12,18 +11,19 @@ from PIL import Image
 
 from pixkin.arrays import Array
 from pixkin.checks import LARGEST_INTEGER, real_number, refusal
-from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError, reason_for
+from pixkin.errors import ImageError, InputError, NotAnImageError, PixkinError, is_disk_error, reason_for
 from pixkin.images import jpeg
-from pixkin.images.colour import plain_mode, to_srgb
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
-from pixkin.images.limits import WHOLE_FILE_BYTES, check_size, room_for
-from pixkin.images.picture import Picture, pixels_of, reduction
-from pixkin.images.readers import Pending, from_image, is_disk_error, read_header
+from pixkin.images.limits import WHOLE_FILE_BYTES, check_size
+from pixkin.images.pending import Bands, finish
+from pixkin.images.picture import Picture, reduction
+from pixkin.images.pillow_formats import from_image
+from pixkin.images.readers import read_header
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
-# Version 1 reads pixels, and version 2 reads metadata too.
+# Version 1 is that of collections of format 1, and read no metadata.
 DECODER_VERSION = 2
 
 # For each format, as `sniff` names it, the version at which its pixels last changed.
@@ -34,43 +34,33 @@ ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 Region: TypeAlias = Sequence[float]
 """Left, top, width and height, in pixels of the upright picture."""
 
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_BAND_PIXELS = 4_000_000  # converted at a time
 _SINGLE = (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)  # besides arrays
 
 
-def decode(image: ImageLike, area: int) -> Picture:
+def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:
     """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them."""
     check_image(image)
     if isinstance(image, str | os.PathLike):
         path = _expanded(image)
         try:
             with open(path, "rb", buffering=0) as file:
-                return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area)
+                return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area, bands)
         except OSError as error:
             raise ImageError(f"Cannot read {path}: {reason_for(error)}. Check the path.") from error
         except ImageError as error:
             raise type(error)(f"Cannot read {path}: {error}.") from error
     if isinstance(image, bytes | bytearray | memoryview):
-        return decode_file(bytes(image), None, area)
+        return decode_file(bytes(image), None, area, bands)
     if isinstance(image, np.ndarray):
         image = _from_array(image)
     with _as_image_error("image"):
-        return _finish(from_image(image), area)
+        return finish(from_image(image), area)
 
 
-def decode_region(image: ImageLike, area: int, region: Region) -> Picture:
+def decode_region(image: ImageLike, area: int, region: Region, bands: Bands = None) -> Picture:
     """A part of a picture, with at least `area` pixels if it has them."""
     left, top, width, height = checked_region(region)
-    whole = decode(image, area)
+    whole = decode(image, area, bands)
     if not (0 <= left <= whole.width - width and 0 <= top <= whole.height - height):
         raise InputError(
             f"The region {left},{top},{width},{height} is not inside the picture, which is {whole.width} wide and "
@@ -78,7 +68,7 @@ def decode_region(image: ImageLike, area: int, region: Region) -> Picture:
         )
     factor = reduction(int(width), int(height), area)
     if factor < reduction(whole.width, whole.height, area):
-        whole = decode(image, (whole.width // factor) * (whole.height // factor))
+        whole = decode(image, (whole.width // factor) * (whole.height // factor), bands)
     scale = whole.pixels.shape[1] / whole.width
     rows, columns = (
         slice(int(start * scale), max(round((start + length) * scale), int(start * scale) + 1))
@@ -119,16 +109,16 @@ def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
     return file.read() if os.fstat(file.fileno()).st_size <= WHOLE_FILE_BYTES else io.BufferedReader(file)  # type: ignore[type-var]
 
 
-def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int) -> Picture:
+def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, bands: Bands = None) -> Picture:
     """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
     kind = _kind_of(contents, suffix)
     with _as_image_error(kind):
         if kind == "JPEG":
-            return _decode_jpeg(contents, area)
+            return jpeg.decode_jpeg(contents, area)
         if not isinstance(contents, bytes):
-            return _finish(read_header(contents, kind), area)
+            return finish(read_header(contents, kind, bands), area)
         with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
-            return _finish(read_header(stream, kind), area)
+            return finish(read_header(stream, kind, bands), area)
 
 
 def check_header(stream: IO[bytes], suffix: bytes) -> None:
@@ -175,59 +165,3 @@ def _from_array(samples: Array) -> Image.Image:
     if samples.dtype == np.uint8 and samples.shape[2:] != (1,):
         return Image.fromarray(samples)
     return to_eight_bits(samples, alpha=samples.shape[2:] in ((2,), (4,)))
-
-
-def _decode_jpeg(contents: bytes | IO[bytes], area: int) -> Picture:
-    if not isinstance(contents, bytes):
-        return _finish(read_header(contents, "JPEG"), area)
-    header = jpeg.read_segments(contents)
-    if header is None:
-        return _finish(read_header(io.BytesIO(contents), "JPEG"), area)
-    width, height = header.width, header.height
-    check_size(width, height)
-    pending = read_header(io.BytesIO(contents), "JPEG") if header.has_metadata else None
-    factor = reduction(width, height, area)
-    with room_for(width * height):
-        fast = jpeg.decode_reduced(contents, header, factor)
-    if fast is None:
-        return _finish(pending or read_header(io.BytesIO(contents), "JPEG"), area)
-    pixels, done = fast
-    if done == factor and (pending is None or (pending.orientation == 1 and not pending.profile)):
-        return Picture(pixels, width, height)
-    image = Image.fromarray(pixels)
-    if header.segments[header.process][0][5] == 1:
-        image = image.getchannel(0)  # so that a grey profile fits
-    loaded = Pending(width, height, lambda _: (image, done), weight=0)
-    return _finish(
-        replace(loaded, orientation=pending.orientation, profile=pending.profile) if pending else loaded, area
-    )
-
-
-def _finish(pending: Pending, area: int) -> Picture:
-    width, height = pending.width, pending.height
-    check_size(width, height)
-    factor = reduction(width, height, area)
-    with room_for(width * height * pending.weight):
-        image, done = pending.load(factor)
-        image = _reduce(image, max(1, factor // done))
-        profile, orientation = pending.profile, pending.orientation
-        del pending  # frees the full-size pixels before another thread takes their room
-    image = to_srgb(image, profile)
-    if orientation in _TURNS:
-        image = image.transpose(_TURNS[orientation])
-        if orientation >= 5:
-            width, height = height, width
-    return Picture(pixels_of(image), width, height)
-
-
-def _reduce(image: Image.Image, factor: int) -> Image.Image:
-    """Means of blocks, in a plain mode. Works in bands, so that a huge picture is never copied whole."""
-    mode = plain_mode(image)
-    if mode == image.mode and "A" not in mode:
-        return image.reduce(factor) if factor > 1 else image
-    reduced = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
-    rows = max(1, _BAND_PIXELS // (image.width * factor)) * factor
-    for top in range(0, image.height, rows):
-        band = image.crop((0, top, image.width, min(top + rows, image.height)))
-        reduced.paste(band.convert(mode).reduce(factor), (0, top // factor))
-    return reduced

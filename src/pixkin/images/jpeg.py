@@ -1,7 +1,9 @@
 """The fast paths for ordinary JPEG files. Whatever they decline goes to Pillow."""
 
+import io
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import IO
 
 import numpy as np
 import simplejpeg
@@ -9,7 +11,10 @@ from PIL import Image
 
 from pixkin.arrays import Ints, Pixels
 from pixkin.errors import ImageError
-from pixkin.images.picture import pixels_of
+from pixkin.images.limits import check_size, room_for
+from pixkin.images.pending import Pending, finish
+from pixkin.images.picture import Picture, pixels_of, reduction
+from pixkin.images.pillow_formats import read_with_pillow
 
 _BASELINE, _EXTENDED = 0xC0, 0xC1
 FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -30,6 +35,33 @@ class Header:
     def has_metadata(self) -> bool:
         """Whether the file may hold an orientation or a colour profile."""
         return APP1 in self.segments or APP2 in self.segments
+
+
+def decode_jpeg(contents: bytes | IO[bytes], area: int) -> Picture:
+    """Decode a JPEG file by the fastest path that takes it."""
+    if not isinstance(contents, bytes):
+        return finish(read_with_pillow(contents, "JPEG"), area)
+    header = read_segments(contents)
+    if header is None:
+        return finish(read_with_pillow(io.BytesIO(contents), "JPEG"), area)
+    width, height = header.width, header.height
+    check_size(width, height)
+    pending = read_with_pillow(io.BytesIO(contents), "JPEG") if header.has_metadata else None
+    factor = reduction(width, height, area)
+    with room_for(width * height):
+        fast = decode_reduced(contents, header, factor)
+    if fast is None:
+        return finish(pending or read_with_pillow(io.BytesIO(contents), "JPEG"), area)
+    pixels, done = fast
+    if done == factor and (pending is None or (pending.orientation == 1 and not pending.profile)):
+        return Picture(pixels, width, height)
+    image = Image.fromarray(pixels)
+    if header.segments[header.process][0][5] == 1:
+        image = image.getchannel(0)  # so that a grey profile fits
+    loaded = Pending(width, height, lambda _: (image, done), weight=0)
+    return finish(
+        replace(loaded, orientation=pending.orientation, profile=pending.profile) if pending else loaded, area
+    )
 
 
 def read_segments(data: bytes) -> Header | None:

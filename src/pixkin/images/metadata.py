@@ -11,11 +11,12 @@ from typing import IO, Any
 
 import numpy as np
 
+from pixkin.errors import is_disk_error
 from pixkin.images import jpeg, jpeg_xl
 from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
-from pixkin.images.readers import is_disk_error, open_with_pillow
+from pixkin.images.pillow_formats import open_with_pillow
 
 _EXIF_PREFIX = b"Exif\0\0"
 _LARGEST_EXIF = 4 << 20  # bounds what a compressed block may unpack to; a JPEG has room for only 64 kB

@@ -1,0 +1,73 @@
+"""What every reader returns, and the last steps from there to upright sRGB pixels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from PIL import Image
+
+from pixkin.images.colour import plain_mode, to_srgb
+from pixkin.images.limits import check_size, room_for
+from pixkin.images.picture import Picture, pixels_of, reduction
+
+Bands: TypeAlias = Sequence[int] | None
+"""Which bands to show as red, green and blue, or the one to show as grey, counted from 1. None is automatic."""
+
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_BAND_PIXELS = 4_000_000  # converted at a time
+
+
+@dataclass(frozen=True, slots=True)
+class Pending:
+    """An image whose header has been read.
+
+    `load(factor)` gives an 8-bit image and the factor by which it is already reduced, at most the one asked
+    for. The image still needs the `profile` and the EXIF `orientation`. `weight` is its cost in memory for
+    each pixel, against plain RGB.
+    """
+
+    width: int
+    height: int
+    load: Callable[[int], tuple[Image.Image, int]]
+    orientation: int = 1
+    profile: bytes | None = None
+    weight: int = 1
+
+
+def finish(pending: Pending, area: int) -> Picture:
+    """Load the pixels, keeping at least `area` of them, and apply the profile and the orientation."""
+    width, height = pending.width, pending.height
+    check_size(width, height)
+    factor = reduction(width, height, area)
+    with room_for(width * height * pending.weight):
+        image, done = pending.load(factor)
+        image = _reduce(image, max(1, factor // done))
+        profile, orientation = pending.profile, pending.orientation
+        del pending  # frees the full-size pixels before another thread takes their room
+    image = to_srgb(image, profile)
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+        if orientation >= 5:
+            width, height = height, width
+    return Picture(pixels_of(image), width, height)
+
+
+def _reduce(image: Image.Image, factor: int) -> Image.Image:
+    """Means of blocks, in a plain mode. Works in bands, so that a huge picture is never copied whole."""
+    mode = plain_mode(image)
+    if mode == image.mode and "A" not in mode:
+        return image.reduce(factor) if factor > 1 else image
+    reduced = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    rows = max(1, _BAND_PIXELS // (image.width * factor)) * factor
+    for top in range(0, image.height, rows):
+        band = image.crop((0, top, image.width, min(top + rows, image.height)))
+        reduced.paste(band.convert(mode).reduce(factor), (0, top // factor))
+    return reduced
