@@ -32,6 +32,9 @@ class Pending:
     `load(factor)` gives an 8-bit image and the factor by which it is already reduced, at most the one asked
     for. The image still needs the `profile` and the EXIF `orientation`. `weight` is its cost in memory for
     each pixel, against plain RGB.
+
+    A pyramid has `level`, which gives the smallest of its levels that is reduced by at most the factor asked for.
+    That level is loaded instead, and the limits on size and memory apply to it.
     """
 
     width: int
@@ -40,14 +43,22 @@ class Pending:
     orientation: int = 1
     profile: bytes | None = None
     weight: int = 1
+    level: "Callable[[int], Pending] | None" = None
+
+    def check(self) -> None:
+        """Raise ImageError if even the smallest level is too large to decode."""
+        smallest = self.level(max(self.width, self.height)) if self.level else self
+        check_size(smallest.width, smallest.height)
 
 
 def finish(pending: Pending, area: int) -> Picture:
     """Load the pixels, keeping at least `area` of them, and apply the profile and the orientation."""
     width, height = pending.width, pending.height
-    check_size(width, height)
-    factor = reduction(width, height, area)
-    with room_for(width * height * pending.weight):
+    if pending.level:
+        pending = pending.level(reduction(width, height, area))
+    pending.check()
+    factor = reduction(pending.width, pending.height, area)
+    with room_for(pending.width * pending.height * pending.weight):
         image, done = pending.load(factor)
         image = _reduce(image, max(1, factor // done))
         profile, orientation = pending.profile, pending.orientation
