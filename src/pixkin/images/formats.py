@@ -35,6 +35,31 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     b".pfm .pgm .png .pnm .ppm .psd .qoi .tga .tif .tiff .webp".split()
 )
 
+# Kinds of file that may hold pictures, but that pixkin does not read. Endings that other kinds use too are left out.
+_UNREAD_SUFFIXES = {
+    "archive": b".7z .cb7 .cbr .cbz .rar .tar .tar.bz2 .tar.gz .tar.xz .tar.zst .tbz2 .tgz .txz .zip",
+    "DjVu": b".djv .djvu",
+    "editor's project": b".afphoto .clip .kra .ora .psb .pspimage .pxd .procreate .sketch .xcf",
+    "FITS": b".fit .fits .fits.fz .fits.gz .fts",
+    "HDF5 or NetCDF": b".h5 .hdf .hdf5 .nc",
+    "microscope maker's format": b".czi .dm3 .dm4 .ims .lif .mrxs .nd2 .oib .oif .oir .vms .vsi .zvi",
+    "office document": b".doc .docx .epub .odp .odt .ppt .pptx",
+    "OpenEXR or Radiance": b".exr .hdr",
+    "other raster format": b".bpg .dds .dpx .ecw .icns .jls .jxr .ktx .ktx2 .pcx .pict .sgi .sid .wdp .x3f .xpm",
+    "PDF": b".pdf",
+    "SVG": b".svg .svgz",
+    "vector drawing": b".ai .cdr .emf .eps .ps .wmf",
+    "video": b".3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .webm .wmv",
+    "volume": b".mha .mrc .nii .nii.gz .nrrd",
+}
+_UNREAD_KINDS = {suffix: kind for kind, suffixes in _UNREAD_SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def unread_kind(name: bytes) -> str | None:
+    """The kind of a file that may hold pictures but is not read, such as "PDF" or "video", by its ending."""
+    stem, suffix = os.path.splitext(name.lower())
+    return _UNREAD_KINDS.get(suffix_of(stem) + suffix) or _UNREAD_KINDS.get(suffix)
+
 
 def suffix_of(name: bytes) -> bytes:
     """A file name's ending in lower case, with its dot."""

@@ -13,6 +13,7 @@ from pixkin.errors import ImageError, MissingExtraError, reason_for
 from pixkin.images.decode import DECODER_VERSION, check_header, contents_of, decode_file, pixels_changed_since
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
 from pixkin.images.metadata import read_metadata
+from pixkin.images.pending import Bands
 from pixkin.store.contents import Facts
 
 
@@ -51,8 +52,11 @@ def content_hash(contents: bytes | IO[bytes]) -> bytes:
     return hashlib.file_digest(cast(BufferedReader, contents), "sha256").digest()[:16]
 
 
-def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> Reading | None:
-    """Read one file, and describe it unless it is `known`. None if it has gone since it was listed."""
+def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, bands: Bands = None) -> Reading | None:
+    """Read one file, and describe it unless it is `known`. None if it has gone since it was listed.
+
+    A content that is held with decoder 0 is described anew, whatever its format.
+    """
     suffix = suffix_of(path)
     try:
         with open(path, "rb", buffering=0) as file:
@@ -68,12 +72,12 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known) -> R
             held = known.get(digest)
             if held and held.decoder >= DECODER_VERSION and not held.needs:
                 return Reading(digest, size)
-            stale = held is None or pixels_changed_since(held.decoder, contents, suffix)
+            stale = held is None or held.decoder == 0 or pixels_changed_since(held.decoder, contents, suffix)
             needs = range(len(descriptors)) if stale or held is None else held.needs
             metadata = read_metadata(contents, suffix)
             if not needs:
                 return Reading(digest, size, Facts(size, metadata=metadata))
-            picture = decode_file(contents, suffix, decoded_area(descriptors))
+            picture = decode_file(contents, suffix, decoded_area(descriptors), bands)
     except FileNotFoundError:
         return None
     except OSError as error:
