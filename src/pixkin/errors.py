@@ -19,6 +19,14 @@ class NotAnImageError(ImageError):
     """Bytes of no image format that pixkin reads."""
 
 
+class NoPictureError(NotAnImageError):
+    """A sound file that holds no picture to index, such as a DICOM report."""
+
+
+class ReadError(OSError):
+    """The system failed to give bytes that a file has. It is an OSError, like a failure to open the file."""
+
+
 class MissingExtraError(ImageError):
     """A picture whose decoder is in an extra that is not installed."""
 
@@ -58,5 +66,5 @@ def reason_for(error: OSError) -> str:
 
 
 def is_disk_error(error: Exception) -> bool:
-    """Whether the system failed to read a file. EINVAL is the file's own fault: it comes from seeking a bad offset."""
-    return isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL)
+    """Whether the system is at fault, and not the file. Outside a read, EINVAL comes from seeking a bad offset."""
+    return isinstance(error, ReadError) or (isinstance(error, OSError) and error.errno not in (None, 0, errno.EINVAL))

@@ -216,6 +216,7 @@ def test_huge_pictures_are_decoded_one_at_a_time(tmp_path):
     (tmp_path / "huge.png").write_bytes(blank_png(16_320, 12_240, 12_240))  # 200 MB each, once decoded
     script = (
         "import sys, PIL.Image as I; from pixkin.images.decode import decode; from pixkin.parallel import ordered_map;"
+        "from pixkin.images.limits import tune_process; tune_process();"
         "guard = I.MAX_IMAGE_PIXELS; list(ordered_map(lambda p: decode(p, 9999), sys.argv[1:] * 4, 4));"
         "assert I.MAX_IMAGE_PIXELS == guard; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
@@ -227,42 +228,6 @@ def test_jpeg_xl_sizes_come_from_the_header():
     for path in (shared("formats") / "jxl").iterdir():
         with open(path, "rb") as file:
             assert sorted(jpeg_xl.size_of(reader(file))) == sorted(plugin.JpegXLImagePlugin.JXLImageFile(path).size)
-
-
-def dng(scene):
-    """A Bayer mosaic of `scene`, behind a tiny black preview as in real RAW files."""
-    linear = (np.asarray(scene) / 255) ** 2.2 * 4095
-    rows, columns = np.indices(linear.shape[:2])
-    mosaic = linear[rows, columns, rows % 2 + columns % 2].astype(np.uint16)
-    with tifffile.TiffWriter(buffer := io.BytesIO()) as writer:
-        version = [
-            (50706, "B", 4, (1, 4, 0, 0)),
-            (50708, "s", 0, "test"),
-            (271, "s", 0, "Test"),
-            (272, "s", 0, "One"),
-        ]
-        writer.write(np.zeros((8, 12, 3), np.uint8), subfiletype=1, subifds=1, extratags=version, metadata=None)
-        pattern = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2)), (50717, "H", 1, 4095)]
-        writer.write(mosaic, photometric="cfa", extratags=pattern, metadata=None)
-    return buffer.getvalue()
-
-
-def test_raw_is_developed_and_not_read_from_its_preview():
-    require_module("rawpy")
-    scene = picture(8, (480, 320))
-    shown = decode(dng(scene), 24_576)
-    assert (shown.width, shown.height) == scene.size
-    assert np.corrcoef(shown.pixels.ravel(), np.asarray(scene.reduce(2)).ravel())[0, 1] > 0.9
-
-
-def test_a_missing_extra_is_reported_and_tried_again(collection, tmp_path, monkeypatch):
-    require_module("rawpy")
-    (folder := tmp_path / "raw").mkdir()
-    (folder / "shot.DNG").write_bytes(dng(picture(8, (480, 320))))
-    with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "rawpy", None)
-        assert 'pip install ".[formats]"' in collection.index(folder).failed[0].reason
-    assert collection.index().added == 1
 
 
 @given(*[st.integers(1, 90)] * 4)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeAlias
@@ -16,18 +17,21 @@ from pixkin.images import jpeg
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
-from pixkin.images.limits import WHOLE_FILE_BYTES, check_size
+from pixkin.images.limits import WHOLE_FILE_BYTES
 from pixkin.images.pending import Bands, finish
 from pixkin.images.picture import Picture, reduction
 from pixkin.images.pillow_formats import from_image
 from pixkin.images.readers import read_header
+from pixkin.images.streams import WatchedFile, check_reads
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
 # Version 1 is that of collections of format 1, and read no metadata.
 DECODER_VERSION = 2
 
 # For each format, as `sniff` names it, the version at which its pixels last changed.
-PIXELS_CHANGED_AT: dict[str, int] = {}
+PIXELS_CHANGED_AT: dict[str, int] = dict.fromkeys(
+    ("AVIF", "DICOM", "GIF", "HEIF", "JPEG2000", "PNG", "PPM", "PSD", "RAW", "TIFF", "WEBP"), 2
+)
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 
@@ -35,6 +39,11 @@ Region: TypeAlias = Sequence[float]
 """Left, top, width and height, in pixels of the upright picture."""
 
 _SINGLE = (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)  # besides arrays
+
+# How the libraries say that a file, which may well be sound, is beyond them.
+_UNSUPPORTED = re.compile(
+    r"unsupported|not (yet )?(supported|implemented)|no decoding plugin|MAX_TEXT|exceeds limit", re.I
+)
 
 
 def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:
@@ -106,13 +115,14 @@ def as_images(images: Any) -> list[ImageLike]:
 
 def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
     """The bytes of a file of ordinary size; a huge one stays a stream."""
-    return file.read() if os.fstat(file.fileno()).st_size <= WHOLE_FILE_BYTES else io.BufferedReader(file)  # type: ignore[type-var]
+    size = os.fstat(file.fileno()).st_size
+    return file.read() if size <= WHOLE_FILE_BYTES else io.BufferedReader(WatchedFile(file, size))
 
 
 def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, bands: Bands = None) -> Picture:
     """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
     kind = _kind_of(contents, suffix)
-    with _as_image_error(kind):
+    with _as_image_error(kind, contents):
         if kind == "JPEG":
             return jpeg.decode_jpeg(contents, area)
         if not isinstance(contents, bytes):
@@ -124,9 +134,8 @@ def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, ba
 def check_header(stream: IO[bytes], suffix: bytes) -> None:
     """Raise now what the header alone would make `decode_file` raise."""
     kind = _kind_of(stream, suffix)
-    with _as_image_error(kind):
-        pending = read_header(stream, kind)
-    check_size(pending.width, pending.height)
+    with _as_image_error(kind, stream):
+        read_header(stream, kind).check()
 
 
 def pixels_changed_since(version: int, contents: bytes | IO[bytes], suffix: bytes | None) -> bool:
@@ -150,15 +159,18 @@ def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
 
 
 @contextmanager
-def _as_image_error(kind: str) -> Iterator[None]:
+def _as_image_error(kind: str, contents: object = None) -> Iterator[None]:
+    """Turn what a decoder raises into ImageError, unless the fault was the system's."""
     try:
         yield
-    except PixkinError:
-        raise
     except Exception as error:  # decoders raise every kind of exception for damaged files
-        if isinstance(error, MemoryError) or is_disk_error(error):
+        check_reads(contents, probe=True)
+        if isinstance(error, PixkinError | MemoryError) or is_disk_error(error):
             raise
+        if isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error)):
+            raise ImageError(f"this kind of {kind} is not supported ({error})") from error
         raise ImageError(f"the {kind} data are damaged or truncated ({error})") from error
+    check_reads(contents)
 
 
 def _from_array(samples: Array) -> Image.Image:

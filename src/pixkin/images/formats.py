@@ -3,9 +3,10 @@
 import os
 import re
 
-HEAD_BYTES = 64
+HEAD_BYTES = 136  # reaches past the preamble and signature of DICOM
 
 _SIGNATURES = {
+    "DICOM": rb".{128}DICM[\0-\x08]",  # first, since its preamble may be the header of a TIFF
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "RAW": rb"II\*\0....CR|IIR[OS]|MMOR|IIU\0|FUJIFILM|\0MRM|....ftypcrx |II\x1a\0\0\0HEAPCCDR",
@@ -25,14 +26,18 @@ _PATTERN = re.compile(b"|".join(b"(?P<%b>%b)" % (n.encode(), s) for n, s in _SIG
 
 # Signatures so short that other files begin with them by chance. They count only in a file named as an image.
 _WEAK_SIGNATURES = {b"\xff\x0a": "JXL", b"\0\0\1\0": "ICO"}
+# Old DICOM files have no signature, and begin with an element of group 2 or 8. They count only if named as DICOM.
+_DICOM_SUFFIXES = frozenset((b".dcm", b".dicom"))
+_DICOM_STARTS = (b"\x02\0", b"\x08\0", b"\0\x08")
 
 RAW_SUFFIXES = frozenset(
     b".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf .rw2 .rwl "
     b".sr2 .srf .srw".split()
 )
-IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
+IMAGE_SUFFIXES = RAW_SUFFIXES.union(
+    _DICOM_SUFFIXES,
     b".apng .avif .avifs .bmp .gif .heic .heif .hif .ico .j2k .jfif .jp2 .jpe .jpeg .jpg .jpx .jxl .mpo .pbm "
-    b".pfm .pgm .png .pnm .ppm .psd .qoi .tga .tif .tiff .webp".split()
+    b".pfm .pgm .png .pnm .ppm .psd .qoi .tga .tif .tiff .webp".split(),
 )
 
 # Kinds of file that may hold pictures, but that pixkin does not read. Endings that other kinds use too are left out.
@@ -73,6 +78,8 @@ def sniff(head: bytes, suffix: bytes | None) -> str | None:
         return "RAW" if found.lastgroup == "TIFF" and suffix in RAW_SUFFIXES else found.lastgroup
     if suffix == b".tga":  # has no signature
         return "TGA"
+    if suffix in _DICOM_SUFFIXES and head.startswith(_DICOM_STARTS):
+        return "DICOM"
     if suffix is None or suffix in IMAGE_SUFFIXES:
         return next((name for start, name in _WEAK_SIGNATURES.items() if head.startswith(start)), None)
     return None

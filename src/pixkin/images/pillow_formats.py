@@ -1,13 +1,13 @@
 """Reading with Pillow's plugins."""
 
 import importlib
-import importlib.util
 from dataclasses import replace
 from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image
 
+from pixkin.images.animation import skip_blank_start
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.pending import Pending
 
@@ -28,18 +28,23 @@ _PILLOW_CLASSES = {
     "TIFF": "PIL.TiffImagePlugin:TiffImageFile",
     "WEBP": "PIL.WebPImagePlugin:WebPImageFile",
 }
+_ANIMATED = ("AVIF", "GIF", "PNG", "WEBP")
 _BUFFERED = ("AVIF", "HEIF", "JPEG2000", "WEBP")  # their libraries hold several copies of the picture
 
 
 def from_image(image: Image.Image, *, own: bool = False) -> Pending:
-    """Wrap a Pillow image. Only one that is our `own` may be told to decode at reduced scale."""
+    """Wrap a Pillow image. Only one that is our `own` may be decoded at reduced scale, or moved to another frame."""
     width, height = image.size
 
     def load(factor: int) -> tuple[Image.Image, int]:
-        drafted = own and image.draft(None, (max(1, width // factor), max(1, height // factor)))
+        # Newer releases of pillow-heif answer a draft with the thumbnail, which is another picture.
+        scalable = own and image.format != "HEIF"
+        drafted = scalable and image.draft(None, (max(1, width // factor), max(1, height // factor)))
         image.load()
         if image.mode[0] in "IF":
             return to_eight_bits(np.asarray(image)), 1
+        if own and image.format in _ANIMATED:
+            skip_blank_start(image)
         return image, round(width / drafted[1][2]) if drafted else 1
 
     # Pillow turns a TIFF upright by itself.

@@ -1,34 +1,38 @@
 """Each format's library, behind one function that reads the header first and the pixels on request."""
 
-import logging
+import re
 from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
+from pixkin.errors import ImageError
 from pixkin.images import jpeg_xl
 from pixkin.images.depth import to_eight_bits
+from pixkin.images.dicom import read_dicom
 from pixkin.images.exif import reader
 from pixkin.images.extras import require_extra
+from pixkin.images.formats import HEAD_BYTES
 from pixkin.images.limits import check_size, room_for
 from pixkin.images.pending import Bands, Pending
 from pixkin.images.pillow_formats import from_image, open_with_pillow, read_with_pillow
+from pixkin.images.psd import read_psd
 from pixkin.images.raw import read_raw
 from pixkin.images.tiff import read_tiff
 
-# These log remarks on odd files, which Python would print where the program has set up no logging.
-for _library in ("imagecodecs", "tifffile", "PIL"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+_COLOUR_PFM = re.compile(
+    rb"PF\s+(\d+)\s+(\d+)\s+(\S+)\s"
+)  # width, height, and a scale that is negative if little-endian
 
 
 def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
     """Read the header of a file of this `kind`, as `sniff` names it."""
     if kind == "TIFF":
         return read_tiff(stream, bands)
-    if kind == "RAW":
-        return read_raw(stream)
-    return {"PNG": _png, "PPM": _pnm, "JXL": _jxl}.get(kind, read_with_pillow)(stream, kind)
+    if read := {"DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw}.get(kind):
+        return read(stream)
+    return {"JPEG2000": _jpeg_2000, "JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
 
 
 def _jxl(stream: IO[bytes], kind: str) -> Pending:
@@ -43,7 +47,32 @@ def _jxl(stream: IO[bytes], kind: str) -> Pending:
     return pending if getattr(image, "jpeg", False) else replace(pending, orientation=1)
 
 
+def _jpeg_2000(stream: IO[bytes], kind: str) -> Pending:
+    image = open_with_pillow(stream, kind)
+    plain = replace(from_image(image), weight=4)
+    read = reader(stream)
+    boxes = jpeg_xl.boxes(read) if read(4, 4) == b"jP  " else ()
+    start = next((at for name, at, _ in boxes if name == b"jp2c"), 0)
+    components = read(start + 42, 3 * len(image.getbands()))  # of the SIZ segment: depth, and two steps, for each
+    bits = (components[0] & 0x7F) + 1
+    alike = components == bytes([components[0], 1, 1]) * len(image.getbands())
+    if bits <= 8 or not alike or image.mode not in ("LA", "RGB", "RGBA"):
+        return plain
+
+    def load(factor: int) -> tuple[Image.Image, int]:  # Pillow keeps only the upper 8 bits of colour
+        import imagecodecs
+
+        stream.seek(0)
+        samples = imagecodecs.jpeg2k_decode(stream.read(), planar=False)
+        samples <<= max(0, 16 - bits)  # as Pillow does with grey
+        return to_eight_bits(samples, alpha=image.mode != "RGB"), 1
+
+    return replace(plain, load=load, weight=6)
+
+
 def _png(stream: IO[bytes], kind: str) -> Pending:
+    if reader(stream)(12, 4) == b"CgBI":
+        raise ImageError("Apple's variant of PNG for iOS apps (CgBI) is not supported")
     stream.seek(24)
     deep = stream.read(1) == b"\x10"
     plain = read_with_pillow(stream, kind)
@@ -60,7 +89,20 @@ def _png(stream: IO[bytes], kind: str) -> Pending:
     return Pending(plain.width, plain.height, load, plain.orientation, plain.profile, weight=3)
 
 
+def _colour_pfm(stream: IO[bytes], header: re.Match[bytes]) -> Pending:
+    width, height, order = int(header[1]), int(header[2]), "<" if float(header[3]) < 0 else ">"
+
+    def load(factor: int) -> tuple[Image.Image, int]:
+        stream.seek(header.end())
+        samples = np.frombuffer(stream.read(), f"{order}f4", height * width * 3)
+        return to_eight_bits(samples.reshape(height, width, 3)[::-1]), 1  # the bottom row comes first
+
+    return Pending(width, height, load, weight=4)
+
+
 def _pnm(stream: IO[bytes], kind: str) -> Pending:
+    if header := _COLOUR_PFM.match(reader(stream)(0, HEAD_BYTES)):
+        return _colour_pfm(stream, header)
     image: Any = open_with_pillow(stream, kind)
     tile = image.tile[0]
     if tile.codec_name != "ppm" or tile.args[-1] < 256:

@@ -9,11 +9,12 @@ from typing import IO, NamedTuple, TypeAlias, cast
 
 from pixkin.arrays import Array
 from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
-from pixkin.errors import ImageError, MissingExtraError, reason_for
+from pixkin.errors import ImageError, MissingExtraError, NoPictureError, reason_for
 from pixkin.images.decode import DECODER_VERSION, check_header, contents_of, decode_file, pixels_changed_since
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
 from pixkin.images.metadata import read_metadata
 from pixkin.images.pending import Bands
+from pixkin.images.streams import check_reads
 from pixkin.store.contents import Facts
 
 
@@ -68,13 +69,14 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
             contents = contents_of(file)
             if not isinstance(contents, bytes):
                 check_header(contents, suffix)
-            digest, size = content_hash(contents), file.tell()
+            digest, size = content_hash(contents), len(contents) if isinstance(contents, bytes) else contents.tell()
             held = known.get(digest)
             if held and held.decoder >= DECODER_VERSION and not held.needs:
                 return Reading(digest, size)
             stale = held is None or held.decoder == 0 or pixels_changed_since(held.decoder, contents, suffix)
             needs = range(len(descriptors)) if stale or held is None else held.needs
             metadata = read_metadata(contents, suffix)
+            check_reads(contents)
             if not needs:
                 return Reading(digest, size, Facts(size, metadata=metadata))
             picture = decode_file(contents, suffix, decoded_area(descriptors), bands)
@@ -84,6 +86,8 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
         return Reading(problem=reason_for(error), retry=True, unreachable=True)
     except MemoryError:
         return Reading(problem="there is not enough memory to decode it", retry=True)
+    except NoPictureError:
+        return Reading()
     except ImageError as error:
         return Reading(problem=str(error), retry=isinstance(error, MissingExtraError))
     try:
