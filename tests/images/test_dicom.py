@@ -107,8 +107,18 @@ def test_a_palette_is_applied():
 @pytest.mark.parametrize("name", ["693_J2KI", "J2K_pixelrep_mismatch", "JPEG2000", "examples_jpeg2k", "SC_rgb_gdcm_KY"])
 def test_jpeg_2000_agrees_with_pydicoms_own_decoding(pydicom, name):
     plain = pydicom.dcmread(sample(f"{name}.dcm"))
-    plain.decompress()
+    samples = plain.pixel_array
+    plain.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+    del plain.PixelData
+    plain.set_pixel_data(samples, "RGB" if samples.ndim == 3 else "MONOCHROME2", plain.BitsStored)
     assert np.abs(shown(sample(f"{name}.dcm")) - shown(saved(plain))).mean() < 0.5
+
+
+def test_a_jpx_that_pillow_fails_on_is_read_inside_dicom_and_alone(pydicom):
+    path = sample("GDCMJ2K_TextGBR.dcm")
+    alone = shown(pydicom.encaps.get_frame(pydicom.dcmread(path).PixelData, 0))
+    assert (alone == shown(path)).all()
+    assert [np.ptp(alone[rows], axis=2).max() > 200 for rows in np.s_[:120, 320:]] == [True, False]  # words on grey
 
 
 def test_signed_lossless_jpeg_keeps_its_sign(pydicom):

@@ -95,11 +95,11 @@ def _no_pixels() -> ImageError:
 
 
 def _pixel_source(stream: IO[bytes], header: Any) -> Any:
-    """The stream, if pydicom can take single frames from it, and otherwise the whole data set."""
+    """The stream, if single frames can be taken from it, and otherwise the whole data set."""
     from pydicom import uid
 
     syntax = header.file_meta.get("TransferSyntaxUID")
-    if _frame_count(header) > 1 and syntax and syntax != uid.DeflatedExplicitVRLittleEndian and syntax not in _CODECS:
+    if _codec_for(header) or (_frame_count(header) > 1 and syntax and syntax != uid.DeflatedExplicitVRLittleEndian):
         return stream
     whole = _read(stream)
     if not any(keyword in whole for keyword in _PIXEL_KEYWORDS):
@@ -116,8 +116,8 @@ def _frame(source: Any, header: Any, index: int) -> Array:
     from pydicom.pixels import get_decoder, pixel_array
 
     syntax = header.file_meta.get("TransferSyntaxUID")
-    if syntax in _CODECS and not header.PhotometricInterpretation.startswith("YBR_FULL"):
-        return _frame_by_imagecodecs(source, _CODECS[syntax], index)
+    if codec := _codec_for(header):
+        return _frame_by_imagecodecs(source, codec, index)
     with suppress(NotImplementedError):
         if not syntax or get_decoder(syntax).is_available:
             try:
@@ -128,11 +128,20 @@ def _frame(source: Any, header: Any, index: int) -> Array:
     raise ImageError(f"DICOM of {header.get('BitsStored')} bits in the transfer syntax {syntax.name} is not supported")
 
 
-def _frame_by_imagecodecs(dataset: Any, codec: str, index: int) -> Array:
+def _codec_for(header: Any) -> str | None:
+    """The decoder of imagecodecs to use. YBR_FULL is left to pydicom, which knows when it has to be converted."""
+    is_ybr = header.PhotometricInterpretation.startswith("YBR_FULL")
+    return None if is_ybr else _CODECS.get(header.file_meta.get("TransferSyntaxUID"))
+
+
+def _frame_by_imagecodecs(stream: IO[bytes], codec: str, index: int) -> Array:
     import imagecodecs
     from pydicom.encaps import get_frame
 
-    data = get_frame(dataset.PixelData, index, number_of_frames=_frame_count(dataset))
+    dataset = _read(stream, stop_before_pixels=True)
+    if not stream.read(12):  # the tag, type and length of the pixel data
+        raise _no_pixels()
+    data = get_frame(stream, index, number_of_frames=_frame_count(dataset))
     if codec == "jpeg2k":  # OpenJPEG takes the memory for whatever size the SIZ segment claims
         right, bottom, left, top = struct.unpack_from(">4I", data, data.index(b"\xff\x4f\xff\x51") + 8)
         check_size(right - left, bottom - top)

@@ -1,6 +1,8 @@
 """Each format's library, behind one function that reads the header first and the pixels on request."""
 
 import re
+import struct
+from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
@@ -56,18 +58,24 @@ def _jpeg_2000(stream: IO[bytes], kind: str) -> Pending:
     components = read(start + 42, 3 * len(image.getbands()))  # of the SIZ segment: depth, and two steps, for each
     bits = (components[0] & 0x7F) + 1
     alike = components == bytes([components[0], 1, 1]) * len(image.getbands())
-    if bits <= 8 or not alike or image.mode not in ("LA", "RGB", "RGBA"):
+    if not alike or image.mode not in ("LA", "RGB", "RGBA"):
         return plain
 
-    def load(factor: int) -> tuple[Image.Image, int]:  # Pillow keeps only the upper 8 bits of colour
+    def load(factor: int) -> tuple[Image.Image, int]:
         import imagecodecs
 
+        if bits <= 8:  # Pillow keeps only the upper 8 bits of colour
+            with suppress(OSError):  # and fails on some sound JPX files
+                return plain.load(factor)
+        right, bottom, left, top = struct.unpack(">4I", read(start + 8, 16))
+        if (right - left, bottom - top) != image.size:
+            raise ValueError("the headers disagree about the size")
         stream.seek(0)
         samples = imagecodecs.jpeg2k_decode(stream.read(), planar=False)
-        samples <<= max(0, 16 - bits)  # as Pillow does with grey
+        samples <<= 8 * samples.itemsize - bits  # as Pillow does with grey
         return to_eight_bits(samples, alpha=image.mode != "RGB"), 1
 
-    return replace(plain, load=load, weight=6)
+    return replace(plain, load=load, weight=4 if bits <= 8 else 6)
 
 
 def _png(stream: IO[bytes], kind: str) -> Pending:
