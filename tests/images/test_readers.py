@@ -89,7 +89,7 @@ def sound_but_unsupported():
     yield psd(np.zeros((3, 4, 4), np.uint8), 3, False, b"8BIM" + struct.pack(">HHIIBx", 1057, 0, 5, 1, 0))
 
 
-@pytest.mark.parametrize("data", sound_but_unsupported(), ids=["PNG in BMP", "long text", "CgBI", "only layers"])
+@pytest.mark.parametrize("data", [*sound_but_unsupported()], ids=["PNG in BMP", "long text", "CgBI", "only layers"])
 def test_what_is_unsupported_is_not_called_damaged(data):
     with pytest.raises(ImageError, match="not supported") as raised:
         decode(data, 1000)
