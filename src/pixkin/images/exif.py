@@ -61,6 +61,9 @@ class Directory:
         self._end = start + length
         self._entries = {row[0]: row for row in entry.iter_unpack(table[: len(table) - len(table) % entry.size])}
 
+    def __contains__(self, tag: int) -> bool:
+        return tag in self._entries
+
     def number(self, tag: int) -> int | None:
         """The value of a tag that holds one integer."""
         _, kind, _, field = self._entries.get(tag, (tag, 0, 0, b""))

@@ -2,9 +2,10 @@
 
 import bisect
 import io
+import itertools
 import struct
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import IO, Any
@@ -17,11 +18,13 @@ from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
 from pixkin.images.pillow_formats import open_with_pillow
+from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
 
 _EXIF_PREFIX = b"Exif\0\0"
 _LARGEST_EXIF = 4 << 20  # bounds what a compressed block may unpack to; a JPEG has room for only 64 kB
-_SUBFILE_TYPE, _SAMPLES_PER_PIXEL, _PICTURE_LIST = 0x00FE, 0x0115, 0xB002  # tags
-_REDUCED_OR_MASK = 0b101  # bits of the subfile type
+_DESCRIPTION, _SAMPLES_PER_PIXEL, _PICTURE_LIST = 0x010E, 0x0115, 0xB002  # tags
+_MORE_PLANES = (330, 32997, 33629, 50706)  # tags: SubIFDs, ImageDepth, MetaMorph's list of planes, DNGVersion
+_LONGEST_DESCRIPTION = 4096  # enough of it to tell who wrote it
 _PREVIEW_OR_GAIN_MAP = (1, 5)  # classes of picture in a multi-picture JPEG
 _PNG_BANDS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
 _PHOTOSHOP_EXIF = 1058  # the number of its image resource
@@ -36,9 +39,11 @@ class Metadata:
     Attributes
     ----------
     frames : int
-        Pages, or frames of an animation. Previews, masks and the smaller levels of a pyramid do not count.
+        Pages, frames of an animation, or the planes of each channel of a stack. Previews, masks, a slide's label and
+        the smaller levels of a pyramid do not count.
     bands : int
         Samples a pixel as stored: 1 for grey or a palette, 4 for RGBA or CMYK. A camera's RAW file counts as 3.
+        The channels of an OME or ImageJ file count as bands.
     taken : datetime or None
         The local time of capture, with no time zone. It is never the time at which the file was saved.
     camera : str or None
@@ -60,10 +65,9 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
             return Metadata()
         if kind in _READERS:
             return _READERS[kind](read)
-        if not isinstance(contents, bytes):
-            return _from_pillow(open_with_pillow(contents, kind), read)
-        with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
-            return _from_pillow(open_with_pillow(stream, kind), read)
+        # Closing frees the bytes, which a reader's cycles would keep alive.
+        with io.BytesIO(contents) if isinstance(contents, bytes) else nullcontext(contents) as stream:
+            return _tiff(stream, read) if kind == "TIFF" else _from_pillow(open_with_pillow(stream, kind), read)
     except Exception as error:  # parsers raise every kind of exception for damaged files
         if is_disk_error(error):
             raise
@@ -107,10 +111,23 @@ def _pictures_listed(index: bytes) -> int:
     return 1
 
 
-def _tiff(read: Read) -> Metadata:
+def _tiff(stream: IO[bytes], read: Read) -> Metadata:
     first = Directory(read)
-    pages = sum(not (page.number(_SUBFILE_TYPE) or 0) & _REDUCED_OR_MASK for page in first.chain())
-    return Metadata(max(1, pages), first.number(_SAMPLES_PER_PIXEL) or 1, taken_of(first), camera_of(first))
+    found = Metadata(1, first.number(_SAMPLES_PER_PIXEL) or 1, taken_of(first), camera_of(first))
+    alone = len(list(itertools.islice(first.chain(), 2))) == 1 and not any(tag in first for tag in _MORE_PLANES)
+    description = first.data(_DESCRIPTION, _LONGEST_DESCRIPTION)
+    if alone and not description.startswith(b"ImageJ") and b'"truncated"' not in description:
+        return found  # spares most files a second parsing by tifffile
+    try:
+        file = open_tiff(stream)
+        if is_camera_raw(file):
+            return replace(found, bands=3)
+        layout = layout_of(file)
+    except Exception as error:  # the time and the camera still hold
+        if is_disk_error(error):
+            raise
+        return found
+    return replace(found, frames=layout.frames, bands=layout.levels[0].bands)
 
 
 def _raw(read: Read) -> Metadata:
@@ -188,4 +205,4 @@ def _png_exif(image: Any, read: Read) -> bytes:
     return b""
 
 
-_READERS: dict[str, Callable[[Read], Metadata]] = {"JPEG": _jpeg, "TIFF": _tiff, "RAW": _raw, "JXL": _jpeg_xl}
+_READERS: dict[str, Callable[[Read], Metadata]] = {"JPEG": _jpeg, "RAW": _raw, "JXL": _jpeg_xl}

@@ -1,11 +1,14 @@
 """What every reader returns, and the last steps from there to upright sRGB pixels."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from PIL import Image
 
+from pixkin.errors import ImageError
 from pixkin.images.colour import plain_mode, to_srgb
 from pixkin.images.limits import check_size, room_for
 from pixkin.images.picture import Picture, pixels_of, reduction
@@ -23,6 +26,9 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _BAND_PIXELS = 4_000_000  # converted at a time
+_MOST_ALTERNATIVES = 8  # bounds the time spent on a file that is blank throughout
+# At this area the grain of paper averages out to less than this range of levels, and a line of print does not.
+_BLANK_AREA, _BLANK_RANGE = 128 * 128, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +41,7 @@ class Pending:
 
     A pyramid has `level`, which gives the smallest of its levels that is reduced by at most the factor asked for.
     That level is loaded instead, and the limits on size and memory apply to it.
+    A file of several pages has `alternatives`, which gives those to try in turn if this one is blank.
     """
 
     width: int
@@ -44,6 +51,7 @@ class Pending:
     profile: bytes | None = None
     weight: int = 1
     level: "Callable[[int], Pending] | None" = None
+    alternatives: "Callable[[], Iterable[Pending]] | None" = None
 
     def check(self) -> None:
         """Raise ImageError if even the smallest level is too large to decode."""
@@ -53,11 +61,14 @@ class Pending:
 
 def finish(pending: Pending, area: int) -> Picture:
     """Load the pixels, keeping at least `area` of them, and apply the profile and the orientation."""
-    width, height = pending.width, pending.height
+    width, height, alternatives = pending.width, pending.height, pending.alternatives
+    factor = reduction(width, height, area)
+    if pending.orientation in (5, 6, 7, 8):
+        width, height = height, width
     if pending.level:
-        pending = pending.level(reduction(width, height, area))
+        pending = pending.level(factor)
+        factor = reduction(pending.width, pending.height, area)
     pending.check()
-    factor = reduction(pending.width, pending.height, area)
     with room_for(pending.width * pending.height * pending.weight):
         image, done = pending.load(factor)
         image = _reduce(image, max(1, factor // done))
@@ -66,9 +77,17 @@ def finish(pending: Pending, area: int) -> Picture:
     image = to_srgb(image, profile)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
-        if orientation >= 5:
-            width, height = height, width
-    return Picture(pixels_of(image), width, height)
+    picture = Picture(pixels_of(image), width, height)
+    if alternatives and _is_blank(picture):
+        with suppress(ImageError):  # a later page that cannot be read does not spoil the first
+            others = (finish(other, area) for other in itertools.islice(alternatives(), _MOST_ALTERNATIVES))
+            return next(itertools.filterfalse(_is_blank, others), picture)
+    return picture
+
+
+def _is_blank(picture: Picture) -> bool:
+    pixels = picture.reduced(_BLANK_AREA).pixels
+    return all(int(pixels[..., band].max()) - int(pixels[..., band].min()) <= _BLANK_RANGE for band in range(3))
 
 
 def _reduce(image: Image.Image, factor: int) -> Image.Image:

@@ -1,43 +1,242 @@
-"""TIFF files."""
+"""TIFF files: photographs, documents, scenes of many bands, microscope stacks and slides.
 
+`tiff_layout` finds the planes that make the picture, `tiff_samples` decodes them and `tiff_colours` shows them.
+Pillow reads the ordinary pages, since it is faster on them and has some old codecs that tifffile lacks.
+"""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
 from PIL import Image
 
+from pixkin.arrays import Array
 from pixkin.errors import ImageError
+from pixkin.images import tiff_colours as colours
 from pixkin.images.depth import to_eight_bits
+from pixkin.images.limits import MAX_PIXELS, check_size, room_for
 from pixkin.images.pending import Bands, Pending
-from pixkin.images.pillow_formats import read_with_pillow
+from pixkin.images.pillow_formats import from_image, open_with_pillow
 from pixkin.images.raw import read_raw
+from pixkin.images.tiff_layout import Layout, Stack, is_camera_raw, layout_of, open_tiff
+from pixkin.images.tiff_samples import PALETTE, RGB, Page, Plane, name_of, piece_rows, unsupported_feature
+
+# None, CCITT, LZW, JPEG, Deflate, PackBits and ThunderScan. The others depend on how its libtiff was built.
+_PILLOW_CODECS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946)
+_ORIENTATION = 274  # tag
+_MOST_PROJECTED = 4 * MAX_PIXELS  # bounds the time; a deeper stack is sampled at even steps
+_PAPER = 170  # of 255: most of a scanned page is lighter than this, and most of a fluorescent plane far darker
 
 
 def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
-    """Read a TIFF file's header."""
-    import tifffile
+    """Read a TIFF file's header.
 
-    stream.seek(0)
-    pages = tifffile.TiffFile(stream, name="image.tif").pages
-    page = pages.first
-    if page.is_dng or page.photometric == tifffile.PHOTOMETRIC.CFA or (page.is_reduced and page.subifds):
+    A pyramid offers its levels. Channels are shown as a composite, depth as a maximum projection, a time series
+    by its middle and a document by its first page. `bands` choose samples or channels instead.
+    """
+    file = open_tiff(stream)
+    if is_camera_raw(file):
         return read_raw(stream)
-    if any(start + count > page.parent.filehandle.size for start, count in zip(
-        page.dataoffsets, page.databytecounts, strict=False
-    )):  # fmt: skip
-        raise ImageError("the file is truncated")
-    alpha = page.extrasamples[:1] in ((1,), (2,))
-    colours = 3 if page.photometric == tifffile.PHOTOMETRIC.RGB else 1
-    unusual = page.bitspersample != 8 or page.sampleformat != 1 or page.samplesperpixel > colours + alpha
-    if page.photometric > tifffile.PHOTOMETRIC.RGB or page.bitspersample in (1, 2, 4) or not unusual:
-        return read_with_pillow(stream, "TIFF")
+    layout = layout_of(file)
+    base = layout.levels[0]
+    # The start of a recording is often dark, out of focus or the same for every experiment.
+    times = [*range(len(base.grid) // 2, len(base.grid)), *range(len(base.grid) // 2)]
+
+    def at(time: int) -> Pending:
+        def level(factor: int) -> Pending:
+            width, height = base.key.imagewidth // factor, base.key.imagelength // factor
+            # Writers round the sides of a level either way.
+            enough = (s for s in layout.levels if s.key.imagewidth + 1 >= width and s.key.imagelength + 1 >= height)
+            return _pending(stream, layout, min(enough, key=lambda stack: stack.key.imagewidth), time, bands)
+
+        whole = _pending(stream, layout, base, time, bands)
+        return replace(whole, level=level) if len(layout.levels) > 1 else whole
+
+    def alternatives() -> Iterator[Pending]:
+        yield from map(at, times[1 :: max(1, len(times) // 8)])
+        for page in layout.later_pages:
+            alone = [Stack.of(page)]
+            yield _pending(stream, Layout(alone, alone, 1), alone[0], 0, bands)
+
+    shown = at(times[0])
+    return replace(shown, alternatives=alternatives) if len(times) > 1 or layout.later_pages else shown
+
+
+def all_samples(stream: IO[bytes]) -> Iterator[Array]:
+    """Every sample of the file's real images, at full size and in their own depth.
+
+    Previews, masks, smaller levels and photos of a slide's label are left out. Planes come by page, or by time,
+    channel and depth. Each comes from the top down, in pieces of (rows, columns, bands) of a few million samples,
+    which do not depend on strips, tiles, planar layout, byte order or compression. A palette gives its colours,
+    and the orientation is not applied. Raises ImageError for what is unsupported or truncated, and the codec's
+    own error for damage.
+    """
+    file = open_tiff(stream)
+    if is_camera_raw(file):
+        raise ImageError("the sensor data of a camera RAW file cannot be listed")
+    for stack in layout_of(file).images:
+        key = stack.key
+        palette = colours.palette_of(key) if key.photometric == PALETTE and stack.channels == 1 else None
+        feature = unsupported_feature(key)
+        for plane in stack.planes(stack.grid):
+            with _naming_the_codec(key):
+                for piece in _pieces_by_pillow(stream, plane, feature) if feature else plane.pieces():
+                    if palette is not None:
+                        piece = np.dstack([palette.take(piece[..., 0], axis=0, mode="clip"), piece[..., 1:]])
+                    yield piece
+
+
+def _pieces_by_pillow(stream: IO[bytes], plane: Plane, feature: str) -> Iterator[Array]:
+    plane.check()
+    page = plane.page.keyframe
+    image = _open_page(stream, page) if plane.page is page else None
+    if image is None:
+        raise _unsupported(feature)
+    check_size(*image.size)
+    with room_for(image.width * image.height):
+        image.load()
+    step = piece_rows(page)
+    for top in range(0, image.height, step):
+        yield np.atleast_3d(np.asarray(image.crop((0, top, image.width, min(top + step, image.height)))))
+
+
+def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: Bands) -> Pending:
+    """One level at one time."""
+    key, base = stack.key, layout.levels[0].key
+    if not key.imagewidth or not key.imagelength:
+        check_size(key.imagewidth, key.imagelength)
+    Plane(key).check()
+    chosen = _chosen(bands, stack.bands)
+    if key.photometric not in colours.COLOUR_SAMPLES:
+        raise _unsupported(f"the colour model {name_of(key.photometric)}")
+    feature = unsupported_feature(key)
+    alone = key is base and stack.grid.size == 1
+    if (feature or (alone and not chosen and _is_ordinary(key))) and (image := _open_page(stream, key)):
+        return _by_pillow(image, key, chosen)
+    if feature:
+        raise _unsupported(feature)
+    if key.photometric > RGB and key.dtype.kind == "f" and not chosen:
+        raise _unsupported(f"floating-point samples in the colour model {name_of(key.photometric)}")
+
+    step = -(-stack.grid[time].size * key.imagewidth * key.imagelength // _MOST_PROJECTED)
+    numbers = stack.grid[time, :, ::step]
+    selection = colours.select(key, chosen if stack.channels == 1 else None)
+
+    def channel(number: int) -> Image.Image:
+        samples = _projection(key, (plane.read([0]) for plane in stack.planes(numbers[number])))
+        return to_eight_bits(colours.without_no_data(samples, base))
 
     def load(factor: int) -> tuple[Image.Image, int]:
-        samples = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, interleaved bands
-        samples = samples[0] if len(samples) == 1 else np.moveaxis(samples[..., 0], 0, -1)
-        image = to_eight_bits(samples[..., : colours + 1] if alpha else samples, alpha=alpha)
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and image.mode == "L":
-            image = image.point(lambda level: 255 - level)
-        return image, 1
+        with _naming_the_codec(key):
+            if stack.channels == 1:
+                planes = (_read(plane, selection.samples) for plane in stack.planes(numbers))
+                samples = _projection(key, planes, layout.may_be_paper)
+                # Levels often lack the base's palette and no-data value.
+                return colours.to_image(samples, base, selection), 1
+            if chosen:
+                return Image.merge("RGB" if len(chosen) == 3 else "L", [channel(each) for each in chosen]), 1
+            tables = colours.channel_tables(key.parent, stack.channels, layout.ome_index)
+            return colours.composite(map(channel, range(stack.channels)), tables), 1
 
-    weight = 1 + page.samplesperpixel * page.dtype.itemsize // 4
-    return Pending(page.imagewidth, page.imagelength, load, page.tags.valueof(274, 1), page.iccprofile, weight)
+    # Bytes for each pixel: the samples, twice in a projection, a decoded strip or row of tiles, and a composite's sum.
+    strip = min(1, (key.tilelength or key.rowsperstrip) / key.imagelength) * (not key.is_final)
+    held = (len(selection.samples) * min(2, numbers.size) + 2 * strip * key.samplesperpixel) * key.dtype.itemsize
+    weight = 1 + int(held + 20 * (stack.channels > 1)) // 4
+    profile = None if chosen or stack.channels > 1 else base.iccprofile
+    return Pending(key.imagewidth, key.imagelength, load, base.tags.valueof(_ORIENTATION, 1), profile, weight)
+
+
+def _chosen(bands: Bands, count: int) -> list[int] | None:
+    """The user's bands, counted from 0, if they apply to a file with this many."""
+    if not bands or count == 1:
+        return None
+    lacking = [band for band in bands if not 1 <= band <= count]
+    if lacking and count > 3:
+        raise ImageError(f"it has {count} bands, so there is no band {lacking[0]}")
+    return None if lacking else [band - 1 for band in bands]
+
+
+def _read(plane: Plane, samples: Sequence[int]) -> Array:
+    if not colours.holds_ycbcr(plane):
+        return plane.read(samples)
+    every = plane.read(range(plane.page.keyframe.samplesperpixel))
+    colours.ycbcr_to_rgb(every)
+    return every[..., list(samples)]
+
+
+def _projection(key: Page, planes: Iterable[Array], may_be_paper: bool = False) -> Array:
+    """The maximum of the planes. A flat one is passed over, since a white one would hide the rest."""
+    result, flat = None, True
+    for plane in planes:
+        if result is None:
+            result = plane
+            continue
+        if flat := flat and _is_flat(result):
+            result = result if _is_flat(plane) else plane
+            continue
+        if may_be_paper and np.median(result[::4, ::4]) > _PAPER:
+            break  # a document, whose pages would project to white
+        may_be_paper = False
+        if not _is_flat(plane):
+            np.fmax(result, plane, out=result)
+    return np.zeros((key.imagelength, key.imagewidth, 1), key.dtype) if result is None else result
+
+
+def _is_flat(plane: Array) -> bool:
+    return bool((plane[0] == plane[0, 0]).all() and (plane == plane[0]).all())
+
+
+def _is_ordinary(page: Page) -> bool:
+    """Whether Pillow gives this page's pixels in full."""
+    if colours.PREMULTIPLIED in page.extrasamples or 0 in page.databytecounts or page.imagedepth > 1:
+        return False
+    if page.photometric > RGB or page.bitspersample in (1, 2, 4):
+        return bool(page.photometric != PALETTE or page.bitspersample <= 8)
+    samples = colours.COLOUR_SAMPLES[page.photometric] + (page.extrasamples[:1] == (colours.STRAIGHT,))
+    return bool(page.bitspersample == 8 and page.sampleformat == 1 and page.samplesperpixel <= samples)
+
+
+def _open_page(stream: IO[bytes], page: Page) -> Image.Image | None:
+    """This page in Pillow, or None if Pillow cannot read it."""
+    if page.compression not in _PILLOW_CODECS or page.is_subifd:
+        return None
+    if page.parent.is_bigtiff and page.parent.byteorder == ">":
+        return None
+    try:
+        image = open_with_pillow(stream, "TIFF")
+        image.seek(page.index)
+    except (SyntaxError, ValueError, KeyError, EOFError, struct.error):  # how it says that it has no such mode
+        return None
+    return image
+
+
+def _by_pillow(image: Image.Image, page: Page, chosen: Sequence[int] | None) -> Pending:
+    plain = from_image(image, own=True)
+
+    def load(factor: int) -> tuple[Image.Image, int]:
+        loaded, done = plain.load(factor)
+        if chosen:
+            return Image.merge("RGB" if len(chosen) == 3 else "L", [loaded.getchannel(each) for each in chosen]), done
+        if loaded.mode in ("LA", "RGBA"):
+            rows = loaded.resize((loaded.width, min(loaded.height, colours.PROBED_ROWS)), Image.Resampling.NEAREST)
+            if colours.is_measured_band(np.asarray(rows), page):
+                return loaded.convert(loaded.mode[:-1]), done
+        return loaded, done
+
+    return replace(plain, load=load) if chosen or page.extrasamples else plain
+
+
+def _unsupported(feature: str) -> ImageError:
+    return ImageError(f"TIFF with {feature} is not supported")
+
+
+@contextmanager
+def _naming_the_codec(page: Page) -> Iterator[None]:
+    """Some codecs turn out to be absent, or to lack a feature, only when they are called."""
+    try:
+        yield
+    except (ImportError, NotImplementedError) as error:
+        raise _unsupported(f"this kind of {name_of(page.compression)} compression ({error})") from error

@@ -1,0 +1,222 @@
+"""From a TIFF file's samples to an 8-bit image: colour models, bands, alpha, no-data and composites of channels."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from pixkin.arrays import Array, Pixels
+from pixkin.images.depth import to_eight_bits
+from pixkin.images.tiff_samples import (
+    CIELAB,
+    CMYK,
+    ICCLAB,
+    JPEG_CODECS,
+    MIN_IS_BLACK,
+    MIN_IS_WHITE,
+    PALETTE,
+    RGB,
+    YCBCR,
+    Page,
+    Plane,
+    piece_rows,
+)
+
+COLOUR_SAMPLES = {MIN_IS_WHITE: 1, MIN_IS_BLACK: 1, RGB: 3, PALETTE: 1, CMYK: 4, YCBCR: 3, CIELAB: 3, ICCLAB: 3}
+"""The colour models that can be shown, and how many samples each takes."""
+
+PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of extra sample that are alpha
+PROBED_ROWS = 64  # tell alpha from a band
+_DITHER = 0.015  # of full opacity: under four levels of 255
+_GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113  # tags
+_APERIO_YCBCR, _APERIO_RGB, _WEBP = 33003, 33005, 50001  # codecs
+# Red, green, blue, grey, cyan, magenta and yellow.
+_FIJI_ORDER = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0))
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The samples to read, counted from 0: those that give the colour, and the one that is tagged as alpha.
+
+    `chosen` says that the colours are the user's bands, and not those of the file's colour model.
+    """
+
+    colours: tuple[int, ...]
+    alpha: int | None
+    chosen: bool
+
+    @property
+    def samples(self) -> tuple[int, ...]:
+        """The colours, then alpha."""
+        return self.colours if self.alpha is None else (*self.colours, self.alpha)
+
+
+def select(page: Page, chosen: Sequence[int] | None) -> Selection:
+    """The samples that make the picture, given the bands that the user has `chosen`, counted from 0."""
+    count, extras = page.samplesperpixel, page.extrasamples
+    tagged = (count - len(extras) + at for at, kind in enumerate(extras) if kind in (PREMULTIPLIED, STRAIGHT))
+    alpha = next((sample for sample in tagged if sample > 0), None)
+    if chosen:
+        return Selection(tuple(chosen), None if alpha in chosen else alpha, chosen=True)
+    colours = tuple(range(COLOUR_SAMPLES[page.photometric]))
+    if page.photometric in (MIN_IS_WHITE, MIN_IS_BLACK, RGB):
+        colours = _named_colours(page) or tuple(range(min(3, alpha or count)))
+    return Selection(colours, alpha, chosen=False)
+
+
+def _named_colours(page: Page) -> tuple[int, ...]:
+    """The bands that GDAL calls red, green and blue, if it names all three."""
+    items = re.findall(r'sample="(\d+)" role="colorinterp">(\w+)<', str(page.tags.valueof(_GDAL_METADATA, "")))
+    named = {name: int(sample) for sample, name in items if int(sample) < page.samplesperpixel}
+    names = ("Red", "Green", "Blue")
+    return tuple(named[name] for name in names) if named.keys() >= set(names) else ()
+
+
+def holds_ycbcr(plane: Plane) -> bool:
+    """Whether tifffile gives this plane's samples as YCbCr. Some codecs turn them to RGB themselves."""
+    key = plane.page.keyframe
+    if key.samplesperpixel < 3 or not (key.photometric == YCBCR or key.compression == _APERIO_YCBCR):
+        return False
+    if key.compression in JPEG_CODECS:
+        return bool(key.planarconfig != 1 or key.extrasamples)
+    head = next(filter(None, map(plane.segment, range(len(plane.page.dataoffsets)))), b"")
+    if head.startswith(b"\xff\x4f\xff\x51"):
+        # A bare JPEG 2000 codestream names no colour space. imagecodecs takes it for YCbCr only if its second
+        # component is subsampled, which byte 46 tells.
+        return bool(key.compression != _APERIO_RGB and head[46] == 1)
+    return key.compression != _WEBP and head[4:8] != b"jP  "
+
+
+def ycbcr_to_rgb(samples: Array) -> None:
+    """Convert the first three bands in place, with the coefficients of JPEG."""
+    matrix = np.array([[1, 1, 1], [0, -0.344136, 1.772], [1.402, -0.714136, 0]], np.float32)
+    top = np.iinfo(samples.dtype).max
+    centre = np.array([0, top // 2 + 1, top // 2 + 1], np.float32)
+    for row in samples[..., :3]:
+        row[:] = np.rint((row - centre) @ matrix).clip(0, top)
+
+
+def palette_of(page: Page) -> Array:
+    """The colours of a palette, (entries, 3), in 8 bits unless they need 16."""
+    colours = np.asarray(page.colormap).T
+    if colours.max() < 256:  # some writers forget to scale
+        return colours.astype(np.uint8)
+    high = colours >> 8
+    return high.astype(np.uint8) if (colours == high * 257).all() or (colours == high * 256).all() else colours
+
+
+def to_image(samples: Array, page: Page, selection: Selection) -> Image.Image:
+    """The image of the `selection`'s samples, which it may change."""
+    count = len(selection.colours)
+    if page.bitspersample in (1, 2, 4) and page.photometric != PALETTE:
+        samples = samples.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
+    alpha = selection.alpha is not None and _settle_alpha(samples, page, selection.alpha)
+    if selection.chosen or page.photometric in (MIN_IS_WHITE, MIN_IS_BLACK, RGB, YCBCR):
+        image = to_eight_bits(without_no_data(samples[..., : count + alpha], page, count), alpha=alpha)
+        if page.photometric == MIN_IS_WHITE and count == 1:
+            levels = [*range(255, -1, -1), *range(256)]  # the second half is for alpha
+            image = image.point(levels[: 256 * (1 + alpha)])
+        return image
+    if page.photometric == PALETTE:
+        palette = _high_bytes(palette_of(page))
+        image = Image.fromarray(palette.take(samples[..., 0], axis=0, mode="clip"))
+        if alpha:
+            image.putalpha(Image.fromarray(_high_bytes(samples[..., 1])))
+        return image
+    stored = _high_bytes(samples[..., :count])
+    if page.photometric == ICCLAB:  # Pillow takes a and b as signed
+        stored = stored ^ np.array([0, 128, 128], np.uint8)
+    return Image.frombytes("CMYK" if page.photometric == CMYK else "LAB", stored.shape[1::-1], stored.tobytes())
+
+
+def _high_bytes(samples: Array) -> Pixels:
+    return (samples >> 8 * (samples.itemsize - 1)).astype(np.uint8)
+
+
+def without_no_data(samples: Array, page: Page, colours: int = 1) -> Array:
+    """The samples, with GDAL's no-data value masked in the first bands. Eight bits are never stretched to fit it."""
+    with suppress(ValueError), np.errstate(over="ignore"):
+        value = float(str(page.tags.valueof(_GDAL_NO_DATA, "")).replace(",", "."))
+        if samples.dtype != np.uint8:
+            missing = samples == (samples.dtype.type(value) if samples.dtype.kind == "f" else value)
+            missing[..., colours:] = False
+            if missing.any():
+                return np.ma.MaskedArray(samples, missing)
+    return samples
+
+
+def _settle_alpha(samples: Array, page: Page, position: int) -> bool:
+    """Whether the last band is really opacity. If the colours were multiplied by it, that is undone in place."""
+    probe = samples[:: max(1, len(samples) // PROBED_ROWS)]
+    premultiplied = page.extrasamples[position - page.samplesperpixel] == PREMULTIPLIED
+    # Premultiplied colour cannot exceed its alpha, as a band's neighbours do.
+    if not (premultiplied and (probe[..., :-1] <= probe[..., -1:]).all()) and is_measured_band(probe, page):
+        return False
+    if premultiplied and page.photometric != PALETTE:
+        whole = samples.dtype.kind != "f"
+        opaque = min(np.iinfo(samples.dtype).max, 2 ** max(8, page.bitspersample) - 1) if whole else 1
+        step = piece_rows(page)
+        for top in range(0, len(samples), step):
+            colour, opacity = samples[top : top + step, :, :-1], samples[top : top + step, :, -1:]
+            straight = colour * np.float64(opaque) / np.where(opacity > 0, opacity, opaque)
+            colour[:] = straight.clip(None, opaque) if whole else straight
+    return True
+
+
+def is_measured_band(rows: Array, page: Page) -> bool:
+    """Whether the last band of these rows is a picture of the scene, such as near infrared, and not opacity.
+
+    GDAL tags the fourth band of any 8-bit file as alpha. Real alpha is largely clear or opaque, or else smooth.
+    A measured band is neither, and has the scene's texture.
+    """
+    last = rows[..., -1]
+    inside = rows.any(axis=2) if page.is_geotiff else np.ones(last.shape, bool)  # a scene has a collar of zeros
+    highest = float(np.fmax.reduce(last, axis=None))
+    top = next((level for level in (1, 255, 65535) if highest <= level), highest)
+    # The rest allows for clouds that saturate and for water that is black.
+    if last.shape[1] < 8 or np.count_nonzero((last > 0) & (last < top)) <= 0.7 * np.count_nonzero(inside):
+        return False
+    steps = np.nan_to_num(np.diff(rows.astype(np.float64) / top, axis=1), posinf=0, neginf=0)
+    own = steps[..., -1]
+    # Texture turns from rising to falling again and again along a row, which a gradient or a glow does not.
+    small, large = (np.count_nonzero(np.diff(own[np.abs(own) > least] > 0)) for least in (0, _DITHER))
+    enough = len(rows) * max(6, last.shape[1] / 50)
+    if small <= enough or large > enough:
+        return bool(large > enough)
+    # Small turns are a calm scene if they follow those of a colour, and otherwise a gradient's dither. Second
+    # differences leave out a shared slope.
+    bends = np.diff(steps, axis=1).reshape(-1, rows.shape[2])
+    products = bends.T @ bends
+    return bool((products[-1, :-1] ** 2 > 0.25 * products[-1, -1] * products.diagonal()[:-1]).any())
+
+
+def channel_tables(file: Any, count: int, ome_index: int) -> Array:
+    """The colour of each level of each channel, (channels, 256, 3): as the file states it, or in Fiji's order."""
+    ramp = np.arange(256)[:, None]
+    stated = []
+    if file.is_ome:
+        images = re.split(r"<(?:\w+:)?Pixels\b", file.ome_metadata)[1:]
+        found = re.findall(r"""<(?:\w+:)?Channel\b[^>]*?\sColor=["'](-?\d+)""", "".join(images[ome_index:][:1]))
+        stated = [ramp * np.array(list((int(rgba) % 2**32).to_bytes(4)[:3])) // 255 for rgba in found]
+    elif file.is_imagej:
+        tables = np.asarray(file.imagej_metadata.get("LUTs", ()), int).reshape(-1, 3, 256).transpose(0, 2, 1)
+        stated = list(np.abs(tables - tables[:, :1]))  # an inverted table would whiten the other channels
+    # Channels that all have one colour, as is the default in OME, could not be told apart.
+    if len(stated) != count or all(np.array_equal(table, stated[0]) for table in stated):
+        stated = [ramp * np.array(_FIJI_ORDER[channel % len(_FIJI_ORDER)]) for channel in range(count)]
+    return np.array(stated, np.uint8)
+
+
+def composite(channels: Iterable[Image.Image], tables: Array) -> Image.Image:
+    """The sum of grey channels, each through its table. Past Fiji's seven, the sum is dimmed so as not to be white."""
+    total = None
+    for channel, table in zip(channels, tables, strict=True):
+        coloured = table.take(np.asarray(channel), axis=0)
+        total = coloured.astype(np.uint32) if total is None else np.add(total, coloured, out=total)
+    assert total is not None
+    total //= -(-len(tables) // len(_FIJI_ORDER))
+    return Image.fromarray(np.minimum(total, 255, out=total).astype(np.uint8))

@@ -1,0 +1,148 @@
+"""The samples of one plane of a TIFF file, a few rows at a time, whatever its strips, tiles and codec."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pixkin.arrays import Array
+from pixkin.errors import ImageError
+from pixkin.images.limits import check_size
+
+Page: TypeAlias = Any
+"""A directory as tifffile gives it. A TiffFrame has only its offsets, and its `keyframe` has the other tags."""
+
+MIN_IS_WHITE, MIN_IS_BLACK, RGB, PALETTE, CMYK, YCBCR, CIELAB, ICCLAB = 0, 1, 2, 3, 5, 6, 8, 9  # photometric values
+OLD_JPEG = 6
+JPEG_CODECS = (OLD_JPEG, 7, 33007, 34892)
+_OLD_JPEG_HEADERS = (513, 519)  # tags that hold what the strips then lack
+_SEPARATE = 2  # the planar configuration in which each sample has strips of its own
+_PIECE_SAMPLES = 4_000_000  # a few megabytes, which makes the cost of each call negligible
+
+
+@dataclass(frozen=True, slots=True)
+class Plane:
+    """One stored image. Large ImageJ stacks have one directory, and each plane lies `shift` bytes past its data."""
+
+    page: Page
+    shift: int = 0
+
+    def check(self) -> None:
+        """Raise ImageError if the file ends before the plane does."""
+        spans = zip(self.page.dataoffsets, self.page.databytecounts, strict=False)
+        if max(map(sum, spans), default=0) + self.shift > self.page.parent.filehandle.size:
+            raise ImageError("the file is truncated")
+
+    def segment(self, index: int) -> bytes | None:
+        """The stored bytes of a strip or tile, or None if a sparse file leaves it out."""
+        start, count = self.page.dataoffsets[index], self.page.databytecounts[index]
+        return self._bytes(start, count) if start and count else None
+
+    def read(self, bands: Sequence[int]) -> Array:
+        """These bands, counted from 0, as (rows, columns, bands). A volume gives its maximum along depth."""
+        key = self.page.keyframe
+        samples = np.empty((key.imagelength, key.imagewidth, len(bands)), key.dtype)
+        for depth in range(key.imagedepth):
+            top = 0
+            for rows in self._rows(bands, depth):
+                target = samples[top : top + len(rows)]
+                target[:] = np.fmax(target, rows) if depth else rows
+                top += len(rows)
+        return samples
+
+    def pieces(self) -> Iterator[Array]:
+        """Every sample from the top down, as (rows, columns, bands), cut where the plane's shape alone decides."""
+        key = self.page.keyframe
+        height = piece_rows(key)
+        for depth in range(key.imagedepth):
+            held: list[Array] = []
+            room = height
+            for rows in self._rows(range(key.samplesperpixel), depth):
+                while len(rows) >= room:
+                    yield np.concatenate([*held, rows[:room]])
+                    held, rows, room = [], rows[room:], height
+                held.append(rows)
+                room -= len(rows)
+            if room < height:
+                yield np.concatenate(held)
+
+    def _bytes(self, start: int, count: int) -> bytes:
+        file = self.page.parent.filehandle
+        file.seek(start + self.shift)
+        return bytes(file.read(count))
+
+    def _rows(self, bands: Sequence[int], depth: int) -> Iterator[Array]:
+        self.check()
+        key, page = self.page.keyframe, self.page
+        # A frame is only assumed to be stored like its keyframe.
+        unbroken = page is key or page.dataoffsets[-1] + page.databytecounts[-1] - page.dataoffsets[0] == key.nbytes
+        rows_of = self._uncompressed if key.is_final and unbroken else self._decoded
+        if key.planarconfig == _SEPARATE and key.samplesperpixel > 1:
+            for parts in zip(*(rows_of(band, depth) for band in bands), strict=True):
+                yield np.concatenate(parts, axis=2)
+        else:
+            every = list(bands) == list(range(key.samplesperpixel))
+            for rows in rows_of(0, depth):
+                yield rows if every else rows[..., list(bands)]
+
+    def _uncompressed(self, band: int, depth: int) -> Iterator[Array]:
+        """Ignores the strips, since one may hold the whole plane."""
+        key = self.page.keyframe
+        _, depths, height, width, interleaved = key.shaped
+        stored = key.dtype.newbyteorder(key.parent.byteorder)
+        row_bytes, step = width * interleaved * stored.itemsize, piece_rows(key)
+        start = self.page.dataoffsets[0] + (band * depths + depth) * height * row_bytes
+        for top in range(0, height, step):
+            count = min(step, height - top)
+            data = self._bytes(start + top * row_bytes, count * row_bytes)
+            yield np.frombuffer(data, stored).reshape(count, width, interleaved).astype(key.dtype, copy=False)
+
+    def _decoded(self, band: int, depth: int) -> Iterator[Array]:
+        """A strip or a row of tiles at a time."""
+        key = self.page.keyframe
+        _, depths, height, width, interleaved = key.shaped
+        thick, tall, wide = (key.tiledepth, key.tilelength, key.tilewidth) if key.is_tiled else (1, 0, width)
+        tall = tall or key.rowsperstrip
+        check_size(width, min(tall, height))
+        tables = {"jpegtables": self.page.jpegtables, "jpegheader": key.jpegheader}
+        tops, lefts = range(0, height, tall), range(0, width, wide)
+        index = (band * -(-depths // thick) + depth // thick) * len(tops) * len(lefts)
+        for top in tops:
+            rows = np.empty((min(tall, height - top), width, interleaved), key.dtype)
+            for left in lefts:
+                tile = key.decode(self.segment(index), index, **tables)[0]
+                part = key.nodata if tile is None else tile[depth % thick, : len(rows), : width - left]
+                rows[:, left : left + wide] = part
+                index += 1
+            yield rows
+
+
+def piece_rows(page: Page) -> int:
+    """How many rows make a piece of bounded size."""
+    return max(1, _PIECE_SAMPLES // int(page.imagewidth * page.samplesperpixel))
+
+
+def unsupported_feature(page: Page) -> str | None:
+    """What keeps tifffile from decoding this directory, if anything does."""
+    import tifffile
+
+    if page.dtype is None:
+        return f"{page.bitspersample}-bit samples of format {int(page.sampleformat)}"
+    formats = page.tags.valueof(339)
+    if isinstance(formats, tuple) and len(set(formats)) > 1:
+        return "samples of mixed formats"
+    if page.compression == OLD_JPEG and any(tag in page.tags for tag in _OLD_JPEG_HEADERS):
+        return "old-style JPEG compression"
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        return f"{name_of(page.compression)} compression"
+    if page.predictor not in tifffile.TIFF.UNPREDICTORS and page.compression not in tifffile.TIFF.IMAGE_COMPRESSIONS:
+        return f"predictor {name_of(page.predictor)}"
+    if page.is_subsampled and (page.compression not in JPEG_CODECS or page.planarconfig == _SEPARATE):
+        return f"subsampled colour under {name_of(page.compression)} compression"
+    return None
+
+
+def name_of(value: int) -> str:
+    """The name of a tag's value, or its number if tifffile knows none."""
+    return str(getattr(value, "name", f"number {value}"))
