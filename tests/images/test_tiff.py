@@ -1,6 +1,7 @@
 """TIFF files: codecs, colour models, pyramids, stacks, bands, and every sample for the proof of copies."""
 
 import io
+import re
 import struct
 import tracemalloc
 
@@ -273,6 +274,21 @@ def test_a_stack_with_one_directory_is_read_whole():
     assert counts(data) == (12, 1)
     with pytest.raises(ImageError, match="truncated"):
         shown(data[: len(data) // 2])
+
+
+@pytest.mark.parametrize(("kind", "claim"), [("ome", 'SizeZ="{}"'), ("imagej", "slices={}")])
+def test_an_impossible_count_of_planes_is_ignored(kind, claim):
+    data = stack(GREYS // 2, "ZYX", kind)
+    description = tifffile.tiffcomment(io.BytesIO(data)).replace(claim.format(12), claim.format(10**12))
+    assert distance(shown(retagged(data, ImageDescription=description)), GREYS.max(axis=0) // 2) == 0
+
+
+def test_an_ome_file_may_be_renamed():
+    data = stack(GREYS[:3], "CYX", "ome")
+    link = '<UUID FileName="old.ome.tif">urn:uuid:1</UUID></TiffData>'
+    description = re.sub("(<TiffData[^>]*)/>", rf"\1>{link}", tifffile.tiffcomment(io.BytesIO(data)))
+    assert link in description
+    assert distance(shown(retagged(data, ImageDescription=description)), np.dstack(GREYS[:3])) == 0
 
 
 def test_a_time_series_is_shown_by_its_middle_unless_that_is_blank():

@@ -107,7 +107,7 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
     """One level at one time."""
     key, base = stack.key, layout.levels[0].key
     if not key.imagewidth or not key.imagelength:
-        check_size(key.imagewidth, key.imagelength)
+        raise ImageError("the picture has no pixels")
     Plane(key).check()
     chosen = _chosen(bands, stack.bands)
     if key.photometric not in colours.COLOUR_SAMPLES:

@@ -24,7 +24,7 @@ _SLIDES = ("svs", "ndpi", "scn", "bif", "philips")  # their levels need not be f
 _SIDE_PHOTO = re.compile(
     r"^(label|macro)( \d+x\d+|[ _]image|\s*$| -offset)|<ImageType>(Label|Overview|Thumbnail)<", re.I | re.M
 )
-_SIDE_SERIES = re.compile(r"(label|macro|overview|thumbnail)( image)?", re.I)
+_SIDE_SERIES = re.compile(r"(label|macro|thumbnail)( image)?", re.I)
 _LONGEST_THUMBNAIL = 320  # EXIF's is 160 pixels wide, and a real page is seldom under twice that
 
 
@@ -128,6 +128,8 @@ def layout_of(file: Any) -> Layout:
 def _from_series(file: Any) -> Layout | None:
     """None if the axes do not fit the file, as when it is one of a set."""
     first = file.pages.first
+    if _planes_claimed(first.description) > file.filehandle.size:
+        return None  # tifffile would fill the memory with a list of the missing ones
     if file.is_imagej and first.is_final and not file.is_ome:
         last = int(file.imagej_metadata.get("images", 1)) - 1
         Plane(first, last * first.nbytes).check()  # or tifffile would pass the first plane off as the whole
@@ -141,6 +143,12 @@ def _from_series(file: Any) -> Layout | None:
     levels = [images[shown], *(level for level in smaller if level.grid.shape == images[shown].grid.shape)]
     frames = sum(stack.grid.size // stack.channels * stack.key.imagedepth for stack in images)
     return Layout(levels, images, frames, ome_index=every.index(real[shown]))
+
+
+def _planes_claimed(description: str) -> int:
+    """The planes of the largest image that OME or ImageJ metadata describe."""
+    sizes = r"(?:Size[CZT]=.|channels=|slices=|frames=)(\d+)"
+    return max(math.prod(map(int, re.findall(sizes, image))) for image in description.split("Pixels"))
 
 
 def _stack(series: Any) -> Stack:

@@ -105,6 +105,7 @@ class Plane:
         thick, tall, wide = (key.tiledepth, key.tilelength, key.tilewidth) if key.is_tiled else (1, 0, width)
         tall = tall or key.rowsperstrip
         check_size(width, min(tall, height))
+        check_size(wide, tall * thick)
         tables = {"jpegtables": self.page.jpegtables, "jpegheader": key.jpegheader}
         tops, lefts = range(0, height, tall), range(0, width, wide)
         index = (band * -(-depths // thick) + depth // thick) * len(tops) * len(lefts)
