@@ -2,6 +2,8 @@
 
 Numba checks no bounds and the bytes are untrusted. Reads stay inside because the unstuffed copy ends in more
 padding than one coding unit can consume, and the position is checked after every unit.
+
+libjpeg has its own ways to go on after damage. These kernels copy none of them, and decline such data instead.
 """
 
 import numpy as np
@@ -12,6 +14,7 @@ from pixkin.compiled import inline, kernel
 _PEEK = 12  # bits looked up at once
 _PADDING = 4096  # a unit has at most 6 blocks of 64 symbols of 31 bits
 _END = 128  # an advance that marks the end of a block
+_LARGEST_DC = 2048  # twice what 8-bit samples give. Far past it, libjpeg wraps round where we would clip.
 
 
 @inline
@@ -37,8 +40,12 @@ def _skip_table(codes: Ints, out: Ints) -> None:
 
 
 @kernel
-def _unstuff(stream: Pixels, out: Pixels) -> Scalar:
-    """Copy the data without stuffed zeros and restart markers. Returns their length, or -1 if they never end."""
+def _unstuff(stream: Pixels, out: Pixels, ends: Ints) -> Scalar:
+    """Copy the data without stuffed zeros and markers, and note in `ends` where each restart interval ends.
+
+    Returns their length, or -1 unless that many intervals come in order, and then the end marker.
+    """
+    intervals = 0
     at: Scalar = 0
     length: Scalar = 0
     while at + 1 < len(stream):
@@ -57,10 +64,19 @@ def _unstuff(stream: Pixels, out: Pixels) -> Scalar:
             at, length = at + 1, length + 1
         elif stream[at + 1] == 0:
             at, length = at + 2, length + 1
-        elif stream[at + 1] & 0xF8 == 0xD0:
-            at += 2
         else:
-            return length
+            while at + 2 < len(stream) and stream[at + 1] == 0xFF:  # fill bytes may come before a marker
+                at += 1
+            if stream[at + 1] == 0xD9 and intervals == len(ends):  # some encoders end with a restart marker too
+                return length if length == ends[-1] else -1
+            if intervals == len(ends):
+                return -1
+            ends[intervals] = length
+            if stream[at + 1] == 0xD9:
+                return length if intervals + 1 == len(ends) else -1
+            if stream[at + 1] != 0xD0 + intervals % 8:
+                return -1
+            at, intervals = at + 2, intervals + 1
     return -1
 
 
@@ -80,7 +96,9 @@ def read_block_means(
 ) -> bool:
     """Fill `planes`, (block rows, block columns, 3), with each block's mean. False if the data are unsound."""
     data = np.empty(len(stream) + _PADDING, np.uint8)
-    length = _unstuff(stream, data)
+    all_units = (planes.shape[0] // down) * (planes.shape[1] // across)
+    ends = np.empty(-(-all_units // interval) if interval else 1, np.int64)
+    length = _unstuff(stream, data, ends)
     if length < 0:
         return False
     data[length : length + _PADDING] = 0
@@ -89,11 +107,14 @@ def read_block_means(
         _skip_table(codes[table], skips[table])
     previous = np.zeros(3, np.int64)
     position: Scalar = 0
-    units = 0
+    units = restarts = 0
     for top in range(0, planes.shape[0], down):
         for left in range(0, planes.shape[1], across):
             if interval and units == interval:
-                position, units = (position + 7) & ~7, 0
+                position = (position + 7) & ~7
+                if position != 8 * ends[restarts]:
+                    return False
+                units, restarts = 0, restarts + 1
                 previous[:] = 0
             units += 1
             for block in range(len(blocks)):
@@ -107,9 +128,10 @@ def read_block_means(
                 previous[band] += value if 2 * value >= 1 << size else value + 1 - (1 << size)
                 position += (entry >> 8) + size
                 position = _skip_block(data, position, codes, skips, ac)
-                if position < 0:
+                dc = previous[band] * blocks[block, 3]
+                if position < 0 or abs(dc) > _LARGEST_DC:
                     return False
-                mean = min(max(((previous[band] * blocks[block, 3] + 4) >> 3) + 128, 0), 255)
+                mean = min(max(((dc + 4) >> 3) + 128, 0), 255)
                 if band == 0:
                     planes[top + blocks[block, 4], left + blocks[block, 5], 0] = mean
                 else:
@@ -139,4 +161,4 @@ def _skip_block(data: Pixels, position: Scalar, codes: Ints, skips: Ints, table:
         word = fresh << np.uint64(bits & 63)
         position += bits
         index += passed
-    return position
+    return -1 if 64 < index < _END else position  # a run may not pass the last coefficient
