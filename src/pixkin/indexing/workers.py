@@ -1,10 +1,10 @@
-"""Having files read by an executor whose workers may be other processes, on other machines."""
+"""Having files read by threads, or by an executor whose workers may be other processes, on other machines."""
 
 import ctypes
 import functools
 import os
 import platform
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,11 +15,14 @@ from pixkin.descriptors.naming import get_descriptor, has_own_name
 from pixkin.descriptors.protocol import Descriptor, fingerprint
 from pixkin.errors import InputError, WorkerError
 from pixkin.images.decode import DECODER_VERSION
+from pixkin.indexing.children import CRASHED, KILLED, Children
+from pixkin.indexing.crashes import noting
 from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
 from pixkin.parallel import ordered_map, worker_count
 from pixkin.paths import as_path, stamp_of
+from pixkin.store.database import Database
 
 Task: TypeAlias = tuple[bytes, Known]
 
@@ -112,21 +115,53 @@ def readings(
     descriptors: Sequence[Descriptor],
     known: Mapping[int, Known],
     workforce: Workforce,
+    database: Database,
 ) -> Generator[tuple[Job, Reading | None]]:
     """Each job with its reading, in order. `known` goes by the size of a file."""
-    workers, executor = workforce
 
-    def task(job: Job) -> Task:
+    def task(job: Job, sent: bool) -> Task:
         same_size = known.get(job.stamp.size, {})
-        return job.path, {} if executor and len(same_size) > _MOST_KNOWN_SENT else same_size
+        return job.path, {} if sent and len(same_size) > _MOST_KNOWN_SENT else same_size
 
+    if workforce.executor is None:
+        return _read_here(jobs, task, descriptors, worker_count(workforce.workers), database)
+    return _read_by_executor(jobs, task, descriptors, workforce)
+
+
+def _read_here(
+    jobs: Sequence[Job],
+    task: Callable[[Job, bool], Task],
+    descriptors: Sequence[Descriptor],
+    threads: int,
+    database: Database,
+) -> Generator[tuple[Job, Reading | None]]:
+    """Read on threads, and in child processes what may crash. `crashes` explains when."""
+    with noting(database, threads) as note, closing(Children(descriptors)) as children:
+        checked = {job.path: children(task(job, True)) for job in jobs if note.suspects(job.path)}
+        apart = note.dead_runs > 1 or any(reading is CRASHED for reading in checked.values())
+        reader = children if apart else Reader(descriptors)
+
+        def read(work: Task) -> Reading | None:
+            return checked[work[0]] if work[0] in checked else note.during(work[0], reader, work)
+
+        with closing(ordered_map(read, (task(job, apart) for job in jobs), threads)) as results:
+            for job, reading in zip(jobs, results, strict=True):
+                if reading is KILLED:  # it will be tried again, and must not take that run with it
+                    note.still_suspected.append(job.path)
+                yield job, reading
+
+
+def _read_by_executor(
+    jobs: Sequence[Job], task: Callable[[Job, bool], Task], descriptors: Sequence[Descriptor], workforce: Workforce
+) -> Generator[tuple[Job, Reading | None]]:
+    tasks = (task(job, True) for job in jobs)
     crashed = Reading(problem="it crashed the worker that read it")
     try:
         with closing(
-            ordered_map(Reader(descriptors), map(task, jobs), workers, executor, lambda _: crashed)
+            ordered_map(Reader(descriptors), tasks, workforce.workers, workforce.executor, lambda _: crashed)
         ) as results:
             for job, reading in zip(jobs, results, strict=True):
-                if executor and _seen_otherwise(job, reading):
+                if _seen_otherwise(job, reading):
                     raise WorkerError(
                         f"A worker cannot see {as_path(job.path)} as this machine does. Every worker needs the "
                         "folder, readable and at the same path."
