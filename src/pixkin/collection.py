@@ -67,6 +67,7 @@ from pixkin.store.database import Database
 from pixkin.store.filters import Filter
 from pixkin.store.items import ORDERS
 from pixkin.store.lock import changing
+from pixkin.text import counted
 
 T = TypeVar("T")
 Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
@@ -547,14 +548,8 @@ class Collection:
         24
         """
         label = None if new_label is None else changes.clean_label(new_label)
-
-        def change(catalog: Catalog) -> LabelReport:
-            wanted = selected(self._open(), filters, progress)
-            with catalog.database.transaction():
-                items = catalog.items.page(wanted, "id", reverse=False, offset=0, limit=None)
-                return changes.set_labels(catalog, dict.fromkeys(items.tolist(), label))
-
-        return self._relabel(change, learn, progress)
+        wanted = selected(self._ready(progress), filters, progress)
+        return self._relabel(lambda catalog: changes.label_all(catalog, wanted, label), learn, progress)
 
     def label_folders(self, folder: PathLike, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
         """Label every indexed image below `folder` with the name of its subfolder. See `label`.
@@ -672,7 +667,10 @@ class Collection:
         number = change.id if isinstance(change, Change) else change
         wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1))
         if (dropped := wanted.dropped) is None:
-            return self._relabel(lambda catalog: undoing.undo(catalog, wanted), learn, progress)
+            report = undoing.undo(catalog, wanted)
+            if learn:
+                self._open().catch_up(progress)
+            return report
 
         def undo_and_rescan() -> UndoReport:
             report = undoing.undo(catalog, wanted)
@@ -1026,9 +1024,15 @@ class Collection:
         cache.catch_up(progress)
         return result
 
-    def _relabel(self, change: Callable[[Catalog], T], learn: bool, progress: Progress) -> T:
+    def _relabel(self, change: Callable[[Catalog], LabelReport], learn: bool, progress: Progress) -> LabelReport:
         cache, learn = self._ready(progress), checks.flag("learn", learn)
+        files_before = cache.catalog.settings.file_revision
         report = change(cache.catalog)
+        if cache.catalog.settings.file_revision != files_before and (waiting := len(cache.catalog.waiting())):
+            note = (
+                f"Files have changed since the last scan, and {counted(waiting, 'label')} will wait. See: pixkin info"
+            )
+            report.notes.append(note)
         if learn:
             cache.catch_up(progress)
         return report

@@ -125,6 +125,7 @@ class IndexReport:
 
     `followed` counts the labelled pictures that were edited and kept their labels. `not_followed` names the files
     that no longer show their labelled picture, as far as can be told; each label waits for its picture to turn up.
+    After a scan that found changes, `labels_missing` counts the labelled pictures whose files are all missing.
     """
 
     added: int = 0
@@ -135,13 +136,22 @@ class IndexReport:
     failed: list[Failure] = field(default_factory=list)
     followed: int = 0
     not_followed: list[Failure] = field(default_factory=list)
+    labels_missing: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class WaitingLabel:
+    """A label whose picture is in no known file. `was` is where the picture last was, if that is known."""
+
+    label: str
+    was: Path | None
 
 
 @dataclass(frozen=True, slots=True)
 class Info:
     """The state of a collection. `images` and `missing` count files, and `labels` counts pictures by class.
 
-    `waiting` counts the labels whose file now holds something else. They are not used until their picture turns up.
+    `waiting` has the labels whose file now holds something else. They are not used until their picture turns up.
     """
 
     path: Path
@@ -153,7 +163,7 @@ class Info:
     labels: dict[str, int]
     bytes: int
     failed: list[Failure]
-    waiting: int
+    waiting: list[WaitingLabel]
     revision: int
 
 
@@ -168,10 +178,11 @@ class CheckReport:
 
 @dataclass(frozen=True, slots=True)
 class Forgotten:
-    """How many image files, and how many labels, `forget` drops. `change` is its number in the history, if any."""
+    """How many image files, labels and marks `forget` drops. `change` is its number in the history, if any."""
 
     files: int
     labels: int
+    marks: int = 0
     change: int | None = None
 
 
@@ -222,7 +233,8 @@ class UndoReport:
     """What undoing the change `undid`, which had this `summary`, did.
 
     `restored` labels and marks are as they were before it; for `replaced` of them, that took another label off.
-    `kept` were left alone, since a later change had set them. `change` is the number of the undo itself, or None if
+    `kept` were left alone, since a later change had set them. `waiting` more labels than before are not in use, since
+    their pictures are in no known file. `change` is the number of the undo itself, or None if
     there was nothing to take back.
     """
 
@@ -231,6 +243,7 @@ class UndoReport:
     restored: int
     replaced: int
     kept: int
+    waiting: int
     change: int | None
 
 

@@ -9,7 +9,7 @@ from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import CheckReport, Info
+from pixkin.results import CheckReport, Info, WaitingLabel
 from pixkin.search.refitting import SPACE, refresh_space
 from pixkin.store.catalog import Catalog
 from pixkin.store.lock import changing
@@ -32,9 +32,15 @@ def info(catalog: Catalog) -> Info:
             labels=catalog.annotations.class_sizes(),
             bytes=size,
             failed=failures(catalog),
-            waiting=len(catalog.waiting()),
+            waiting=_waiting(catalog),
             revision=catalog.settings.revision,
         )
+
+
+def _waiting(catalog: Catalog) -> list[WaitingLabel]:
+    labels = catalog.annotations.labels_of(catalog.waiting())
+    paths = catalog.contents.last_paths(labels)
+    return [WaitingLabel(label, as_path(paths[item]) if item in paths else None) for item, label in labels.items()]
 
 
 def check(catalog: Catalog, progress: Progress) -> CheckReport:

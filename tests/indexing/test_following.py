@@ -92,7 +92,7 @@ def test_new_pictures_under_old_names_get_nothing_and_the_old_ones_keep_their_la
     for seed, path in enumerate(labelled, 50):
         photo(seed).save(path)
     assert cli("index").stderr.count("A label could not follow") == 6
-    assert (collection.labels(), collection.info().labels, collection.info().waiting) == ({}, {}, 6)
+    assert (collection.labels(), collection.info().labels, len(collection.info().waiting)) == ({}, {}, 6)
     with pytest.raises(pixkin.PixkinError, match="Nothing has been taught"):
         collection.classify()
     (tmp_path / "card" / "0.jpg").write_bytes(with_comment((tmp_path / "card" / "0.jpg").read_bytes()))
@@ -107,11 +107,11 @@ def test_waiting_labels_can_be_removed_and_restored(collection, labelled):
         collection.index()
     photo(77).save(labelled[0])
     assert [each.path for each in collection.index().not_followed] == labelled[:1]
-    assert collection.forget(missing=True).labels == 1 and collection.info().waiting == 0
-    assert collection.undo().restored == 1 and collection.info().waiting == 1
+    assert collection.forget(missing=True).labels == 1 and not collection.info().waiting
+    assert collection.undo().restored == 1 and [each.was for each in collection.info().waiting] == labelled[:1]
 
 
-@pytest.mark.parametrize("way", ["label", "table", "table by name", "folders"])
+@pytest.mark.parametrize("way", ["label", "table", "table by name", "folders", "all"])
 def test_labelling_a_replaced_file_before_a_rescan_labels_the_new_picture(collection, labelled, tmp_path, way):
     (new := tmp_path / "p" / "new").mkdir()
     path = labelled[0].rename(new / "first.jpg")
@@ -121,6 +121,8 @@ def test_labelling_a_replaced_file_before_a_rescan_labels_the_new_picture(collec
     (table := tmp_path / "t.csv").write_text(f"{path if way == 'table' else path.name},new\n")
     if way == "label":
         collection.label({path: "new"})
+    elif way == "all":
+        collection.label_all("new", name=path.name)
     else:
         collection.label_folders(tmp_path / "p") if way == "folders" else collection.label_csv(table)
     collection.index()
@@ -146,6 +148,27 @@ def test_going_back_to_an_earlier_version_keeps_the_latest_word(collection, labe
     collection.index()
     assert by_name(collection).get("0.jpg") == later
     assert collection.undo(change).restored == 1 and by_name(collection)["0.jpg"] == "0"
+
+
+@pytest.mark.parametrize("later", ["newer", None])
+def test_an_earlier_version_under_another_name_has_the_latest_word_too(collection, labelled, later):
+    original = labelled[0].read_bytes()
+    cropped(Image.open(labelled[0])).save(labelled[0])
+    collection.index()
+    report = collection.label({labelled[0]: later}, learn=False)
+    assert report.replaced + report.cleared == 1
+    labelled[0].with_name("restored.jpg").write_bytes(original)
+    collection.index()
+    assert by_name(collection).get("restored.jpg") == later
+
+
+def test_a_waiting_label_is_noted_renamed_and_forgotten_with_its_folder(collection, labelled):
+    photo(70).save(labelled[0])
+    assert "1 label will wait" in collection.label({labelled[0]: "new"}).notes[0]
+    assert collection.rename_label("0", "secret").replaced == 1
+    assert [(each.label, each.was) for each in collection.info().waiting] == [("secret", labelled[0])]
+    assert collection.forget(labelled[0].parent, history=True).labels == 7
+    assert b"secret" not in (collection.path / "catalog.sqlite").read_bytes()
 
 
 def test_undo_covers_a_picture_that_was_edited_since(collection, labelled):
@@ -323,7 +346,7 @@ class Disk:
         assert found == {path: self.labels.get(number) for path, number in self.shows.items()}
         listed, info = self.collection.labels(), self.collection.info()
         assert Counter(listed.values()) == info.labels
-        assert len(listed) + info.waiting == sum(label is not None for label in self.labels.values())
+        assert len(listed) + len(info.waiting) == sum(label is not None for label in self.labels.values())
         assert not listed or self.collection.learn().classes == info.labels
 
 

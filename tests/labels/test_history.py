@@ -102,3 +102,30 @@ def test_undos_agree_with_a_simple_model(collection, paths, seed):
             changes[report.change] = {path: (state[path], value) for path, value in wanted.items()}
             state |= wanted
         assert collection.labels() == {path: label for path, (label, _) in state.items() if label}
+
+
+def test_forgetting_again_says_that_later_labels_wait(collection, paths, tmp_path):
+    collection.label({paths[0]: "early"})
+    collection.forget(tmp_path / "p")
+    undone = collection.undo().change
+    collection.label({paths[1]: "later", paths[2]: "later"})
+    report = collection.undo(undone)
+    assert (report.restored, report.kept, report.waiting) == (1, 2, 2)
+
+
+def test_a_row_for_a_file_that_has_gone_labels_no_other_file_of_its_name(collection, tmp_path):
+    old, other, kept = (tmp_path / name / "0.jpg" for name in ("card/old", "card", "second"))
+    for seed, path in enumerate((old, other, kept)):
+        fill(path.parent, [seed + 5])[0].rename(path)
+    collection.index(tmp_path / "card", tmp_path / "second")
+    old.unlink()
+    collection.index()
+    collection.forget(missing=True)
+    (table := tmp_path / "t.csv").write_text(f"path,label\n{old},horse\n")
+    for _ in range(2):  # and once more when the whole card is forgotten
+        with pytest.raises(pixkin.PixkinError):
+            collection.label_csv(table)
+        if tmp_path / "card" in collection.info().folders:
+            collection.forget(tmp_path / "card")
+    table.write_text("path,label\n/elsewhere/0.jpg,horse\n")
+    assert f"was taken for {kept}" in collection.label_csv(table).notes[0]

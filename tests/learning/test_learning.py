@@ -195,7 +195,7 @@ def test_forget_says_how_many_labels_would_go(collection, pair, cli):
     refused = cli("forget", pair[0].parent, status=1)
     assert "3 files and 2 labels" in refused.stderr
     assert len(collection.labels()) == 2
-    assert cli("forget", pair[0].parent, "--yes", "--json") == {"files": 3, "labels": 2, "change": 2}
+    assert cli("forget", pair[0].parent, "--yes", "--json") == {"files": 3, "labels": 2, "marks": 0, "change": 2}
     assert not collection.labels()
 
 

@@ -61,4 +61,5 @@ def forget(
 
 
 def _losses(result: "Forgotten") -> str:
-    return f"{counted(result.files, 'file')} and {counted(result.labels, 'label')}"
+    marks = f", with {counted(result.marks, 'mark')} of different pictures" if result.marks else ""
+    return f"{counted(result.files, 'file')} and {counted(result.labels, 'label')}{marks}"

@@ -3,7 +3,7 @@
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say_some, show, show_json
+from pixkin.cli.output import say, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
@@ -42,7 +42,9 @@ def index(
             report = collection.index(folders, workers=workers, scheduler=scheduler, progress=progress)
     say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
     changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
-    say_some(changed, "`pixkin info` counts the labels that wait")
+    say_some(changed, "`pixkin info` lists the labels that wait")
+    if report.labels_missing:
+        say(f"{counted(report.labels_missing, 'labelled picture')} cannot be found. See: pixkin list --missing")
     if as_json:
         show_json(report)
         return

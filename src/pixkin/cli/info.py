@@ -4,7 +4,6 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import show, show_json
-from pixkin.text import counted
 
 
 @click.command()
@@ -25,7 +24,9 @@ def info(path: str | None, as_json: bool) -> None:
         "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
     }
     if state.waiting:
-        fields["Waiting"] = [f"{counted(state.waiting, 'label')} of pictures that are in no known file now"]
+        fields["Waiting"] = [
+            f"{each.label}, for the picture that was {each.was or 'forgotten'}" for each in state.waiting
+        ]
     for name, lines in fields.items():
         for number, line in enumerate(lines or ["none"]):
             show(f"{'' if number else name:<12}{line}")

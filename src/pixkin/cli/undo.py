@@ -58,3 +58,7 @@ def _show_report(report: "UndoReport", origin: "Change") -> None:
     show(f"Took back change {report.undid}: {report.summary}")
     replaced = f", replacing {counted(report.replaced, 'label')}" if report.replaced else ""
     show(f"Restored {amount(report.restored)} to the state before it{replaced}. {kept}")
+    if report.waiting:
+        show(
+            f"{counted(report.waiting, 'label')} will wait, for pictures that are in no indexed file. See: pixkin info"
+        )

@@ -41,10 +41,13 @@ def follow_edits(catalog: Catalog, report: IndexReport, files_changed: bool, pro
     with catalog.database.transaction():
         _pass_on(catalog, moved)
         renamed = min(report.added, _drop_moved(catalog, lost, moved))
+        catalog.contents.note_last_paths({previous: file.path for file, previous in edited})
         catalog.files.settle_edits()
         catalog.settings.followed_to = last
         report.added, report.moved = report.added - renamed, report.moved + renamed
         report.followed = len(catalog.annotations.labels_of({edit.new.item for edit in [*in_place, *moved]}))
+        still_lost = catalog.items.whole(file.content or 0 for file in catalog.files.lost(annotated))
+        report.labels_missing = len(catalog.annotations.labels_of(still_lost.values()))
         report.not_followed = _left_behind(catalog, edited)
 
 
@@ -156,6 +159,6 @@ def _left_behind(catalog: Catalog, edited: Sequence[tuple[File, int]]) -> list[F
     found = []
     for file, previous in sorted(edited, key=lambda each: each[0].path):
         if label := waiting.get(items[previous]):
-            what = "it does not show the same picture as before" if file.content else "it cannot be read now"
-            found.append(Failure(as_path(file.path), f"{what}, so the label {label} waits for that picture"))
+            what = "it was not recognised as the same picture" if file.content else "it cannot be read now"
+            found.append(Failure(as_path(file.path), f"{what}, so the label {label} waits for the earlier one"))
     return found

@@ -7,6 +7,7 @@ them. Everything else is deleted, and is found again by a scan.
 import os
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
 from pixkin.errors import InputError
@@ -46,7 +47,7 @@ def forget(catalog: Catalog, folders: Sequence[bytes], missing: bool, history: b
         if history and not dry_run:
             catalog.log.erase()
             _delete_unused_contents(catalog)
-            return Forgotten(result.files, result.labels)
+            return replace(result, change=None)
         return result
 
 
@@ -56,11 +57,16 @@ def _forget_files(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry
         if not catalog.files.folders_under(folder) and not any(is_within(root, folder) for root in roots):
             raise InputError(f"The collection holds nothing from {as_path(folder)}. See: pixkin info")
     losses = _losses(catalog, folders, missing)
-    lost = {*losses.items, *(catalog.waiting() if not folders else ())}
+    waiting = catalog.waiting()
+    were_here = (item for item, path in catalog.contents.last_paths(waiting).items() if is_within_any(path, folders))
+    lost = {*losses.items, *(were_here if folders else waiting)}
+    pairs = [pair for pair in catalog.annotations.marks() if not lost.isdisjoint(pair)]
+    held = catalog.items.with_files(item for pair in pairs for item in pair)
+    marks = sum(held.issuperset(pair) for pair in pairs)
     labelled = catalog.annotations.labels_of(lost)
     images = sum(file.content is not None for file in losses.files)
     if dry_run or not (losses.files or losses.roots or labelled):
-        return Forgotten(images, len(labelled))
+        return Forgotten(images, len(labelled), marks)
     lost.update(_earlier_versions(catalog, lost, losses.files))
     subjects = [
         *map(Subject, catalog.annotations.labels_of(lost)),
@@ -80,7 +86,7 @@ def _forget_files(catalog: Catalog, folders: Sequence[bytes], missing: bool, dry
         FORGET, summary + counted(len(labelled), "label"), len(labelled), steps, details=details
     )
     _drop(catalog, losses, () if missing else folders)
-    return Forgotten(images, len(labelled), change)
+    return Forgotten(images, len(labelled), marks, change)
 
 
 def forget_again(catalog: Catalog, dropped: Dropped) -> None:

@@ -1,6 +1,5 @@
 """From what a caller names, be it an id, a path, a folder or pixels, to the collection's items."""
 
-import logging
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
@@ -22,7 +21,6 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 from pixkin.store.lock import changing
-from pixkin.text import counted
 
 T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -104,11 +102,7 @@ def locate(catalog: Catalog, path: PathLike) -> int | None:
     if record is None or item == record.item:
         return item
     with changing(catalog.database):
-        report = rescan(catalog, [record.folder], Workforce(), silent)
-    log = logging.getLogger("pixkin")
-    log.info("%s has changed since it was indexed, so its folder was scanned again.", as_path(record.path))
-    if report.not_followed:
-        log.info("%s could not follow, and will wait. See: pixkin info", counted(len(report.not_followed), "label"))
+        rescan(catalog, [record.folder], Workforce(), silent)
     record = record_at(catalog, path)
     return record.item if record else None
 

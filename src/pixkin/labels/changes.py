@@ -14,12 +14,13 @@ from pixkin import checks
 from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, images_in, locate, with_records
+from pixkin.indexing.locating import Named, images_in, is_current, locate, with_records
 from pixkin.labels.class_folders import class_files
 from pixkin.paths import as_path, resolve, same_file
 from pixkin.results import LabelReport, MarkReport
 from pixkin.store.annotations import DIFFERENT, Subject
 from pixkin.store.catalog import Catalog
+from pixkin.store.change_log import Step
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 from pixkin.text import counted, printable, short_path
@@ -122,9 +123,20 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
             )
     if problems and not skip:
         more = [f"and {len(problems) - _PROBLEMS_SHOWN:,} more"] if len(problems) > _PROBLEMS_SHOWN else []
-        raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]))
+        advice = "\nTo import the other rows, add --skip-bad-rows." if origin else ""
+        raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]) + advice)
     wanted = {item: each.label for item, each in first.items() if item not in disputed}
     return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin), notes=list(request.notes))
+
+
+def label_all(catalog: Catalog, wanted: Filter, label: str | None) -> LabelReport:
+    """Give one label to every picture that passes. Where that goes by names, they mean what the files hold now."""
+    for record in catalog.items.records(wanted) if wanted.under or wanted.name else ():
+        if not is_current(record):
+            locate(catalog, as_path(record.path))
+    with catalog.database.transaction():
+        items = catalog.items.page(wanted, "id", reverse=False, offset=0, limit=None)
+        return set_labels(catalog, dict.fromkeys(items.tolist(), label))
 
 
 def set_labels(
@@ -139,19 +151,36 @@ def set_labels(
         change = None
         if steps:
             summary = _summary(given, replaced, cleared) + (f" from {printable(origin)}" if origin else "")
-            change = catalog.log.record("label", summary, len(steps), steps)
+            change = catalog.log.record("label", summary, len(steps), [*steps, *_for_absent_versions(catalog, steps)])
             _check_class_count(catalog)
     labelled = sum(label is not None for label in wanted.values())
     return LabelReport(labelled, cleared, list(skipped), replaced, labelled - given.total(), change)
 
 
+def _for_absent_versions(catalog: Catalog, steps: Sequence[Step]) -> list[Step]:
+    """The same steps for the versions of these pictures that no file holds, lest one bring an old label back."""
+    labels = {step.subject.item: step.after for step in steps}
+    relatives = catalog.contents.relatives(catalog.contents.of_items(labels))
+    items = catalog.items.whole([*relatives, *(other for each in relatives.values() for other in each)])
+    held = catalog.items.with_files(items.values())
+    return catalog.log.steps_to(
+        {
+            Subject(items[other]): labels[items[content]]
+            for content, others in relatives.items()
+            for other in others
+            if items[content] in labels and items[other] not in held
+        }
+    )
+
+
 def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
     """Give every picture of one class another label, which may be in use already."""
     with catalog.database.transaction():
-        sizes = catalog.annotations.class_sizes()
+        waiting = catalog.annotations.labels_of(catalog.waiting())
+        sizes = Counter(catalog.annotations.class_sizes()) + Counter(waiting.values())
         if old not in sizes:
             raise no_such_class(catalog, old)
-        # Labels that wait for their pictures are renamed too, but are not counted.
+        # The earlier versions of an edited picture are renamed too, but are not counted.
         steps = catalog.log.steps_to(dict.fromkeys(map(Subject, catalog.annotations.labelled(old).tolist()), new))
         if not steps:
             return LabelReport(sizes[old], 0, [], 0, sizes[old], None)

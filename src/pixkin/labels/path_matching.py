@@ -11,8 +11,9 @@ from urllib.parse import unquote
 
 from pixkin.errors import InputError
 from pixkin.images.formats import IMAGE_SUFFIXES
+from pixkin.indexing.forgetting import FORGET
 from pixkin.indexing.locating import locate
-from pixkin.paths import is_within
+from pixkin.paths import is_within, is_within_any
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
@@ -76,6 +77,9 @@ class PathMatcher:
         self._answer = lru_cache(_REMEMBERED)(self._item_or_reason)
         self.evidence = lru_cache(_REMEMBERED)(self._evidence)
         self.unknown = 0
+        self.guess: tuple[str, str] | None = None  # a cell whose folders were ignored, and the file it was taken for
+        forgotten = (root for details in catalog.log.all_details(FORGET) for root in details["roots"])
+        self._own_folders = [*self._roots, *map(os.fsencode, forgotten)]
 
     def _evidence(self, cell: str) -> Evidence:
         name = _name(cell := _unwrapped(cell))
@@ -139,8 +143,10 @@ class PathMatcher:
     def _by_ending(self, cell: str) -> int | str:
         parts, ending = _parts(cell), cell.replace("\\", "/")
         endings = self._endings_of(_name(cell))
+        # A whole path in a folder that this collection has indexed means that very file, and no other of its name.
+        is_own = os.path.isabs(cell) and is_within_any(os.fsencode(os.path.normpath(cell)), self._own_folders)
         # Leading folders may differ, as on another machine, but only those above an indexed folder.
-        for start in range(1 if "\n" in cell else len(parts)):
+        for start in range(1 if "\n" in cell or is_own else len(parts)):
             files = [
                 file for file in endings.get(parts[start:-1], ()) if not start or self._depth(file) < len(parts) - start
             ]
@@ -148,6 +154,8 @@ class PathMatcher:
             if other := next((file for file in files if file.item != files[0].item), None):
                 return f"it could be {os.fsdecode(files[0].path)} or {os.fsdecode(other.path)}; give more of its path"
             if files:
+                if start and self._depth(files[0]) == len(parts) - start - 1:  # not even the indexed folder's name fits
+                    self.guess = self.guess or (cell, os.fsdecode(files[0].path))
                 return locate(self._catalog, os.fsdecode(files[0].path)) or _UNKNOWN
         return _UNKNOWN
 

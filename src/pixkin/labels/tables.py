@@ -136,6 +136,11 @@ class _Reading:
             notes.append(
                 f"Passed over {counted(count, 'row')} with no label: {_lines(self._unlabelled.first, count)}.{marks}"
             )
+        if guess := self._matcher.guess:
+            notes.append(
+                f"The table's folders are not the indexed ones, so {guess[0]} was taken for {guess[1]}, and so on."
+                " If those are other pictures, undo this change."
+            )
         if self._merged:
             notes.append(f"Read {_some([f'{label} as {name}' for label, name in self._merged.items()])}.")
         if self._kept:

@@ -52,6 +52,7 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
     """Take back what is left of a change. For a `forget`, the caller holds the writer's lock, and rescans."""
     change, origin, reapplies, dropped = wanted
     with catalog.database.transaction():
+        waited = set(catalog.waiting())
         steps, kept = catalog.log.steps_back(change.id)
         if dropped and change.id in catalog.log.undone():
             dropped = None
@@ -66,7 +67,10 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
             number = catalog.log.record("undo", summary, len(restored), steps, undoes=change.id)
         if dropped and reapplies:
             forgetting.forget_again(catalog, dropped)
-    return UndoReport(change.id, change.summary, len(restored), replaced, len(counts.intersection(kept)), number)
+        waiting = set(catalog.waiting()) - waited
+    # Labels that were given after a `forget` was undone are left alone by doing it again, but their files go.
+    later = len(counts.intersection(kept) | ({*map(Subject, waiting)} if dropped and reapplies else set()))
+    return UndoReport(change.id, change.summary, len(restored), replaced, later, len(waiting), number)
 
 
 def _counted(catalog: Catalog, subjects: list[Subject]) -> set[Subject]:

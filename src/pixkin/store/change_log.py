@@ -112,6 +112,10 @@ class ChangeLog:
         """What was stored with a change besides its steps, or None."""
         return json.loads(self._database.value("SELECT details FROM changes WHERE id = ?", change) or "null")
 
+    def all_details(self, kind: str) -> list[Any]:
+        """The `details` of every change of one kind."""
+        return [json.loads(text) for (text,) in self._database.rows("SELECT details FROM changes WHERE kind = ?", kind)]
+
     def undone(self) -> set[int]:
         """The changes that have been undone, by an undo that has not been undone itself."""
         found: set[int] = set()

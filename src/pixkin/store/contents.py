@@ -111,6 +111,21 @@ class Contents:
             found.setdefault(content, []).append(other)
         return found
 
+    def note_last_paths(self, paths: Mapping[int, bytes]) -> None:
+        """Remember where these contents were, before other bytes took their files' names."""
+        self._database.many(
+            "UPDATE contents SET details = json_set(coalesce(details, '{}'), '$.was', ?) WHERE id = ?",
+            ((path.hex(), content) for content, path in paths.items()),
+        )
+
+    def last_paths(self, items: Iterable[int]) -> dict[int, bytes]:
+        """By item, the paths that were noted for the contents of these items."""
+        sql = (
+            "SELECT items.id, json_extract(details, '$.was') FROM items JOIN contents ON contents.id = content"
+            f" WHERE items.id {IN_IDS}"
+        )
+        return {item: bytes.fromhex(path) for item, path in self._database.rows(sql, id_list(items)) if path}
+
     def link(self, old: int, new: int) -> None:
         """Note that one content is an edit of another."""
         self._database.rows(
