@@ -1,12 +1,23 @@
-"""The one way that pixkin compiles a function. Importing this loads Numba, so do it late."""
+"""The one way that pixkin compiles a function. Importing this loads Numba, so do it late.
+
+Numba builds constants and called kernels into a kernel's code, yet its cache watches only the kernel's own file, and
+trusts whatever it finds on disk. The cache here watches all that goes in, and compiles again after any damage.
+"""
 
 import functools
+import hashlib
 import logging
-from collections.abc import Callable
+import pickle
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+import numpy as np
+from numba.core import caching, event, serialize
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -15,7 +26,7 @@ def kernel(function: F, *, fastmath: set[str] | bool = False) -> F:
     """Compile at the first call: serial, without the GIL, and cached on disk where that is possible."""
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
     try:
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(dispatcher)
     except RuntimeError:
         logging.getLogger("pixkin").debug("No folder is writable for the cache of %s", function.__name__)
     return cast(F, dispatcher)
@@ -29,6 +40,77 @@ def summing_kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A small part of a kernel, which must be merged into its caller's loop for that to vectorise."""
     return cast(F, numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Keeps a kernel's code under a key that covers everything that it was compiled from."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher = dispatcher
+        self._cache_file = _CheckedFiles(
+            self._cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
+        )
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        package = self._dispatcher.py_func.__module__.partition(".")[0]
+        inputs = hashlib.sha256(b"\0".join(_inputs(self._dispatcher, package, set())))
+        return *super()._index_key(signature, codegen), inputs.hexdigest()
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Stores code with a checksum and its key, since a killed run can leave the index pointing at older code."""
+
+    def save(self, key: Any, data: Any) -> None:
+        packed = serialize.dumps((key, data))
+        with suppress(OSError):  # a full disk, or on Windows a file that another process is reading
+            super().save(key, (zlib.crc32(packed), packed))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # unpickling damaged bytes can raise anything
+            checksum, packed = super().load(key)
+            if checksum == zlib.crc32(packed):
+                stored_key, data = pickle.loads(packed)
+                return data if stored_key == key else None
+        return None
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
+def _inputs(value: Any, package: str, seen: set[Any]) -> Iterator[bytes]:
+    """Bytes that change with a constant, or with a function of `package` and all that it refers to."""
+    if isinstance(value, numba.core.dispatcher.Dispatcher):
+        options = {name: value.targetoptions.get(name) for name in ("error_model", "fastmath", "boundscheck")}
+        yield repr([sorted(each) if isinstance(each, set) else each for each in options.values()]).encode()
+    value = getattr(value, "__wrapped__", value)  # the Python function of a kernel or an intrinsic
+    if isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape}".encode() + value.tobytes()
+    elif isinstance(value, int | float | complex | str | bytes | np.generic | np.dtype | type | None):
+        yield repr((value, getattr(value, "_fields", None))).encode()
+    elif isinstance(value, tuple | list):
+        for part in (len(value), *value):
+            yield from _inputs(part, package, seen)
+    elif isinstance(value, FunctionType) and value.__module__.partition(".")[0] == package and value not in seen:
+        seen.add(value)
+        yield _source_hash(value.__code__.co_filename)
+        names = sorted(_names_in(value.__code__))
+        used = [value.__globals__[name] for name in names if name in value.__globals__]
+        modules = [each for each in used if isinstance(each, ModuleType) and each.__name__.startswith(package)]
+        used += [vars(module)[name] for module in modules for name in names if name in vars(module)]
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        yield from _inputs([*used, *cells, value.__defaults__], package, seen)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+@functools.cache
+def _source_hash(path: str) -> bytes:
+    return hashlib.sha256(Path(path).read_bytes()).digest()
 
 
 @functools.cache

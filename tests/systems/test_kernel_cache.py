@@ -1,0 +1,59 @@
+"""Numba's cache on disk never runs old or damaged code. Each run is a process of its own, as after an upgrade."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+SOURCES = {
+    "__init__": "",
+    "constants": "import numpy as np\nSCALE = 2\nTABLE = np.array([10, 20])\nSHIFT = 0\n",
+    "inner": "from pixkin.compiled import inline\n@inline\ndef step(x):\n    return x + 1\n",
+    "middle": "from pixkin.compiled import kernel\nfrom toy.inner import step\n@kernel\ndef relay(x):\n"
+    "    return step(x)\n",
+    "outer": "from pixkin.compiled import kernel\nfrom toy import constants\nfrom toy.constants import SCALE, TABLE\n"
+    "from toy.middle import relay\n@kernel\ndef run(x):\n    return SCALE * relay(x) + TABLE[x] + constants.SHIFT\n",
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Calls the outer kernel, and returns its result and whether it came from the cache."""
+    (tmp_path / "toy").mkdir()
+    for name, source in SOURCES.items():
+        (tmp_path / "toy" / f"{name}.py").write_text(source)
+
+    def call():
+        program = "from toy.outer import run; print(run(1), len(run.stats.cache_hits))"
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        printed = subprocess.check_output([sys.executable, "-B", "-c", program], cwd=tmp_path, env=environment)
+        return tuple(map(int, printed.split()))
+
+    assert call() == (24, False)
+    return call
+
+
+def test_a_change_in_another_file_is_noticed(run, tmp_path):
+    assert run() == (24, True)
+    for name, old, new, result in [
+        ("constants", "SCALE = 2", "SCALE = 3", 26),
+        ("constants", "20]", "30]", 36),
+        ("constants", "SHIFT = 0", "SHIFT = 100", 136),
+        ("inner", "x + 1", "x + 2", 139),
+    ]:
+        path = tmp_path / "toy" / f"{name}.py"
+        path.write_text(path.read_text().replace(old, new))
+        assert run() == (result, False)
+
+
+def test_a_damaged_cache_is_compiled_again(run, tmp_path):
+    def garbled(data):
+        middle = len(data) // 4  # inside the machine code, so that the file still unpickles
+        return data[:middle] + bytes(byte ^ 255 for byte in data[middle : middle + 8]) + data[middle + 8 :]
+
+    for pattern, damage in [("*.nbi", lambda data: b""), ("*.nbc", lambda data: b""), ("*.nbc", garbled)]:
+        for path in (tmp_path / "cache").rglob(pattern):
+            path.write_bytes(damage(path.read_bytes()))
+        assert run() == (24, False)
+    assert run() == (24, True)
