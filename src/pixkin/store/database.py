@@ -1,5 +1,6 @@
 """Connections to the catalog and its transactions, with SQLite's errors told in plain words."""
 
+import functools
 import json
 import os
 import sqlite3
@@ -25,7 +26,8 @@ CATALOG = "catalog.sqlite"
 # What a collection of format 1 may hold, besides its catalog.
 _FORMAT_1_FILES = (f"{CATALOG}-*", IGNORE_MARK, "*.lock", "*.snapshot", "thumbnails", "thumbnails/*", "thumbnails/*/*")
 _BUSY_SECONDS = 60  # longer than any one transaction of pixkin's, a migration included
-_ROWS_A_STATEMENT = 128  # times the widest row, this is far under SQLite's limit of 32,766 values
+_OLDEST_SQLITE = (3, 30)  # which brought NULLS LAST, the newest of the features in use
+_ROWS_A_STATEMENT = 128
 _CACHE_KILOBYTES = 32_000  # holds the indexes of a few hundred thousand files
 _UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL)
 
@@ -65,6 +67,7 @@ class Database:
 
     def claim_folder(self) -> None:
         """Make the collection's folder, for its owner alone, but never among the user's own files."""
+        _require_sqlite()
         with self.plain_errors():
             ours = not self.folder.exists() or (self.folder / IGNORE_MARK).exists() or self.exists()
             if not ours and (self.folder.is_file() or any(name[0] != "." for name in os.listdir(self.folder))):
@@ -134,6 +137,7 @@ class Database:
     def _connect(self) -> _Connection:
         if not self.exists():
             raise CollectionError(f"There is no collection at {self.folder}. Make one with: pixkin index FOLDER")
+        _require_sqlite()
         connection = sqlite3.connect(
             self.folder / CATALOG, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
         )
@@ -213,9 +217,13 @@ class Database:
         This is faster than `many` beside busy threads: Python lets go of the GIL for every statement, and must then
         wait to get it back.
         """
-        selected = []
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            part = rows[start : start + _ROWS_A_STATEMENT]
+        if not rows:
+            return []
+        with self.plain_errors(), (connection := self._connection()).in_use:
+            most_values = connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)  # 999 before SQLite 3.32
+        selected, step = [], min(_ROWS_A_STATEMENT, most_values // len(rows[0]))
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
             marks = f"({','.join('?' * len(part[0]))})"
             selected += self.rows(sql.replace("...", ",".join([marks] * len(part))), *chain.from_iterable(part))
         return selected
@@ -247,6 +255,25 @@ class Database:
         found = [text for (text,) in self.rows("PRAGMA integrity_check(5)") if text != "ok"]
         broken = {(table, parent) for table, _, parent, _ in self.rows("PRAGMA foreign_key_check")}
         return found + [f"some {table} refer to {parent} that are gone" for table, parent in sorted(broken)]
+
+
+def _require_sqlite() -> None:
+    """Refuse a library that would fail later, with an error that reads like a fault of the collection."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE or not _has_json():
+        raise CollectionError(
+            f"pixkin needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or newer with its JSON functions, and this "
+            f"Python has {sqlite3.sqlite_version}{'' if _has_json() else ' without them'}. Install pixkin in a "
+            "Python that brings a newer one, such as conda-forge's."
+        )
+
+
+@functools.cache
+def _has_json() -> bool:
+    """Before SQLite 3.38, the JSON functions were there only if its builder asked for them."""
+    with closing(sqlite3.connect(":memory:")) as connection, suppress(sqlite3.OperationalError):
+        connection.execute("SELECT value FROM json_each('[]')")
+        return True
+    return False
 
 
 def _code_of(error: Exception) -> int:
