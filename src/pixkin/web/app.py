@@ -14,6 +14,7 @@ from pixkin.errors import CollectionError, NotFoundError, NotReadyError, PixkinE
 from pixkin.text import printable
 from pixkin.web.api import router
 from pixkin.web.guards import Guards
+from pixkin.web.invitation import Invitation
 from pixkin.web.service import Service
 
 _STATIC = Path(__file__).parent / "static"
@@ -23,8 +24,14 @@ _STATUSES = {NotFoundError: 404, CollectionError: 409, NotReadyError: 409, Pixki
 _VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/docs")
 
 
-def create_app(service: Service, token: str, hosts: Collection[str] = (), any_address: bool = False) -> FastAPI:
-    """The whole application. `hosts` and `any_address` are as for `Guards`."""
+def create_app(
+    service: Service,
+    token: str,
+    hosts: Collection[str] = (),
+    any_address: bool = False,
+    invitation: Invitation | None = None,
+) -> FastAPI:
+    """The whole application. `hosts`, `any_address` and `invitation` are as for `Guards`."""
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise
     # FastAPI's own documentation pages load their scripts from other hosts.
     app = FastAPI(title="pixkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False, **_NO_TELEMETRY)
@@ -33,7 +40,7 @@ def create_app(service: Service, token: str, hosts: Collection[str] = (), any_ad
     app.mount("/static", StaticFiles(directory=_STATIC))
     for view in _VIEWS:
         app.add_api_route(view, lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
-    app.add_middleware(Guards, token=token, hosts=hosts, any_address=any_address)
+    app.add_middleware(Guards, token=token, hosts=hosts, any_address=any_address, invitation=invitation)
 
     @app.exception_handler(PixkinError)
     async def refused(request: Request, error: PixkinError) -> JSONResponse:

@@ -11,6 +11,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pixkin.web.invitation import Invitation
+
 UPLOAD_PATH, UPLOAD_BYTES, BODY_BYTES = "/api/uploads", 128_000_000, 4_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -25,8 +27,10 @@ _HEADERS = {
 class Guards:
     """With `any_address`, a Host that is an IP address passes too: only a name can be rebound by its owner."""
 
-    def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], any_address: bool) -> None:
-        self._app, self._token, self._any_address = app, token, any_address
+    def __init__(
+        self, app: ASGIApp, token: str, hosts: Collection[str], any_address: bool, invitation: Invitation | None = None
+    ) -> None:
+        self._app, self._token, self._any_address, self._invitation = app, token, any_address, invitation
         self._hosts = {host.lower() for host in (*LOOPBACK, *hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,7 +40,7 @@ class Guards:
         cookie = f"pixkin-{scope['server'][1]}"  # cookies ignore ports, so each server needs a name of its own
         limit, received = UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else BODY_BYTES, 0
         too_large = HTTPException(413, f"The request is past the limit of {limit // 10**6} MB.")
-        from_link = self._is_token(request.query_params.get("token"))
+        from_link = self._is_token(request.query_params.get("token")) or self._is_invited(request)
         refusal = self._refusal(request, cookie, from_link)
         if not refusal and int(request.headers.get("content-length", 0)) > limit:
             refusal = too_large
@@ -63,6 +67,11 @@ class Guards:
 
     def _is_token(self, given: str | None) -> bool:
         return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
+
+    def _is_invited(self, request: Request) -> bool:
+        return bool(
+            self._invitation and self._knows(request.headers.get("host", "")) and self._invitation.admits(request)
+        )
 
     def _knows(self, host: str) -> bool:
         try:

@@ -5,6 +5,7 @@ import html
 import ipaddress
 import secrets
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -17,6 +18,7 @@ import uvicorn
 from pixkin.collection import Collection
 from pixkin.errors import InputError
 from pixkin.web.app import create_app
+from pixkin.web.invitation import Invitation
 from pixkin.web.service import Service
 
 USUAL_PORT = 8642
@@ -37,11 +39,20 @@ class Server:
         everywhere = ipaddress.ip_address(address).is_unspecified
         self.token = secrets.token_urlsafe(24)
         shown = socket.gethostname() if everywhere else host
-        self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{self.port}/?token={self.token}"
+        self.url = self._link(shown, self.token)
+        self._local_host = ("::1" if ":" in address else "127.0.0.1") if everywhere else host
+        self._invitation = Invitation()
         self._service = Service(collection)
-        app = create_app(self._service, self.token, [shown, *names], everywhere)
+        app = create_app(self._service, self.token, [shown, *names], everywhere, self._invitation)
+        # Without proxy_headers=False, a client on this machine could name another address and port as its own.
         config = uvicorn.Config(
-            app, log_level="warning", access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=1
+            app,
+            log_level="warning",
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
         )
         self._server = uvicorn.Server(config)
 
@@ -53,11 +64,19 @@ class Server:
         """Serve until `stop` is called or the process is interrupted."""
         with self._socket, closing(self._service), tempfile.TemporaryDirectory(prefix="pixkin-") as private:
             if browser:
-                # By way of a private file, since other users can read a browser's command line.
-                page = Path(private) / "open.html"
-                page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(self.url)}">')
-                threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+                threading.Thread(target=webbrowser.open, args=(self._way_in(Path(private)),), daemon=True).start()
             self._server.run([self._socket])
+
+    def _way_in(self, private: Path) -> str:
+        """An address for the browser's command line. Other users can read that, so it must not hold the token."""
+        if sys.platform == "linux":  # a snap, a Flatpak, or Windows' browser under WSL cannot see our files
+            return self._link(self._local_host, self._invitation.issue())
+        page = private / "open.html"
+        page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(self.url)}">')
+        return page.as_uri()
+
+    def _link(self, host: str, secret: str) -> str:
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/?token={secret}"
 
     def stop(self) -> None:
         """Make `run` return. It may be called from any thread."""
