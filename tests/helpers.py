@@ -16,6 +16,8 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[1]
 PIXKIN = [sys.executable, "-m", "pixkin"]
 
+not_on_windows = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such names, links or terminals")
+
 
 def require(present, reason):
     """Skip where something optional is missing, or fail if PIXKIN_REQUIRE_ALL=1 says that nothing may be."""

@@ -25,10 +25,12 @@ from pathlib import Path
 from typing import IO
 
 from pixkin.errors import InputError, reason_for
+from pixkin.paths import reachable
 from pixkin.permissions import PRIVATE, Permissions, is_own
 
 _PREFIX = ".pixkin-draft-"
 _NAME = re.compile(re.escape(_PREFIX) + "[0-9a-f]{16}")
+_MAY_BE_OPEN = (5, 32)  # Windows' errors "access is denied" and "sharing violation"
 
 
 class _TakenError(FileExistsError):
@@ -97,7 +99,7 @@ class Draft:
             self._plan.unlink(missing_ok=True)
             for part in (self.new, self._old):
                 with suppress(FileNotFoundError):
-                    shutil.rmtree(part)
+                    _delete_tree(part)
             if sys.platform == "win32":
                 lock.close()
             self._lock.unlink()
@@ -174,6 +176,8 @@ def write_whole(
 def cannot_write(target: Path, error: OSError) -> InputError:
     """What to tell the user when output that they asked for could not be written."""
     reason = error.strerror if isinstance(error, _TakenError) else reason_for(error)
+    if getattr(error, "winerror", None) in _MAY_BE_OPEN:
+        reason = f"{str(reason).rstrip('.')}. If another program has it open, close it there"
     return InputError(f"Cannot write {target}: {reason}.")
 
 
@@ -185,7 +189,7 @@ def flush_to_disk(file: IO[bytes] | IO[str]) -> None:
 
 def entries_below(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Everything below a folder, in a fixed order, each with its relative path. Links are not followed."""
-    with os.scandir(folder) as found:
+    with os.scandir(reachable(folder)) as found:
         entries = sorted(found, key=lambda entry: entry.name)
     for entry in entries:
         yield prefix + entry.name, entry
@@ -209,6 +213,14 @@ def state_of(path: Path) -> str:
         status = entry.stat(follow_symlinks=False)
         digest.update(os.fsencode(f"{name}\0{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}\0"))
     return digest.hexdigest()
+
+
+def _delete_tree(folder: Path) -> None:
+    if sys.platform == "win32":  # there, the copy of a read-only picture cannot be deleted as it is
+        for _, entry in entries_below(folder):
+            if entry.is_file(follow_symlinks=False) and not os.access(entry.path, os.W_OK):
+                os.chmod(entry.path, stat.S_IWRITE)
+    shutil.rmtree(folder)
 
 
 def _require_state(path: Path, state: str, known_as: Path) -> None:

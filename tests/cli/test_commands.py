@@ -1,10 +1,9 @@
 import os
-import pty
 import subprocess
 import sys
 
 import pytest
-from helpers import PIXKIN, fill, picture, process
+from helpers import PIXKIN, fill, not_on_windows, picture, process
 from PIL import Image
 
 import pixkin
@@ -14,13 +13,13 @@ ODD_NAMES = [
     "[bold]x[red].jpg",
     "🐦.jpg",
     "two\nlines.jpg",
-    os.fsdecode(b"caf\xe9.jpg"),
+    "caf\udce9.jpg",
     "\x1b[2J$x$.jpg",
 ]
 
 
 def on_terminal(*arguments):
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     child = subprocess.Popen([*PIXKIN, *arguments], stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
     shown = b""
@@ -53,11 +52,13 @@ def test_index_search_info(cli, samples, tmp_path):
     assert cli("check", "--json")["ok"]
 
 
+@not_on_windows
 def test_a_terminal_gets_a_bar_and_a_table(samples):
     assert "Describing" in on_terminal("index", samples)
     assert "similarity" in on_terminal("search", samples / "cat" / "cat-01.jpg")
 
 
+@not_on_windows
 def test_odd_names_work_everywhere(cli, tmp_path):
     (folder := tmp_path / os.fsdecode(b"[f\xff]")).mkdir()
     paths = [folder / name for name in ODD_NAMES]

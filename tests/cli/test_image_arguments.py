@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from helpers import encoded, fill, picture
+from helpers import encoded, fill, not_on_windows, picture
 from PIL import Image
 
 
@@ -27,6 +27,7 @@ def test_paths_on_stdin_as_programs_write_them(cli, photos, layout):
     assert labelled(cli) == {str(first): "x", str(second): "x"}
 
 
+@not_on_windows
 def test_odd_names_survive_a_pipe(cli, tmp_path):
     (folder := tmp_path / "odd").mkdir()
     for seed, name in enumerate([b"caf\xe9.jpg", b"two\nlines.jpg", b" space.jpg\r"]):
@@ -68,7 +69,7 @@ def test_a_folder_stands_for_its_images(cli, photos, tmp_path):
     fill(tmp_path / "new", [7, 8])
     (tmp_path / "new" / "broken.jpg").write_bytes(b"\xff\xd8\xff")
     result = cli("classify", "new")
-    assert len(result.stdout.splitlines()) == 3 and f"Skipped {tmp_path}/new/broken.jpg" in result.stderr
+    assert len(result.stdout.splitlines()) == 3 and f"Skipped {tmp_path / 'new' / 'broken.jpg'}" in result.stderr
     assert cli("label", "--clear", "top/b", "--json")["cleared"] == 4
 
 

@@ -4,6 +4,7 @@ Each command has a file of its own name. `group` lists them.
 """
 
 import gc
+import io
 import logging
 import sys
 import warnings
@@ -26,7 +27,10 @@ def main() -> None:
     logging.getLogger("pixkin").addHandler(_Notices())
     logging.getLogger("pixkin").setLevel(logging.INFO)
     gc.set_threshold(200_000)  # collecting among Numba's many objects is a fifth of a short command's time
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():  # Windows would use its old code page
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
     try:
-        commands(prog_name="pixkin")
+        commands(prog_name="pixkin", windows_expand_args=False)  # `group` does that with more care
     finally:
         gc.freeze()

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pixkin import paths
 from pixkin.cli.check import check
 from pixkin.cli.classify import classify
 from pixkin.cli.demo import demo
@@ -15,6 +16,7 @@ from pixkin.cli.export import export
 from pixkin.cli.factors import factors
 from pixkin.cli.forget import forget
 from pixkin.cli.history import history
+from pixkin.cli.image_arguments import with_patterns_expanded
 from pixkin.cli.index import index
 from pixkin.cli.info import info
 from pixkin.cli.label import label
@@ -57,6 +59,12 @@ _COMMANDS = (
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        return name, command, with_patterns_expanded(command, words) if paths.WINDOWS and command else words
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -1,6 +1,7 @@
 """What stands for an image on the command line: a file, a folder, an id, or - for a list of them on stdin."""
 
 import codecs
+import glob
 import os
 import re
 import sys
@@ -30,6 +31,33 @@ def parse_images(*arguments: Sequence[str]) -> list[list[str | int]]:
     ]
 
 
+def with_patterns_expanded(command: click.Command, words: Sequence[str]) -> list[str]:
+    """A command's words with each pattern replaced by its files, which Windows' shells leave to the program.
+
+    The values of options stay as they are, since `--name *.jpg` means the pattern itself. So does a label.
+    """
+    options = [each for each in command.params if isinstance(each, click.Option) and not (each.is_flag or each.count)]
+    values_taken = {name: option.nargs for option in options for name in option.opts}
+    expanded, values_due, label_due = [], 0, command.name == "label" and "--clear" not in words
+    for word in words:
+        if values_due or word.startswith("-"):
+            values_due = values_due - 1 if values_due else values_taken.get(word, 0)
+            expanded.append(word)
+        else:
+            expanded += [word] if label_due else _matches(word)
+            label_due = False
+    return expanded
+
+
+def _matches(word: str) -> list[str]:
+    """Brackets are first taken as they stand, as in img[1].jpg, and only then as a set of letters."""
+    if not glob.has_magic(word):
+        return [word]
+    pattern = os.path.expanduser(word)
+    literal = glob.glob(pattern.replace("[", "[[]"), recursive=True)
+    return sorted(literal or glob.glob(pattern, recursive=True)) or [word]
+
+
 def _path_or_id(word: str) -> str | int:
     return int(word) if _ID.fullmatch(word) and not os.path.lexists(word) else word
 
@@ -40,7 +68,11 @@ def _read_stdin() -> list[str]:
     if b"\0\0" in data or data.startswith(codecs.BOM_UTF16):
         raise InputError("With -, stdin must list paths, one a line. It holds an image, UTF-16 or other binary data.")
     paths = data.split(b"\0") if b"\0" in data else re.split(rb"\r?\n", data)
-    if found := [os.fsdecode(path) for path in paths if path.strip()]:
+    try:
+        found = [os.fsdecode(path) for path in paths if path.strip()]
+    except UnicodeDecodeError:  # only on Windows, where every name is text
+        raise InputError("The paths on stdin are not in UTF-8. In cmd.exe, first run: chcp 65001") from None
+    if found:
         return found
     raise InputError("No path came on stdin, so nothing was done. With -, pipe in paths, one a line.")
 

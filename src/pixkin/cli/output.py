@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pixkin.paths import WINDOWS
 from pixkin.text import printable
 
 if TYPE_CHECKING:
@@ -36,7 +37,12 @@ def say_some(messages: Sequence[str], where: str) -> None:
 def command_line(words: str) -> str:
     """A command for the user to type next, on the collection that the running one was given."""
     path = click.get_current_context().params.get("path")
-    return f"pixkin {words}" if path is None else f"pixkin {words} -c {shlex.quote(path)}"
+    return f"pixkin {words}" if path is None else f"pixkin {words} -c {_quoted(path)}"
+
+
+def _quoted(word: str) -> str:
+    quoted = shlex.quote(word)
+    return f'"{word}"' if WINDOWS and quoted != word else quoted  # cmd.exe knows no single quotes
 
 
 def say_how_to_undo(change: int | None) -> None:

@@ -1,10 +1,10 @@
 """Filling a folder with links to pictures, or copies of them, so that it appears whole or not at all."""
 
 import errno
+import logging
 import os
 import re
 import shutil
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +13,15 @@ import numpy as np
 
 from pixkin import checks
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
-from pixkin.errors import InputError, reason_for
-from pixkin.export import replacing
+from pixkin.errors import ImageError
+from pixkin.export import renditions, replacing
 from pixkin.indexing.reading import content_hash
-from pixkin.paths import IGNORE_MARK, is_within, resolve
+from pixkin.paths import IGNORE_MARK, folded, is_within, reachable, resolve
 from pixkin.permissions import Permissions, is_own, open_privately
 from pixkin.progress import Progress
 from pixkin.results import Exported, Failure, Item
 from pixkin.store.catalog import Catalog
-from pixkin.text import printable
+from pixkin.text import counted, printable
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _LONGEST_NAME = 200  # bytes; leaves room for a number and an ending under the usual limit of 255
@@ -29,11 +29,12 @@ _LONGEST_ENDING = 19
 
 
 class Placement(NamedTuple):
-    """The file `source` is to appear as `folder/name`."""
+    """The file `source` is to appear as `folder/name`. With `for_training`, it must be there in a common format."""
 
     folder: str
     source: Path
     name: str
+    for_training: bool = False
 
 
 def by_class(items: Iterable[Item], least_confidence: float, unknown: bool) -> list[Placement]:
@@ -43,7 +44,7 @@ def by_class(items: Iterable[Item], least_confidence: float, unknown: bool) -> l
         guess = item.prediction
         sure = guess.label if guess and (guess.known or unknown) and guess.confidence >= least_confidence else None
         if name := item.label or sure:
-            found.append(Placement(name, item.path, item.path.name))
+            found.append(Placement(name, item.path, item.path.name, for_training=True))
     return found
 
 
@@ -61,7 +62,7 @@ def write_folders(
     catalog: Catalog, images: Sequence[Placement], target: Path, copy: bool, replace: bool, progress: Progress
 ) -> Exported:
     """Fill `target` with links or copies. It must be new or empty, or with `replace` an earlier export."""
-    folder = Path(os.path.realpath(target))
+    folder = Path(os.fsdecode(resolve(target)))
     try:
         clear_leftovers(folder.parent)
         clear_leftovers(folder)
@@ -113,9 +114,12 @@ def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress
     folders: dict[str, tuple[str, dict[str, int]]] = {}
     taken: dict[str, int] = {}
     listing: dict[str, str] = {}
-    skipped = []
-    for done, (label, source, name) in enumerate(images, 1):
-        if not os.access(source, os.R_OK) or (copy and not source.is_file()):
+    skipped, log = [], logging.getLogger("pixkin")
+    if not copy and not _takes_links(top):
+        log.info("Links cannot be made in that folder, so the pictures are copied.")
+        copy = True
+    for done, (label, source, name, for_training) in enumerate(images, 1):
+        if not os.access(reachable(source), os.R_OK) or (copy and not os.path.isfile(reachable(source))):
             skipped.append(Failure(source, "it cannot be read now"))
             continue
         if label not in folders:
@@ -125,26 +129,43 @@ def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress
         folder, names = folders[label]
         stem, suffix = os.path.splitext(name)
         placed = f"{folder}/{_unused(_safe(stem), _safe(f'x{suffix}')[1 : 1 + _LONGEST_ENDING], names)}"
-        listing[placed] = (_copy if copy else _link)(source, os.path.join(top, placed))
+        listing[placed] = (_copy if copy else _link)(source, reachable(os.path.join(top, placed)))
+        if for_training and (ending := renditions.ending_for(placed)):
+            beside = f"{folder}/{_unused(os.path.basename(placed), ending, names)}"
+            try:
+                renditions.write_rendition(source, path := Path(reachable(top / beside)))
+                listing[beside] = f"{replacing.RENDITION}{replacing.hash_of(path)} {placed}"
+            except ImageError as error:
+                log.warning("%s torchvision's ImageFolder will pass over %s.", error, placed)
         progress("Exporting", done, len(images))
+    if added := sum(entry.startswith(replacing.RENDITION) for entry in listing.values()):
+        log.info(
+            "Added a JPEG or PNG beside %s that torchvision's ImageFolder would pass over.", counted(added, "file")
+        )
     replacing.write_listing(top, listing)
     return skipped
 
 
-def _link(source: Path, path: str) -> str:
+def _takes_links(folder: Path) -> bool:
+    """False on FAT and some network drives, and on Windows for a user who lacks the privilege."""
     try:
-        os.symlink(source, path)
+        os.symlink(IGNORE_MARK, trial := folder / ".link")
+        trial.unlink()
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
-        raise InputError(
-            f"Cannot link to {source}: {reason_for(error)}. Where links are not allowed, ask for copies."
-        ) from error
+        return False
+    return True
+
+
+def _link(source: Path, path: str) -> str:
+    os.symlink(source, path)
     return replacing.LINK + os.fspath(source)
 
 
 def _copy(source: Path, path: str) -> str:
     """The copy is private until it is whole, and then gets the source's times, mode and group."""
+    source = Path(reachable(source))
     with open(source, "rb") as original, open(path, "x+b", opener=open_privately) as file:
         shutil.copyfileobj(original, file)
         digest = content_hash(file).hex()
@@ -164,14 +185,9 @@ def _safe(name: str) -> str:
 def _unused(stem: str, suffix: str, taken: dict[str, int]) -> str:
     """A name that is not `taken`, even on a file system that ignores letter case or Unicode normal forms."""
     name = stem + suffix
-    key = first = _folded(name)
+    key = first = folded(name)
     while key in taken:
         taken[first] += 1
-        key = _folded(name := f"{stem}-{taken[first]}{suffix}")
+        key = folded(name := f"{stem}-{taken[first]}{suffix}")
     taken[key] = 1
     return name
-
-
-def _folded(name: str) -> str:
-    # macOS compares names folded and decomposed. Windows compares capitals, in which a dotless i is an i.
-    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())

@@ -14,12 +14,13 @@ from pathlib import Path
 from pixkin.drafts import entries_below
 from pixkin.errors import InputError
 from pixkin.indexing.reading import content_hash
-from pixkin.paths import IGNORE_MARK, is_within, resolve
+from pixkin.paths import IGNORE_MARK, is_within, reachable, resolve
 from pixkin.store.catalog import Catalog
 from pixkin.store.database import Database
 from pixkin.store.filters import EVERYTHING
 
 LINK, COPY, FOLDER = "link ", "copy ", "folder"  # how an entry of a listing starts; its target or its hash follows
+RENDITION = "rendition "  # its hash follows, and then the entry that it shows
 
 _RECEIPTS = "exports"  # a folder of the collection
 _LISTING = "pixkin export"
@@ -37,7 +38,7 @@ def require_replaceable(target: Path, objection: str | None, replace: bool) -> N
 
 def hash_of(path: str | Path) -> str:
     """The hash of a file's bytes, as the catalog has it."""
-    with open(path, "rb") as file:
+    with open(reachable(path), "rb") as file:
         return content_hash(file).hex()
 
 
@@ -92,6 +93,12 @@ def folder_objection(catalog: Catalog, folder: Path) -> str | None:
                 return f"its {IGNORE_MARK} does not list what was exported, so nothing in it is known to be pixkin's"
             if listing is None or entry.name not in _VIEWERS_CACHES or not entry.is_file(follow_symlinks=False):
                 return f"pixkin did not put {entry.path} there"
+        elif written.startswith(RENDITION):
+            digest, _, shown = written.removeprefix(RENDITION).partition(" ")
+            if _described(entry) != COPY + digest:
+                return f"{entry.path} has been changed since it was exported"
+            if (folder / shown).is_symlink() and not (folder / shown).exists():
+                return f"{entry.path} may be the last copy of its picture, as the original is gone"
         elif written != _described(entry):
             return f"{entry.path} has been changed since it was exported"
         elif written.startswith(COPY) and not _has_original(catalog, written.removeprefix(COPY), folder):
