@@ -9,12 +9,14 @@ from pathlib import Path
 import platformdirs
 
 from pixkin.checks import choice
-from pixkin.descriptors.neural import OnnxModel, file_hash, imported, model_path, unnamed_block
+from pixkin.descriptors.neural import OnnxModel, file_hash, imported, model_path, unnamed_block, without_telemetry
 from pixkin.descriptors.protocol import Block
 from pixkin.drafts import write_whole
 from pixkin.errors import InputError, ModelError
+from pixkin.paths import stamp_of
 
 REPOSITORY, WEIGHTS = "facebook/dinov2-small", "model.safetensors"
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"  # so that every machine gets the same weights
 _GRAPH_VERSION = 1  # part of the fingerprint: raise it when the graph's output changes
 _WIDTH, _USUAL_SIZE = 384, 224
 
@@ -51,7 +53,14 @@ class Dinov2(OnnxModel):
     @property
     def name(self) -> str:
         """The name, with the options that differ from their defaults."""
-        usual = {"size": _USUAL_SIZE, "precision": "int8", "weights": None}
+        return self._name_with(size=_USUAL_SIZE, precision="int8", weights=None)
+
+    @property
+    def portable_name(self) -> str:
+        """The name in the fingerprint."""
+        return self._name_with(size=_USUAL_SIZE, precision="int8")
+
+    def _name_with(self, **usual: object) -> str:
         options = ",".join(f"{key}={getattr(self, key)}" for key, value in usual.items() if getattr(self, key) != value)
         return f"dinov2:{options}".rstrip(":")
 
@@ -99,17 +108,18 @@ class Dinov2(OnnxModel):
 
 
 def _stamp(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    stamp = stamp_of(path.stat(), path)
+    return [stamp.size, stamp.mtime, stamp.ctime]
 
 
+@without_telemetry()
 def _downloaded() -> Path:
     hub = imported("huggingface_hub")
     with suppress(OSError):
-        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, local_files_only=True))
+        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, local_files_only=True))
     logging.getLogger("pixkin").info("Downloading %s (88 MB) from huggingface.co. This happens once.", REPOSITORY)
     try:
-        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, token=False))
+        return Path(hub.hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION, token=False))
     except Exception as error:
         raise ModelError(
             f"Could not download {REPOSITORY} ({type(error).__name__}). Check the connection, or put its {WEIGHTS} "

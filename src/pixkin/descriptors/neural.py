@@ -8,9 +8,11 @@ import functools
 import hashlib
 import importlib
 import math
+import mmap
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +28,31 @@ from pixkin.images.picture import Picture
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+_TELEMETRY_SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
+_environment_lock = threading.RLock()
+
+
+@contextmanager
+def without_telemetry() -> Iterator[None]:
+    """Libraries that start up in this block send no telemetry. Afterwards the environment is as it was."""
+    with _environment_lock:
+        before = {name: os.environ.get(name) for name in _TELEMETRY_SWITCHES}
+        os.environ.update(dict.fromkeys(before, "1"))
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
+
 
 def imported(name: str) -> Any:
     """Import a module of the neural extra, with its telemetry off. Raises ModelError if it is not installed."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
-        return importlib.import_module(name)
+        with without_telemetry():
+            return importlib.import_module(name)
     except ImportError as error:
         raise ModelError(f"Neural descriptors need {install_hint('neural')}") from error
 
@@ -43,11 +63,39 @@ def file_hash(path: Path) -> str:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}.{_hint_if_gone(path)}") from error
+
+
+def _hint_if_gone(path: Path) -> str:
+    return "" if os.path.exists(path) else " If it has moved, run: pixkin index --descriptor NAME, with its new path."
+
+
+def _weight_files(path: Path) -> list[Path]:
+    """The other files in which an ONNX model keeps weights."""
+    try:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            if data.find(b"location") < 0:  # the key that names such a file; most models need not be parsed
+                return []
+        model = imported("onnx").load(os.fspath(path), load_external_data=False)
+    except ModelError:
+        raise
+    except Exception as error:
+        raise ModelError(f"Cannot load the model {path}: {error}") from error
+    return [path.parent / name for name in dict.fromkeys(_locations(model))]
+
+
+def _locations(message: Any) -> Iterator[str]:
+    """Tensors may lie at any depth of a model: in its graph, in attributes, in subgraphs and in functions."""
+    for field, value in message.ListFields():
+        if field.name == "external_data":
+            yield from (entry.value for entry in value if entry.key == "location")
+        elif field.message_type:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                yield from _locations(part)
 
 
 def model_path(name: str, path: str | os.PathLike[str]) -> Path:
-    """An absolute path that keeps any ".." in it, because it is part of the descriptor's name and fingerprint."""
+    """An absolute path that keeps any ".." in it, because it is part of the descriptor's name."""
     path_of(name, path)
     return Path(os.path.expanduser(path)).absolute()
 
@@ -92,13 +140,22 @@ class OnnxModel:
     @property
     def name(self) -> str:
         """The path and every option, as `get_descriptor` reads them."""
+        return f"{self.path}:{self._options}"
+
+    @property
+    def portable_name(self) -> str:
+        """The name in the fingerprint."""
+        return f"onnx:{self._options}"
+
+    @property
+    def _options(self) -> str:
         mean, std = ("/".join(f"{value:g}" for value in each) for each in (self.mean, self.std))
-        return f"{self.path}:size={self.size},crop={self.crop:g},mean={mean},std={std}"
+        return f"size={self.size},crop={self.crop:g},mean={mean},std={std}"
 
     @functools.cached_property
     def settings(self) -> str:
-        """The hash of the model's file."""
-        return file_hash(self.path)
+        """The hash of the model's file, and after a space that of each other file with its weights."""
+        return " ".join([file_hash(self.path), *map(file_hash, _weight_files(self.path))])
 
     @property
     def area(self) -> int:
@@ -118,7 +175,8 @@ class OnnxModel:
         """The ONNX Runtime session, which is started at the first call and shared by all threads."""
         with self._lock:
             if self._session is None:
-                self._session = _session(self, imported("onnxruntime"))
+                with without_telemetry():
+                    self._session = _session(self, imported("onnxruntime"))
             return self._session
 
     def prepared(self, picture: Picture) -> Floats:
@@ -168,7 +226,7 @@ def _session(model: OnnxModel, runtime: Any) -> Any:
     try:
         session = runtime.InferenceSession(path, options, [provider], enable_fallback=False)
     except Exception as error:
-        raise ModelError(f"Cannot load the model {path}: {error}") from error
+        raise ModelError(f"Cannot load the model {path}: {str(error).rstrip('.')}.{_hint_if_gone(path)}") from error
     if provider not in session.get_providers():  # ONNX Runtime would go on quietly on the CPU
         raise no_gpu
     return session

@@ -168,8 +168,18 @@ def check_descriptor(descriptor: object) -> None:
 
 def fingerprint(descriptor: Descriptor) -> str:
     """What identifies a descriptor's values. Stored tables are named after it, so its recipe must not change."""
-    text = f"{_FINGERPRINT_FORMAT} {descriptor.name} {descriptor.area} {descriptor.settings}"
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return fingerprint_from(portable_name(descriptor), descriptor.area, descriptor.settings)
+
+
+def fingerprint_from(name: str, area: int, settings: str) -> str:
+    """The recipe of `fingerprint`."""
+    text = f"{_FINGERPRINT_FORMAT} {name} {area} {settings}"
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+
+
+def portable_name(descriptor: Descriptor) -> str:
+    """The name without the path of a network's files, since a model that has moved is the same model."""
+    return getattr(descriptor, "portable_name", descriptor.name)
 
 
 def decoded_area(descriptors: Iterable[Descriptor]) -> int:

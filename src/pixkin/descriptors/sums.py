@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, fingerprint
+from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, fingerprint, portable_name
 from pixkin.errors import InputError
 from pixkin.images.picture import Picture
 
@@ -22,6 +22,7 @@ class Sum:
             (part for each in parts for part in parts_of(each)), key=lambda part: part.name, reverse=True
         )
         self.name = "+".join(part.name for part in self.parts)
+        self.portable_name = "+".join(sorted(map(portable_name, self.parts), reverse=True))
         self.area = max(part.area for part in self.parts)
         if len({part.name for part in self.parts}) < len(self.parts):
             raise InputError(f"{self.name} names a descriptor twice.")

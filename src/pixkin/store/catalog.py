@@ -1,15 +1,18 @@
 """The parts of one collection's catalog, together, for one descriptor."""
 
+import functools
+import json
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.naming import get_descriptor, has_own_name
-from pixkin.descriptors.protocol import Descriptor, as_floats, fingerprint
+from pixkin.descriptors.protocol import Descriptor, as_floats, fingerprint, fingerprint_from, portable_name
 from pixkin.descriptors.sketch import Sketch
 from pixkin.descriptors.sums import parts_of
-from pixkin.errors import CollectionError
+from pixkin.errors import CollectionError, InputError
 from pixkin.store.annotations import Annotations
 from pixkin.store.change_log import ChangeLog
 from pixkin.store.contents import Contents
@@ -27,6 +30,38 @@ def identity_of(descriptor: Descriptor) -> Identity:
     return Identity(descriptor.name, None if has_own_name(descriptor) else fingerprint(descriptor))
 
 
+def _differs_only_in_path(name: str, descriptor: Descriptor) -> bool:
+    """Whether a stored name has this descriptor's options. No model's file is read."""
+    with suppress(InputError):
+        return portable_name(get_descriptor(name)) == portable_name(descriptor)
+    return False
+
+
+class _NetworkTable(VectorTable):
+    """Format 1 named a network's table after the model's path and its first file. Such a table keeps its name."""
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """The name of the table that holds this network's values."""
+        descriptor, own = self.descriptor, fingerprint(self.descriptor)
+        stored = dict(self._database.rows("SELECT fingerprint, name FROM descriptors"))
+        first_file = descriptor.settings.partition(" ")[0]
+        for mark, name in () if own in stored else stored.items():
+            fits = mark == fingerprint_from(name, descriptor.area, first_file)
+            if fits and _differs_only_in_path(name, descriptor) and self._stands_for(mark, own):
+                return str(mark)
+        return own
+
+    def _stands_for(self, mark: str, own: str) -> bool:
+        """The weights that a table is first opened with count as its own, so that new ones are noticed."""
+        key, value = f"model of {mark}", json.dumps(own)
+        if known := self._database.value("SELECT value FROM settings WHERE key = ?", key):
+            return bool(known == value)
+        with suppress(CollectionError):  # it is read-only
+            self._database.rows("INSERT OR IGNORE INTO settings VALUES (?, ?)", key, value)
+        return True
+
+
 class Catalog:
     """`parts` are the vector tables of the descriptor, which may be a sum. `tables` has the sketches too."""
 
@@ -39,6 +74,7 @@ class Catalog:
         self.annotations = Annotations(database)
         self.log = ChangeLog(database, self.annotations)
         self.sketches = VectorTable(database, Sketch())
+        self._moved_from: str | None = None
         self.use(descriptor)
 
     @classmethod
@@ -50,24 +86,43 @@ class Catalog:
                 f"{database.folder} uses your own descriptor {stored.name}. Open it in Python, and pass that."
             )
         descriptor = asked or get_descriptor(stored.name, device)
-        if identity_of(descriptor) != stored:
+        catalog = cls(database, descriptor)
+        if identity_of(descriptor) != stored and not catalog._follow_moved_model(stored):
             other = descriptor.name if descriptor.name != stored.name else "one with other settings"
             raise CollectionError(
                 f"{database.folder} uses the descriptor {stored.name}, not {other}. "
                 "To change it, run: pixkin index --change-descriptor NAME"
             )
-        return cls(database, descriptor)
+        return catalog
+
+    def _follow_moved_model(self, stored: Identity) -> bool:
+        """If the descriptor is the stored one with its files in another place, remember that place and say so."""
+        if stored.fingerprint is not None or not has_own_name(self.descriptor):
+            return False
+        if not _differs_only_in_path(stored.name, self.descriptor) or not all(table.exists() for table in self.parts):
+            return False
+        if any(table.fingerprint in self.settings.incomplete for table in self.parts):
+            return False  # another model, to which a change is under way
+        try:
+            with self.database.transaction():
+                self.settings.descriptor = identity_of(self.descriptor)
+        except CollectionError:  # it is read-only
+            self._moved_from = stored.name
+        return True
 
     def use(self, descriptor: Descriptor) -> None:
         """Read and write the tables of this descriptor from now on."""
         self.descriptor = descriptor
-        self.parts = [VectorTable(self.database, part) for part in parts_of(descriptor)]
+        self.parts = [
+            (_NetworkTable if hasattr(part, "portable_name") else VectorTable)(self.database, part)
+            for part in parts_of(descriptor)
+        ]
         self.tables = [*self.parts, self.sketches]
 
     def follow(self) -> None:
         """Switch to the collection's descriptor, if another program has changed that."""
         stored = self.settings.descriptor
-        if stored.name != self.descriptor.name:
+        if stored.name not in (self.descriptor.name, self._moved_from):
             if stored.fingerprint is not None:
                 raise CollectionError(
                     f"{self.database.folder} now uses the descriptor {stored.name}. Open it again with that."
