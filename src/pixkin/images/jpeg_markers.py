@@ -20,7 +20,8 @@ _UNSUPPORTED = {
     0xF7: "JPEG-LS",
 }
 _LONGEST_SIDE = 65_500  # libjpeg's JPEG_MAX_DIMENSION
-_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # one that begins a segment, or the end marker
+_NO_SEGMENT = bytes([0x00, 0x01, *range(0xD0, 0xD9), 0xFF])  # after 0xFF: stuffing, markers that stand alone, and fill
+_MARKER = re.compile(rb"\xff[^%b]" % _NO_SEGMENT)  # one that begins a segment, or the end marker
 _RESTART_MARKER = re.compile(rb"\xff[\xd0-\xd7]")
 _SEARCHED_BYTES = 1 << 16  # at a time, for the next marker
 
@@ -61,21 +62,23 @@ def _unsupported(what: str) -> ImageError:
 
 def read_segments(contents: bytes | IO[bytes]) -> Header:
     """The file's header. Raises ImageError for a kind of JPEG that libjpeg does not decode."""
-    header, read, at = Header(), reader(contents), 2
+    header, read, at, frames = Header(), reader(contents), 2, []
     for marker, start, end in _segments(read, at):
         if marker in _UNSUPPORTED:
             raise _unsupported(_UNSUPPORTED[marker])
-        header.segments.setdefault(marker, []).append(read(start + 4, end - start - 4))
-        header.has_gaps |= start != at
+        header.segments.setdefault(marker, []).append(body := read(start + 4, end - start - 4))
+        if start != at:
+            header.has_gaps = True
         at = end
-        if marker == SCAN:
+        if marker in FRAME_MARKERS:
+            frames.append((marker, body))
+        elif marker == SCAN:
             header.scan_start = end
             break
-    frames = [(marker, body) for marker in FRAME_MARKERS & header.segments.keys() for body in header.segments[marker]]
     if header.scan_start and len(frames) == 1 and len(frames[0][1]) >= 9:
-        header.process = frames[0][0]
-        header.bits, header.height, header.width, header.bands = struct.unpack_from(">BHHB", header.frame)
-        if len(header.frame) == 6 + 3 * header.bands:
+        header.process, frame = frames[0]
+        header.bits, header.height, header.width, header.bands = struct.unpack_from(">BHHB", frame)
+        if len(frame) == 6 + 3 * header.bands:
             _check_supported(header)
         else:
             header.process = 0
@@ -93,15 +96,15 @@ def _check_supported(header: Header) -> None:
         raise _unsupported("JPEG that gives no height before its pixels")
     if max(header.width, header.height) > _LONGEST_SIDE:
         raise _unsupported(f"JPEG with a side of over {_LONGEST_SIDE:,} pixels")
-    for factors in zip(*(divmod(byte, 16) for byte in header.frame[7::3]), strict=True):
-        if 3 in factors and {2, 4} & set(factors):
-            raise _unsupported("JPEG whose bands are subsampled by a fraction")
+    sampling = header.frame[7::3].hex()  # a digit across and a digit down for each band
+    if "3" in sampling and any("3" in way and {"2", "4"} & set(way) for way in (sampling[::2], sampling[1::2])):
+        raise _unsupported("JPEG whose bands are subsampled by a fraction")
 
 
 def _segments(read: Read, at: int) -> Iterator[tuple[int, int, int]]:
     """Each segment's marker, start and end, up to the end marker. As in libjpeg, other bytes are passed over."""
     while len(head := read(at, 4)) >= 2:
-        if not _MARKER.match(head):
+        if head[0] != 0xFF or head[1] in _NO_SEGMENT:
             found = _MARKER.search(read(at, _SEARCHED_BYTES + 1))
             at += found.start() if found else _SEARCHED_BYTES
         elif head[1] == END:
