@@ -253,7 +253,8 @@ class Database:
     def damage(self) -> list[str]:
         """What SQLite's own checks find."""
         found = [text for (text,) in self.rows("PRAGMA integrity_check(5)") if text != "ok"]
-        broken = {(table, parent) for table, _, parent, _ in self.rows("PRAGMA foreign_key_check")}
+        # Without "main.", SQLite 3.30 trips over the views through which a read-only format 1 is seen.
+        broken = {(table, parent) for table, _, parent, _ in self.rows("PRAGMA main.foreign_key_check")}
         return found + [f"some {table} refer to {parent} that are gone" for table, parent in sorted(broken)]
 
 
