@@ -41,8 +41,7 @@ def test_every_shared_format_is_indexed(collection):
     require_module("pillow_jxl")
     folder = shared("formats")
     report = collection.index(folder)
-    assert [(failure.path.name, "12-bit" in failure.reason) for failure in report.failed] == [("testorig12.jpg", True)]
-    assert report.added == sum(path.is_file() for path in folder.rglob("*")) - 1
+    assert not report.failed and report.added == sum(path.is_file() for path in folder.rglob("*"))
 
 
 @pytest.mark.parametrize(
@@ -216,7 +215,7 @@ def test_huge_pictures_are_decoded_one_at_a_time(tmp_path):
     (tmp_path / "huge.png").write_bytes(blank_png(16_320, 12_240, 12_240))  # 200 MB each, once decoded
     script = (
         "import sys, PIL.Image as I; from pixkin.images.decode import decode; from pixkin.parallel import ordered_map;"
-        "from pixkin.images.limits import tune_process; tune_process();"
+        "from pixkin.tuning import tune_process; tune_process();"
         "guard = I.MAX_IMAGE_PIXELS; list(ordered_map(lambda p: decode(p, 9999), sys.argv[1:] * 4, 4));"
         "assert I.MAX_IMAGE_PIXELS == guard; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )

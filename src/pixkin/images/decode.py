@@ -23,6 +23,7 @@ from pixkin.images.picture import Picture, reduction
 from pixkin.images.pillow_formats import from_image
 from pixkin.images.readers import read_header
 from pixkin.images.streams import WatchedFile, check_reads
+from pixkin.paths import reachable
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
 # Version 1 is that of collections of format 1, and read no metadata.
@@ -52,7 +53,7 @@ def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:
     if isinstance(image, str | os.PathLike):
         path = _expanded(image)
         try:
-            with open(path, "rb", buffering=0) as file:
+            with open(reachable(path), "rb", buffering=0) as file:
                 return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area, bands)
         except OSError as error:
             raise ImageError(f"Cannot read {path}: {reason_for(error)}. Check the path.") from error
@@ -176,4 +177,9 @@ def _as_image_error(kind: str, contents: object = None) -> Iterator[None]:
 def _from_array(samples: Array) -> Image.Image:
     if samples.dtype == np.uint8 and samples.shape[2:] != (1,):
         return Image.fromarray(samples)
-    return to_eight_bits(samples, alpha=samples.shape[2:] in ((2,), (4,)))
+    # Programs pass ordinary pictures as floats from 0 to 1, or as plain integers from 0 to 255.
+    kind, top = samples.dtype.kind, 1 if samples.dtype.kind == "f" else 255
+    ordinary = kind in "fi" and bool(samples.min() >= 0 and samples.max() <= top)
+    if ordinary and kind == "i":
+        samples = samples.astype(np.uint8)
+    return to_eight_bits(samples, alpha=samples.shape[2:] in ((2,), (4,)), rendered=ordinary)

@@ -1,67 +1,86 @@
-"""Showing samples of more than 8 bits, and float samples, without losing their contrast."""
+"""Showing samples of more than 8 bits, and float samples.
+
+Such data rarely fill their type: a camera writes 10 or 12 bits into 16, and a thermal frame spans a few hundred steps
+around 30,000. So each picture is stretched from its own darkest sample to its own brightest. That does not depend on
+the data's gain or offset, so a brighter picture never looks darker. What the stretch hides, the samples' mean, is kept
+beside the pixels as the picture's *level*.
+"""
 
 import math
 
 import numpy as np
 from PIL import Image
 
-from pixkin.arrays import Array, Pixels
+from pixkin.arrays import Array, Floats, Pixels
 from pixkin.errors import ImageError
 
-_WHITE_LEVELS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
+LEVEL = "pixkin level"  # the key of the level in the `info` of an image from `to_eight_bits`
+
+_OPAQUE_LEVELS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 _SAMPLED = 250_000  # about this many samples decide the range
 _BAND_SAMPLES = 4_000_000  # scaled at a time, so that a huge picture is never copied whole as floats
+_TAIL = 0.001  # the share of the samples at each end that may be hot or dead pixels
+_FAR_OUT = 0.25  # how far past the rest they must lie to be taken for that, as a share of the rest's span
+_FEWEST_VALUES = 16  # with fewer different ones, as in a mask, every value counts
 
 
-def display_range(samples: Array) -> tuple[float, float]:
-    """The values to show as black and as white.
-
-    Data that fill a fair part of a usual range (0 to 1, or 8 to 16 bits) are shown in that range, so that
-    they look like their 8-bit export. Anything else is stretched.
-    """
+def _sampled(samples: Array) -> Floats:
+    """Some of the finite samples, with the two extremes."""
     step = max(1, math.isqrt(samples.size // _SAMPLED)) | 1
-    values = samples[::step, ::step].astype(np.float64).ravel()
-    if step > 1:  # a few stars on black can fall between the sampled pixels
+    values = np.ma.compressed(samples[::step, ::step]).astype(np.float64)
+    if step > 1 and not np.ma.is_masked(samples):  # a few stars on black can fall between the sampled pixels
         values = np.append(values, [np.fmin.reduce(samples, axis=None), np.fmax.reduce(samples, axis=None)])
-    values = values[np.isfinite(values)]
-    if not values.size:
-        return 0.0, 1.0
-    low, high = values.min(), values.max()
-    # The two extremes are often marks for "no data" or "saturated", and the tails are hot pixels.
+    finite: Floats = values[np.isfinite(values)]
+    return finite
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    """The least and the greatest value, leaving out marks for "no data" and hot pixels that lie far from the rest."""
+    low, high = float(values.min()), float(values.max())
     inner = values[(values > low) & (values < high)]
-    if len(np.unique(inner[:: max(1, inner.size // 4096)])) >= 16:
-        tails = np.quantile(inner, [0.001, 0.999])
-        if tails[1] > tails[0]:
-            low, high = tails
-    white = next((level for level in _WHITE_LEVELS if high <= level * 1.02), None)
-    if white is not None and low >= -0.02 * white and (high - low >= white / 4 or high == low):
-        return 0.0, white
-    return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
+    if len(np.unique(inner[:: max(1, inner.size // 4096)])) < _FEWEST_VALUES:
+        return low, high
+    first, last = np.quantile(inner, [_TAIL, 1 - _TAIL]).tolist()
+    reach = _FAR_OUT * (last - first)
+    return first if low < first - reach else low, last if high > last + reach else high
 
 
-def to_eight_bits(samples: Array, *, alpha: bool = False) -> Image.Image:
+def to_eight_bits(samples: Array, *, alpha: bool = False, rendered: bool = False) -> Image.Image:
     """An image of `samples`, (rows, columns[, bands]), whose last band is opacity if `alpha`.
 
-    Of three or more other bands the first three are red, green and blue. Two are shown as red and green.
+    Of three or more other bands the first three are red, green and blue. Two are shown as red and green. Samples that
+    are NaN or masked are black. A `rendered` picture, such as one with a colour profile, is meant for a screen as it
+    is: it is shown in the whole range of its type, which for floats is 0 to 1.
     """
     if samples.dtype.kind not in "buif":
         raise ImageError(f"samples of type {samples.dtype} cannot be shown as a picture")
-    samples = np.atleast_3d(samples)
+    samples = samples if samples.ndim == 3 else samples[..., None]
     colour = (samples[..., :-1] if alpha else samples)[..., :3]
     bands = colour.shape[2]
     shown = np.zeros((*samples.shape[:2], (1 if bands == 1 else 3) + alpha), np.uint8)
-    _scale(colour, shown[..., :bands], *((0, 255) if samples.dtype == np.uint8 else display_range(colour)))
+    black, white = 0.0, float(np.iinfo(samples.dtype).max) if samples.dtype.kind in "ui" else 1.0
+    level = None
+    if not rendered and samples.dtype not in (np.uint8, bool) and (values := _sampled(colour)).size:
+        low, high = _span(values)
+        level = float(values[(values >= low) & (values <= high)].mean())
+        black, white = (low, high) if high > low else (black, white)
+    _scale(colour, shown[..., :bands], black, white)
     if alpha:
         opacity = samples[..., -1]
-        top = np.fmax.reduce(opacity, axis=None)
-        _scale(opacity, shown[..., -1], 0, next((level for level in _WHITE_LEVELS if top <= level), top))
-    return Image.fromarray(shown[..., 0] if shown.shape[2] == 1 else shown)
+        top = np.fmax.reduce(np.asarray(opacity), axis=None)
+        _scale(opacity, shown[..., -1], 0, next((level for level in _OPAQUE_LEVELS if top <= level), top))
+    image = Image.fromarray(shown[..., 0] if shown.shape[2] == 1 else shown)
+    image.info[LEVEL] = level if level is not None and math.isfinite(level) else None
+    return image
 
 
 def _scale(samples: Array, out: Pixels, low: float, high: float) -> None:
     rows = max(1, _BAND_SAMPLES // samples[0].size)
     for top in range(0, len(samples), rows):
+        part = samples[top : top + rows]
         with np.errstate(over="ignore", invalid="ignore"):
-            band = np.subtract(samples[top : top + rows], low, dtype=np.result_type(samples, np.float32))
+            band = np.subtract(np.asarray(part), low, dtype=np.result_type(samples, np.float32))
             band *= 255 / (high - low)
+        if np.ma.is_masked(part):
+            band[np.ma.getmaskarray(part)] = 0
         out[top : top + rows] = np.rint(np.fmin(np.fmax(band, 0, out=band), 255, out=band), out=band)

@@ -20,7 +20,6 @@ from pixkin.images.jpeg_markers import (
     ARITHMETIC,
     BASELINE,
     EXTENDED,
-    FRAME_MARKERS,
     HUFFMAN,
     LOSSLESS,
     QUANTISATION,
@@ -36,8 +35,6 @@ from pixkin.images.limits import check_size, room_for
 from pixkin.images.pending import Pending, finish
 from pixkin.images.picture import Picture, pixels_of, reduction
 from pixkin.images.pillow_formats import from_image, open_with_pillow
-
-__all__ = ["APP1", "APP2", "FRAME_MARKERS", "decode_jpeg", "read_jpeg"]
 
 _END_MARKER = b"\xff\xd9"
 _NOISE = bytes(151 * i % 255 for i in range(1, 255))  # any varied bytes, but for 0xFF, which would begin a marker

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from pixkin.errors import is_disk_error
-from pixkin.images import jpeg, jpeg_xl
+from pixkin.images import dicom, jpeg_markers, jpeg_xl
 from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
@@ -67,6 +67,8 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
             return _READERS[kind](read)
         # Closing frees the bytes, which a reader's cycles would keep alive.
         with io.BytesIO(contents) if isinstance(contents, bytes) else nullcontext(contents) as stream:
+            if kind == "DICOM":
+                return Metadata(*dicom.metadata_of(stream))
             return _tiff(stream, read) if kind == "TIFF" else _from_pillow(open_with_pillow(stream, kind), read)
     except Exception as error:  # parsers raise every kind of exception for damaged files
         if is_disk_error(error):
@@ -90,13 +92,13 @@ def _jpeg(read: Read, start: int = 0) -> Metadata:
             at += 1
             continue
         marker, length = head[1], head[2] << 8 | head[3]
-        if marker in jpeg.FRAME_MARKERS:
+        if marker in jpeg_markers.FRAME_MARKERS:
             bands = head[9] or bands
-        elif marker == jpeg.APP1 and head[4:] == _EXIF_PREFIX:
+        elif marker == jpeg_markers.APP1 and head[4:] == _EXIF_PREFIX:
             exif = exif or read(at + 10, length - 8)
-        elif marker == jpeg.APP1:
+        elif marker == jpeg_markers.APP1:
             gain_map |= b"hdrgm:Version" in read(at + 4, length - 2)  # Ultra HDR, whose second picture has no class
-        elif marker == jpeg.APP2 and head[4:8] == b"MPF\0":
+        elif marker == jpeg_markers.APP2 and head[4:8] == b"MPF\0":
             frames = _pictures_listed(read(at + 8, length - 6))
         at += 2 + length
     return _with_exif(max(1, frames - gain_map), bands, exif)

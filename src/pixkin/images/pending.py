@@ -10,6 +10,7 @@ from PIL import Image
 
 from pixkin.errors import ImageError
 from pixkin.images.colour import plain_mode, to_srgb
+from pixkin.images.depth import LEVEL
 from pixkin.images.limits import check_size, room_for
 from pixkin.images.picture import Picture, pixels_of, reduction
 
@@ -71,13 +72,14 @@ def finish(pending: Pending, area: int) -> Picture:
     pending.check()
     with room_for(pending.width * pending.height * pending.weight):
         image, done = pending.load(factor)
+        level = image.info.get(LEVEL)
         image = _reduce(image, max(1, factor // done))
         profile, orientation = pending.profile, pending.orientation
         del pending  # frees the full-size pixels before another thread takes their room
     image = to_srgb(image, profile)
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
-    picture = Picture(pixels_of(image), width, height)
+    picture = Picture(pixels_of(image), width, height, level)
     if alternatives and _is_blank(picture):
         with suppress(ImageError):  # a later page that cannot be read does not spoil the first
             others = (finish(other, area) for other in itertools.islice(alternatives(), _MOST_ALTERNATIVES))

@@ -19,11 +19,14 @@ class Picture:
         Upright sRGB pixels, which may be reduced from the full size.
     width, height : int
         The full size of the upright picture.
+    level : float or None
+        For samples of more than 8 bits, which are stretched to be shown, their mean as stored.
     """
 
     pixels: Pixels
     width: int
     height: int
+    level: float | None = None
 
     def resized(self, columns: int, rows: int) -> Pixels:
         """The pixels at exactly this size, by bicubic interpolation."""

@@ -34,7 +34,7 @@ _BUFFERED = ("AVIF", "HEIF", "JPEG2000", "WEBP")  # their libraries hold several
 
 def from_image(image: Image.Image, *, own: bool = False) -> Pending:
     """Wrap a Pillow image. Only one that is our `own` may be decoded at reduced scale, or moved to another frame."""
-    width, height = image.size
+    width, height, profile = *image.size, image.info.get("icc_profile")
 
     def load(factor: int) -> tuple[Image.Image, int]:
         # Newer releases of pillow-heif answer a draft with the thumbnail, which is another picture.
@@ -42,14 +42,14 @@ def from_image(image: Image.Image, *, own: bool = False) -> Pending:
         drafted = scalable and image.draft(None, (max(1, width // factor), max(1, height // factor)))
         image.load()
         if image.mode[0] in "IF":
-            return to_eight_bits(np.asarray(image)), 1
+            return to_eight_bits(np.asarray(image), rendered=image.mode.startswith("I;16") and bool(profile)), 1
         if own and image.format in _ANIMATED:
             skip_blank_start(image)
         return image, round(width / drafted[1][2]) if drafted else 1
 
     # Pillow turns a TIFF upright by itself.
     orientation = 1 if image.format == "TIFF" else orientation_of(image)
-    return Pending(width, height, load, orientation, image.info.get("icc_profile"), 1 + (image.mode[0] in "IF"))
+    return Pending(width, height, load, orientation, profile, 1 + (image.mode[0] in "IF"))
 
 
 def orientation_of(image: Image.Image) -> int:

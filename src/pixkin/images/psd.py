@@ -79,7 +79,7 @@ def _planes(stream: IO[bytes], compression: int, channels: int, wanted: int, row
 
 def _shown(planes: Array, mode: str) -> Image.Image:
     if mode in ("L", "RGB"):
-        return to_eight_bits(np.moveaxis(planes, 0, -1))
+        return to_eight_bits(np.moveaxis(planes, 0, -1), rendered=planes.dtype.kind == "u")
     planes = (planes >> 8 * (planes.itemsize - 1)).astype(np.uint8)
     if mode == "CMYK":
         planes = 255 - planes  # Photoshop stores no ink as the highest value

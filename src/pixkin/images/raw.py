@@ -71,6 +71,6 @@ def _inspect_dng(stream: IO[bytes]) -> tuple[int | None, Pending | None]:
 def _from_page(page: Any, orientation: int) -> Pending:
     def load(factor: int) -> tuple[Image.Image, int]:
         samples = page.asarray(maxworkers=1)
-        return to_eight_bits(samples.transpose(1, 2, 0) if page.axes == "SYX" else samples), 1
+        return to_eight_bits(samples.transpose(1, 2, 0) if page.axes == "SYX" else samples, rendered=True), 1
 
     return Pending(page.imagewidth, page.imagelength, load, orientation, page.iccprofile, weight=2)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pixkin.errors import ImageError
-from pixkin.images import jpeg_xl
+from pixkin.images import jpeg, jpeg_xl
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.dicom import read_dicom
 from pixkin.images.exif import reader
@@ -32,7 +32,7 @@ def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
     """Read the header of a file of this `kind`, as `sniff` names it."""
     if kind == "TIFF":
         return read_tiff(stream, bands)
-    if read := {"DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw}.get(kind):
+    if read := {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw}.get(kind):
         return read(stream)
     return {"JPEG2000": _jpeg_2000, "JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
 
@@ -73,7 +73,7 @@ def _jpeg_2000(stream: IO[bytes], kind: str) -> Pending:
         stream.seek(0)
         samples = imagecodecs.jpeg2k_decode(stream.read(), planar=False)
         samples <<= 8 * samples.itemsize - bits  # as Pillow does with grey
-        return to_eight_bits(samples, alpha=image.mode != "RGB"), 1
+        return to_eight_bits(samples, alpha=image.mode != "RGB", rendered=bits < 16 or bool(plain.profile)), 1
 
     return replace(plain, load=load, weight=4 if bits <= 8 else 6)
 
@@ -92,7 +92,7 @@ def _png(stream: IO[bytes], kind: str) -> Pending:
 
         stream.seek(0)
         samples = np.atleast_3d(imagecodecs.png_decode(stream.read()))
-        return to_eight_bits(samples, alpha=samples.shape[2] in (2, 4)), 1
+        return to_eight_bits(samples, alpha=samples.shape[2] in (2, 4), rendered=bool(plain.profile)), 1
 
     return Pending(plain.width, plain.height, load, plain.orientation, plain.profile, weight=3)
 

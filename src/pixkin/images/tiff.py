@@ -16,7 +16,7 @@ from PIL import Image
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
 from pixkin.images import tiff_colours as colours
-from pixkin.images.depth import to_eight_bits
+from pixkin.images.depth import LEVEL, to_eight_bits
 from pixkin.images.limits import MAX_PIXELS, check_size, room_for
 from pixkin.images.pending import Bands, Pending
 from pixkin.images.pillow_formats import from_image, open_with_pillow
@@ -125,9 +125,13 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
     numbers = stack.grid[time, :, ::step]
     selection = colours.select(key, chosen if stack.channels == 1 else None)
 
+    levels: list[float | None] = []
+
     def channel(number: int) -> Image.Image:
         samples = _projection(key, (plane.read([0]) for plane in stack.planes(numbers[number])))
-        return to_eight_bits(colours.without_no_data(samples, base))
+        image = to_eight_bits(colours.without_no_data(samples, base))
+        levels.append(image.info[LEVEL])
+        return image
 
     def load(factor: int) -> tuple[Image.Image, int]:
         with _naming_the_codec(key):
@@ -137,9 +141,13 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
                 # Levels often lack the base's palette and no-data value.
                 return colours.to_image(samples, base, selection), 1
             if chosen:
-                return Image.merge("RGB" if len(chosen) == 3 else "L", [channel(each) for each in chosen]), 1
-            tables = colours.channel_tables(key.parent, stack.channels, layout.ome_index)
-            return colours.composite(map(channel, range(stack.channels)), tables), 1
+                image = Image.merge("RGB" if len(chosen) == 3 else "L", [channel(each) for each in chosen])
+            else:
+                tables = colours.channel_tables(key.parent, stack.channels, layout.ome_index)
+                image = colours.composite(map(channel, range(stack.channels)), tables)
+            deep = [level for level in levels if level is not None]
+            image.info[LEVEL] = sum(deep) / len(deep) if deep else None
+            return image, 1
 
     # Bytes for each pixel: the samples, twice in a projection, a decoded strip or row of tiles, and a composite's sum.
     strip = min(1, (key.tilelength or key.rowsperstrip) / key.imagelength) * (not key.is_final)

@@ -36,6 +36,8 @@ _GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113  # tags
 _APERIO_YCBCR, _APERIO_RGB, _WEBP = 33003, 33005, 50001  # codecs
 # Red, green, blue, grey, cyan, magenta and yellow.
 _FIJI_ORDER = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0))
+# What a photo editor saves is meant for a screen as it is, like a picture with a colour profile.
+_EDITORS = re.compile("photoshop|lightroom|pixelmator|gimp|affinity|darktable|rawtherapee|capture one|krita", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +118,14 @@ def to_image(samples: Array, page: Page, selection: Selection) -> Image.Image:
         samples = samples.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
     alpha = selection.alpha is not None and _settle_alpha(samples, page, selection.alpha)
     if selection.chosen or page.photometric in (MIN_IS_WHITE, MIN_IS_BLACK, RGB, YCBCR):
-        image = to_eight_bits(without_no_data(samples[..., : count + alpha], page, count), alpha=alpha)
+        rendered = (
+            bool(page.iccprofile or _EDITORS.search(page.software))
+            and samples.dtype.kind == "u"
+            and not selection.chosen
+        )
+        image = to_eight_bits(
+            without_no_data(samples[..., : count + alpha], page, count), alpha=alpha, rendered=rendered
+        )
         if page.photometric == MIN_IS_WHITE and count == 1:
             levels = [*range(255, -1, -1), *range(256)]  # the second half is for alpha
             image = image.point(levels[: 256 * (1 + alpha)])
