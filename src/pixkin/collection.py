@@ -6,7 +6,7 @@ package that does it.
 
 import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +20,7 @@ from pixkin.arrays import Floats
 from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
 from pixkin.descriptors import Descriptor, get_descriptor
+from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
@@ -27,7 +28,7 @@ from pixkin.export import folders as class_folders
 from pixkin.export import rows, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
-from pixkin.indexing import forgetting, locating, updating
+from pixkin.indexing import exclusions, forgetting, locating, updating
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, undoing
@@ -168,7 +169,7 @@ class Collection:
     def descriptor(self) -> Descriptor:
         """The descriptor that the collection uses, or will use."""
         if self._database.exists():
-            return self._catalog.descriptor
+            return self._catalog.chosen
         return self._asked or get_descriptor("spectral", self._device)
 
     @property
@@ -200,6 +201,8 @@ class Collection:
     def index(
         self,
         *folders: PathLike | Iterable[PathLike],
+        exclude: str | Iterable[str] | None = None,
+        bands: int | Sequence[int] | None = None,
         workers: int | None = None,
         executor: Executor | None = None,
         scheduler: str | None = None,
@@ -210,6 +213,12 @@ class Collection:
         Parameters
         ----------
         *folders : path or iterable of paths
+        exclude : str or iterable of str, optional
+            Patterns for the files and folders to leave out, such as ``"*.xcf"`` or ``"2019/rejects"``. They are
+            remembered for these folders, in place of any earlier ones; an empty list clears them.
+        bands : int or three ints, optional
+            The bands or channels of TIFF files to use as red, green and blue, or as grey, counted from 1. They are
+            remembered for the whole collection; an empty list leaves the choice to each file again.
         workers : int, optional
             The number of threads that read files, by default one for each core; or how many the `executor` has.
         executor : concurrent.futures.Executor, optional
@@ -230,9 +239,13 @@ class Collection:
             If the executor or the cluster breaks down. What was finished is kept.
         """
         wanted, progress = _folders(folders), checks.callback("progress", progress)
+        choices = updating.Choices(
+            None if exclude is None else exclusions.checked_patterns(exclude),
+            None if bands is None else updating.checked_bands(bands),
+        )
         with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted))
-            return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress), progress)
+            return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress)
 
     def change_descriptor(
         self,
@@ -374,7 +387,7 @@ class Collection:
         side, source = checks.whole_number("side", side, 1, bounds.LARGEST_THUMBNAIL), self._one(picture)
         if source.record:
             return previews.of_item(self._catalog, source.record.item, side)
-        return previews.as_jpeg(queries.image_of(self._catalog, source), side)
+        return previews.as_jpeg(self._catalog, queries.image_of(self._catalog, source), side)
 
     def dimensions(self, picture: PictureLike) -> tuple[int, int]:
         """The width and the height of a picture when it is upright, which is what a region is measured in."""
@@ -400,9 +413,9 @@ class Collection:
         cache = self._ready(progress)
         wanted = selected(cache, filters, progress)
         if images is None:
-            return cache.catalog.values([record.item for record in cache.catalog.items.records(wanted)])
+            return cache.catalog.chosen_values([record.item for record in cache.catalog.items.records(wanted)])
         given = [source._replace(listed=False) for source in self._sources(images, wanted if filters else None)]
-        return queries.described(cache.catalog, given)[1]
+        return queries.described(cache.catalog, given)[1][:, : size_of(cache.catalog.chosen)]
 
     def search(
         self,
@@ -485,7 +498,7 @@ class Collection:
         """
         pair = queries.described(self._catalog, [self._one(first), self._one(second)], region)[1]
         space = self._required_space(progress)
-        return explanations.explain(self.descriptor, space.projection, space.fitted.mean, pair)
+        return explanations.explain(self._catalog.descriptor, space.projection, space.fitted.mean, pair)
 
     def duplicates(self, *, progress: Progress = silent, **filters: Unpack[Filters]) -> list[Group]:
         """Find the groups of exact copies, then those of near ones, among the files that pass the filters.

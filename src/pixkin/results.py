@@ -126,6 +126,9 @@ class IndexReport:
     `followed` counts the labelled pictures that were edited and kept their labels. `not_followed` names the files
     that no longer show their labelled picture, as far as can be told; each label waits for its picture to turn up.
     After a scan that found changes, `labels_missing` counts the labelled pictures whose files are all missing.
+
+    `excluded` counts the indexed images that are passed over from now on, and `placeholders` those that were left
+    because they are only in the cloud. `unread` counts, by kind, the files that may hold pictures but are not read.
     """
 
     added: int = 0
@@ -137,6 +140,9 @@ class IndexReport:
     followed: int = 0
     not_followed: list[Failure] = field(default_factory=list)
     labels_missing: int = 0
+    excluded: int = 0
+    placeholders: int = 0
+    unread: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +158,7 @@ class Info:
     """The state of a collection. `images` and `missing` count files, and `labels` counts pictures by class.
 
     `waiting` has the labels whose file now holds something else. They are not used until their picture turns up.
+    `excluded` has the patterns that are left out of each folder, and `bands` are those that the user chose.
     """
 
     path: Path
@@ -164,6 +171,8 @@ class Info:
     bytes: int
     failed: list[Failure]
     waiting: list[WaitingLabel]
+    excluded: dict[str, list[str]]
+    bands: list[int]
     revision: int
 
 

@@ -33,6 +33,8 @@ def info(catalog: Catalog) -> Info:
             bytes=size,
             failed=failures(catalog),
             waiting=_waiting(catalog),
+            excluded={os.fsdecode(root): own for root, own in catalog.files.exclusions().items() if own},
+            bands=catalog.settings.bands,
             revision=catalog.settings.revision,
         )
 

@@ -45,6 +45,9 @@ def evaluate(
     from pixkin.evaluation import experiment
     from pixkin.evaluation.report import report_target
     from pixkin.evaluation.summary import tables
+    from pixkin.tuning import tune_process
+
+    tune_process()
 
     report_target(out)
     with progress_bar() as progress:

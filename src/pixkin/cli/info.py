@@ -23,6 +23,10 @@ def info(path: str | None, as_json: bool) -> None:
         "Labels": [f"{name}: {count:,}" for name, count in state.labels.items()],
         "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
     }
+    if state.excluded:
+        fields["Excluded"] = [f"{', '.join(patterns)} in {folder}" for folder, patterns in state.excluded.items()]
+    if state.bands:
+        fields["Bands"] = [",".join(map(str, state.bands))]
     if state.waiting:
         fields["Waiting"] = [
             f"{each.label}, for the picture that was {each.was or 'forgotten'}" for each in state.waiting

@@ -62,7 +62,9 @@ def _gather(ctx: click.Context, param: click.Parameter, value: str | bool | None
 def opened(path: str | None, descriptor: str | None = None, device: str = "cpu") -> "Collection":
     """The collection, which closes when the command ends."""
     from pixkin.collection import Collection
+    from pixkin.tuning import tune_process
 
+    tune_process()
     return click.get_current_context().with_resource(Collection(path, descriptor, device))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
+from pixkin.descriptors.level import WithLevel, level_values, levels_count
 from pixkin.descriptors.protocol import Descriptor, as_floats
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
@@ -33,6 +34,14 @@ class Dataset:
     names: list[str]
     values: dict[str, Floats]
     failed: list[Failure]
+    levels: list[float | None]
+
+    def as_collected(self, descriptor: Descriptor) -> tuple[Descriptor, Floats]:
+        """What a collection of these images would fit on: the descriptor and its values, perhaps with levels."""
+        values = self.values[descriptor.name]
+        if levels_count(sum(level is not None for level in self.levels), len(self.levels)):
+            return WithLevel(descriptor), np.hstack([values, level_values(self.levels)])
+        return descriptor, values
 
     def draw(self, per_class: int, rng: np.random.Generator) -> Ints:
         """Choose `per_class` images of each class at random, always leaving one image of the class unchosen."""
@@ -51,12 +60,13 @@ def read_dataset(
         chosen += [entries[index] for index in sorted(rng.permutation(len(entries))[:per_class])]
     if len(chosen) > MOST_IMAGES:
         raise InputError(f"{len(chosen):,} images are past the limit of {MOST_IMAGES:,}. Take fewer with --per-class.")
-    read, failed = [], []
+    read, failed, levels = [], [], {}
     parts = list({part.name: part for each in descriptors for part in parts_of(each)}.values())
     readings = ordered_map(lambda entry: read_file(entry[0], parts, {}), chosen, workers)
     for done, ((path, name), reading) in enumerate(zip(chosen, readings, strict=True), 1):
         if reading and reading.hash:
             read.append((reading.hash, as_path(path), clean_label(name), reading.values))
+            levels[reading.hash] = reading.facts.level if reading.facts else None
         elif reading and reading.problem:
             failed.append(Failure(as_path(path), reading.problem))
         progress("Describing", done, len(chosen))
@@ -70,4 +80,6 @@ def read_dataset(
         )
     found = {part.name: as_floats(np.array([entry[3][number] for entry in read])) for number, part in enumerate(parts)}
     values = {each.name: np.hstack([found[part.name] for part in parts_of(each)]) for each in descriptors}
-    return Dataset([path for _, path, _, _ in read], classes, names.tolist(), values, failed)
+    return Dataset(
+        [path for _, path, _, _ in read], classes, names.tolist(), values, failed, [levels[e[0]] for e in read]
+    )

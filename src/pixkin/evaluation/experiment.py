@@ -170,7 +170,7 @@ def evaluate(
     main = min(counts, key=lambda count: abs(count - _PAPERS_LABELS))
 
     progress("Preparing the methods", 0, None)
-    methods: list[Method] = [Pixkin(each, data.values[each.name], learning) for each in compared]
+    methods: list[Method] = [Pixkin(*data.as_collected(each), learning) for each in compared]
     methods += _baselines(data) if baselines and len(data.paths) <= _MOST_FOR_BASELINES else []
     queries = np.arange(min(len(data.paths), _MOST_RANKS // len(data.paths)))
     rankings = []

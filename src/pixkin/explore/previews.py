@@ -17,9 +17,11 @@ KEPT_SIDE = 320  # the size of the page's grid on a dense screen
 _FILES_A_FOLDER = 1000
 
 
-def as_jpeg(image: ImageLike, side: int) -> bytes:
+def as_jpeg(catalog: Catalog, image: ImageLike, side: int) -> bytes:
     """The upright picture, with no side longer than `side`."""
-    thumbnail(image, side, enlarge=False).save(buffer := io.BytesIO(), "JPEG", quality=85)
+    thumbnail(image, side, enlarge=False, bands=catalog.settings.bands or None).save(
+        buffer := io.BytesIO(), "JPEG", quality=85
+    )
     return buffer.getvalue()
 
 
@@ -30,7 +32,7 @@ def of_item(catalog: Catalog, item: int, side: int) -> bytes:
         with suppress(OSError):
             return kept.read_bytes()
     try:
-        data = as_jpeg(os.fsdecode(readable_file(catalog, item).path), side)
+        data = as_jpeg(catalog, os.fsdecode(readable_file(catalog, item).path), side)
     except ImageError as error:
         raise NotFoundError(str(error)) from error
     if side == KEPT_SIDE:

@@ -15,6 +15,7 @@ from pixkin import checks
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
 from pixkin.errors import ImageError
 from pixkin.export import renditions, replacing
+from pixkin.file_flags import is_placeholder
 from pixkin.indexing.reading import content_hash
 from pixkin.paths import IGNORE_MARK, folded, is_within, reachable, resolve
 from pixkin.permissions import Permissions, is_own, open_privately
@@ -119,6 +120,10 @@ def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress
         log.info("Links cannot be made in that folder, so the pictures are copied.")
         copy = True
     for done, (label, source, name, for_training) in enumerate(images, 1):
+        is_read = copy or (for_training and renditions.ending_for(name))
+        if is_read and os.path.exists(reachable(source)) and is_placeholder(os.stat(reachable(source))):
+            skipped.append(Failure(source, "it is only in the cloud"))
+            continue
         if not os.access(reachable(source), os.R_OK) or (copy and not os.path.isfile(reachable(source))):
             skipped.append(Failure(source, "it cannot be read now"))
             continue

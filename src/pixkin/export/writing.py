@@ -103,11 +103,11 @@ def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool,
     beside = target.with_suffix(".paths.csv")
     with _exporting(catalog, [target, beside], replace) as folder:
         records = catalog.items.records(wanted)
-        header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), size_of(catalog.descriptor))}
+        header = {"descr": "<f4", "fortran_order": False, "shape": (len(records), size_of(catalog.chosen))}
         with open(folder / target.name, "xb") as file:
             np.lib.format.write_array_header_1_0(file, header)
             for part in chunks(len(records)):
-                file.write(catalog.values([each.item for each in records[part]]).astype("<f4").data)
+                file.write(catalog.chosen_values([each.item for each in records[part]]).astype("<f4").data)
                 progress("Exporting", part.stop, len(records))
             flush_to_disk(file)
         _save(Table(("path",), ((as_path(each.path),) for each in records)), folder / beside.name, "csv")

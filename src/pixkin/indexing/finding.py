@@ -6,30 +6,27 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from pixkin.file_flags import is_hidden, is_placeholder
 from pixkin.images.formats import IMAGE_SUFFIXES, suffix_of
-from pixkin.paths import IGNORE_MARK, Stamp, is_within, stamp_of
+from pixkin.indexing.exclusions import Exclusions
+from pixkin.paths import IGNORE_MARK, Stamp, is_within, reachable, stamp_of
 
 _IGNORE_MARK = os.fsencode(IGNORE_MARK)
-_SYSTEM_FOLDERS = frozenset(
-    {
-        b"@eaDir",
-        b"#recycle",
-        b"#snapshot",
-        b"$RECYCLE.BIN",
-        b"System Volume Information",
-        b"__MACOSX",
-        b"lost+found",
-    }
-)
-_SIDECARS = (b".thm", b".THM")  # a camera's JPEG thumbnail of a video
+_ICLOUD_STUB = b".icloud"  # before macOS 14, a file in the cloud was stood for by a small one named .NAME.icloud
 
 
 @dataclass(slots=True)
 class Listing:
-    """The files of one folder by name, and what could not be read there, with the reason."""
+    """The `files` of one folder by name, and what else was found there.
+
+    `placeholders` names the files whose data are in the cloud. `passed_over` has the paths of the files and folders
+    that are hidden or excluded, and `unreadable` those that could not be looked at, with the reason.
+    """
 
     folder: bytes
     files: dict[bytes, Stamp] = field(default_factory=dict)
+    placeholders: list[bytes] = field(default_factory=list)
+    passed_over: list[bytes] = field(default_factory=list)
     unreadable: dict[bytes, OSError] = field(default_factory=dict)
 
 
@@ -38,78 +35,104 @@ def named_as_image(name: bytes) -> bool:
     return suffix_of(name) in IMAGE_SUFFIXES
 
 
-def walk(roots: Iterable[bytes]) -> Iterator[Listing]:
+def walk(roots: Iterable[bytes], exclusions: Exclusions | None = None) -> Iterator[Listing]:
     """List the roots and all below them in a fixed order. A folder may come again, with its linked files.
 
     Symbolic links are followed last, so that a file is known by its real name wherever that is in reach.
     """
-    roots = sorted(roots)
-    seen: set[tuple[int, int]] = set()
-    links: deque[bytes] = deque()
+    walker = _Walker(sorted(roots), exclusions or Exclusions())
+    for root in walker.roots:
+        yield from walker.descend(root)
+    while walker.links:
+        yield from walker.follow(walker.links.popleft())
 
-    def is_new(status: os.stat_result) -> bool:
-        identity = status.st_dev, status.st_ino
-        if identity in seen and status.st_ino:
-            return False
-        seen.add(identity)
-        return True
 
-    def descend(top: bytes) -> Iterator[Listing]:
+class _Walker:
+    def __init__(self, roots: list[bytes], exclusions: Exclusions) -> None:
+        self.roots, self._exclusions = roots, exclusions
+        self.links: deque[bytes] = deque()
+        self._seen: set[tuple[int, int]] = set()
+
+    def descend(self, top: bytes) -> Iterator[Listing]:
         stack = [top]
         while stack:
-            listing = Listing(stack.pop())
+            folder = stack.pop()
             try:
-                status = os.stat(listing.folder)
-                with os.scandir(listing.folder) as found:
+                status = os.stat(reachable(folder))
+                with os.scandir(reachable(folder)) as found:
                     entries = {entry.name: entry for entry in found}
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                yield Listing(listing.folder, unreadable={listing.folder: error})
+                yield Listing(folder, unreadable={folder: error})
                 continue
-            if (_IGNORE_MARK in entries and listing.folder not in roots) or not is_new(status):
-                continue
-            below = []
-            for name in sorted(entries):
-                entry = entries[name]
-                try:
-                    if entry.is_symlink():
-                        links.append(entry.path)
-                    elif entry.is_dir():
-                        below += [entry.path] if is_wanted_folder(name) else []
-                    elif entry.is_file() and _wanted_file(name) and is_new(status := entry.stat()):
-                        listing.files[name] = stamp_of(status)
-                except FileNotFoundError:
-                    continue
-                except OSError as error:
-                    listing.unreadable[entry.path] = error
-            yield listing
-            stack += reversed(below)
+            if (_IGNORE_MARK in entries or is_hidden(status)) and folder not in self.roots:
+                yield Listing(folder, passed_over=[folder])
+            elif self._is_new(status):
+                listing, below = self._list(folder, entries)
+                yield listing
+                stack += reversed(below)
 
-    for root in roots:
-        yield from descend(root)
-    while links:
-        link = links.popleft()
+    def follow(self, link: bytes) -> Iterator[Listing]:
         folder, name = os.path.split(link)
+        listing, rules = Listing(folder), self._exclusions.in_folder(folder)
         try:
-            status = os.stat(link)
+            status = os.stat(reachable(link))
         except PermissionError as error:
             yield Listing(folder, unreadable={link: error})
-            continue
+            return
         except OSError:  # dangling or looping
-            continue
-        if stat.S_ISDIR(status.st_mode):
-            # A link to a folder above itself is a loop, and would also bring in everything beside the root.
-            if is_wanted_folder(name) and not is_within(os.path.realpath(folder), os.path.realpath(link)):
-                yield from descend(link)
-        elif stat.S_ISREG(status.st_mode) and _wanted_file(name) and is_new(status):
-            yield Listing(folder, {name: stamp_of(status)})
+            return
+        if not (rules.wants_folder(name) if stat.S_ISDIR(status.st_mode) else rules.wants_file(name)):
+            listing.passed_over.append(link)
+        elif stat.S_ISREG(status.st_mode):
+            self._add(listing, name, link, status)
+        # A link to a folder above itself is a loop, and would also bring in everything beside the root.
+        elif stat.S_ISDIR(status.st_mode) and not is_within(os.path.realpath(folder), os.path.realpath(link)):
+            yield from self.descend(link)
+        yield listing
 
+    def _list(self, folder: bytes, entries: dict[bytes, os.DirEntry[bytes]]) -> tuple[Listing, list[bytes]]:
+        """A folder's listing, and its subfolders."""
+        listing, below, rules = Listing(folder), list[bytes](), self._exclusions.in_folder(folder)
+        prefix = os.path.join(folder, b"")
+        for name in sorted(entries):
+            entry, path = entries[name], prefix + name
+            try:
+                if entry.is_symlink():
+                    self.links.append(path)
+                elif entry.is_dir():
+                    (below if rules.wants_folder(name) else listing.passed_over).append(path)
+                elif not rules.wants_file(name):
+                    listing.passed_over.append(path)
+                elif entry.is_file():
+                    status = entry.stat()
+                    # On Windows a listing has no inode numbers, without which two names of one file look like copies.
+                    self._add(
+                        listing,
+                        name,
+                        path,
+                        status if status.st_ino or is_placeholder(status) else os.stat(reachable(path)),
+                    )
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                listing.unreadable[path] = error
+        return listing, below
 
-def is_wanted_folder(name: bytes) -> bool:
-    """False for the hidden folders and those of the system, which a scan passes over."""
-    return not name.startswith(b".") and name not in _SYSTEM_FOLDERS
+    def _add(self, listing: Listing, name: bytes, path: bytes, status: os.stat_result) -> None:
+        if name.endswith(_ICLOUD_STUB):
+            listing.placeholders.append(name[1 : -len(_ICLOUD_STUB)])
+        elif is_hidden(status):
+            listing.passed_over.append(path)
+        elif is_placeholder(status):
+            listing.placeholders.append(name)
+        elif self._is_new(status):
+            listing.files[name] = stamp_of(status, path)
 
-
-def _wanted_file(name: bytes) -> bool:
-    return not name.startswith(b"._") and not name.endswith(_SIDECARS)
+    def _is_new(self, status: os.stat_result) -> bool:
+        identity = status.st_dev, status.st_ino
+        if identity in self._seen and status.st_ino:
+            return False
+        self._seen.add(identity)
+        return True

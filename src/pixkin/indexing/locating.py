@@ -8,13 +8,15 @@ from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from pixkin import checks
 from pixkin.errors import InputError, NotFoundError
+from pixkin.file_flags import is_placeholder
 from pixkin.images.decode import ImageLike, as_images, check_image
 from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
+from pixkin.indexing.exclusions import Exclusions
 from pixkin.indexing.finding import named_as_image, walk
 from pixkin.indexing.reading import content_hash
 from pixkin.indexing.updating import rescan
 from pixkin.indexing.workers import Workforce
-from pixkin.paths import as_path, is_gone, resolve, stamp_of
+from pixkin.paths import as_path, is_gone, reachable, resolve, stamp_of
 from pixkin.progress import silent
 from pixkin.results import Item, Prediction
 from pixkin.store.catalog import Catalog
@@ -82,11 +84,13 @@ def record_at(catalog: Catalog, path: PathLike) -> Record | None:
 
 
 def is_current(record: Record) -> bool:
-    """Whether the catalog still speaks for this name: the file is as it was indexed, or nothing is there."""
+    """Whether the catalog still speaks for this name: the file is as it was indexed, or is not on the disk."""
     try:
-        stamp = stamp_of(os.stat(record.path))
+        stamp = stamp_of(status := os.stat(reachable(record.path)), record.path)
     except OSError:
         return is_gone(record.path)
+    if is_placeholder(status):
+        return True
     return (stamp.size, stamp.mtime, stamp.ctime) == (record.size, record.mtime, record.ctime)
 
 
@@ -108,10 +112,12 @@ def locate(catalog: Catalog, path: PathLike) -> int | None:
 
 
 def _by_bytes(catalog: Catalog, path: Path) -> int | None:
-    if not os.path.isfile(path):
+    if not os.path.isfile(reachable(path)):
         return None
     try:
-        with open(path, "rb") as file:
+        if is_placeholder(os.stat(reachable(path))):
+            return None
+        with open(reachable(path), "rb") as file:
             return catalog.items.with_hash(content_hash(file))
     except OSError:
         return None
@@ -127,7 +133,8 @@ def images_in(catalog: Catalog, path: Path) -> list[Path] | None:
             return None
         images = [record.path for record in catalog.items.records(Filter(folder, state="known"))]
     else:
-        found = (os.path.join(listing.folder, name) for listing in walk([resolve(path)]) for name in listing.files)
+        listings = walk([resolve(path)], Exclusions(catalog.files.exclusions()))
+        found = (os.path.join(listing.folder, name) for listing in listings for name in listing.files)
         images = sorted(filter(_is_image, found))
     if not images:
         raise InputError(f"There is no image in the folder {path}.")
@@ -167,7 +174,7 @@ def readable_file(catalog: Catalog, item: int) -> Record:
     for record in records:
         if record.status():
             return record
-    raise NotFoundError("This picture's file has been moved or changed since it was indexed. Rescan the folders.")
+    raise NotFoundError("This picture's file has been moved or changed since it was indexed, or is only in the cloud.")
 
 
 def _file(catalog: Catalog, path: PathLike, *, listed: bool) -> Source:
@@ -179,7 +186,7 @@ def _is_image(path: bytes) -> bool:
     if named_as_image(path) and suffix_of(path) != b".png":
         return True
     try:
-        with open(path, "rb") as file:
+        with open(reachable(path), "rb") as file:
             head = file.read(HEAD_BYTES)
     except OSError:
         return named_as_image(path)

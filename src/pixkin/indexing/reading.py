@@ -15,6 +15,7 @@ from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sn
 from pixkin.images.metadata import read_metadata
 from pixkin.images.pending import Bands
 from pixkin.images.streams import check_reads
+from pixkin.paths import reachable
 from pixkin.store.contents import Facts
 
 
@@ -60,7 +61,7 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
     """
     suffix = suffix_of(path)
     try:
-        with open(path, "rb", buffering=0) as file:
+        with open(reachable(path), "rb", buffering=0) as file:
             if suffix not in IMAGE_SUFFIXES or suffix == b".png":
                 head = file.read(HEAD_BYTES)
                 if made_by_pixkin(head) or (suffix != b".png" and not sniff(head, suffix)):
@@ -94,4 +95,4 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
         values = {number: checked_values(descriptors[number], picture) for number in needs}
     except ImageError as error:  # another descriptor, or this one mended, may do better
         return Reading(problem=str(error), retry=True)
-    return Reading(digest, size, Facts(size, picture.width, picture.height, metadata), values)
+    return Reading(digest, size, Facts(size, picture.width, picture.height, metadata, picture.level), values)

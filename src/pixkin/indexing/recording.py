@@ -41,7 +41,8 @@ class Recorder:
         batch: list[tuple[Job, Reading | None]] = []
         due = time.monotonic() + _COMMIT_SECONDS
         progress("Describing", 0, len(jobs))
-        with closing(readings(jobs, descriptors, known, workforce, self._catalog.database)) as results:
+        bands = self._catalog.settings.bands or None
+        with closing(readings(jobs, descriptors, known, workforce, self._catalog.database, bands)) as results:
             try:
                 for done, result in enumerate(results, 1):
                     batch.append(result)

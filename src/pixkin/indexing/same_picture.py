@@ -10,6 +10,7 @@ A label passes on the strength of this, so the answer is no unless the evidence 
 """
 
 import functools
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from pixkin.descriptors.sketch import SIDE, turned
 from pixkin.errors import ImageError
 from pixkin.factors.algebra import chunks
 from pixkin.images.decode import decode
+from pixkin.images.pending import Bands
 from pixkin.parallel import ordered_map
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
@@ -61,7 +63,7 @@ def confirmed(catalog: Catalog, edits: Sequence[Edit], progress: Progress) -> li
     found, doubtful = [], []
     for edit in edits:
         old, new, _ = edit
-        if old.frames and new.frames and old.frames != new.frames:
+        if (old.frames and new.frames and old.frames != new.frames) or _levels_differ(old, new):
             continue
         if same_pixels(catalog, old, new):
             found.append(edit)
@@ -72,7 +74,7 @@ def confirmed(catalog: Catalog, edits: Sequence[Edit], progress: Progress) -> li
     items = [version.item for edit in doubtful for version in edit[:2]]
     sketches = dict(zip(items, _luma(catalog, items), strict=True))
     others = _Others(catalog)
-    mismatches = ordered_map(functools.partial(_mismatch, sketches), doubtful, None)
+    mismatches = ordered_map(functools.partial(_mismatch, sketches, catalog.settings.bands or None), doubtful, None)
     for done, (edit, mismatch) in enumerate(zip(doubtful, mismatches, strict=True), 1):
         same_moment = edit.old.taken is not None and edit.old.taken == edit.new.taken
         if mismatch <= _LARGEST_MISMATCH and (same_moment or others.are_further(edit, sketches, mismatch)):
@@ -86,11 +88,22 @@ def times_differ(old: Version, new: Version) -> bool:
     return bool(old.taken and new.taken and not (old.taken.startswith(new.taken) or new.taken.startswith(old.taken)))
 
 
+def _levels_differ(old: Version, new: Version) -> bool:
+    """Two frames of one scene at different temperatures are shown alike, and only their levels tell them apart."""
+    same_size = (old.width, old.height) == (new.width, new.height)
+    return (
+        same_size
+        and old.level is not None
+        and new.level is not None
+        and not math.isclose(old.level, new.level, rel_tol=1e-3)
+    )
+
+
 def _luma(catalog: Catalog, items: Ints | list[int]) -> Pixels:
     return np.ascontiguousarray(catalog.sketches.get(items)[:, : SIDE * SIDE]).reshape(-1, SIDE, SIDE)
 
 
-def _mismatch(sketches: Mapping[int, Pixels], edit: Edit) -> float:
+def _mismatch(sketches: Mapping[int, Pixels], bands: Bands, edit: Edit) -> float:
     from pixkin.indexing.kernels import least_mismatch, whole_mismatches
 
     old, new = sketches[edit.old.item], sketches[edit.new.item]
@@ -98,7 +111,7 @@ def _mismatch(sketches: Mapping[int, Pixels], edit: Edit) -> float:
     if least < _PLAINLY_THE_SAME:
         return least
     try:
-        pixels = decode(os.fsdecode(edit.path), USUAL_AREA).pixels
+        pixels = decode(os.fsdecode(edit.path), USUAL_AREA, bands).pixels
     except ImageError:
         return least
     luma = np.asarray(Image.fromarray(pixels).convert("L").resize((_FINE_SIDE,) * 2, Image.Resampling.BOX), float)

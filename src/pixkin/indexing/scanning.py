@@ -1,12 +1,15 @@
 """Comparing folders with the catalog, to find what must be read."""
 
 import os
-from collections.abc import Container, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pixkin.errors import reason_for
-from pixkin.indexing.finding import walk
+from pixkin.images.formats import unread_kind
+from pixkin.indexing.exclusions import Exclusions
+from pixkin.indexing.finding import named_as_image, walk
 from pixkin.paths import Stamp, is_gone, is_within_any, same_file
 from pixkin.progress import Progress
 from pixkin.store.files import File, Files
@@ -29,7 +32,11 @@ class Job(NamedTuple):
 
 @dataclass
 class Scan:
-    """How the disk differs from the catalog. `gone`, `returned` and `inodes` hold the ids of files."""
+    """How the disk differs from the catalog. `gone`, `returned` and `inodes` hold the ids of files.
+
+    `passed_over` are known files that are still there, but are hidden or excluded now. `placeholders` counts the images
+    that are only in the cloud, and `unread` the files of each kind that holds pictures but is not read.
+    """
 
     jobs: list[Job] = field(default_factory=list)
     unchanged: int = 0
@@ -37,6 +44,9 @@ class Scan:
     returned: list[int] = field(default_factory=list)
     inodes: list[tuple[int, int]] = field(default_factory=list)
     unreadable: dict[bytes, str] = field(default_factory=dict)
+    passed_over: list[File] = field(default_factory=list)
+    placeholders: int = 0
+    unread: Counter[str] = field(default_factory=Counter)
 
 
 def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], progress: Progress) -> Scan:
@@ -44,13 +54,15 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
     result = Scan()
     unvisited = {path: number for top in scope for path, number in files.folders_under(top).items()}
     unseen: dict[bytes, dict[bytes, File]] = {}
-    found = 0
-    for listing in walk(scope):
+    found, passed_over = 0, set[bytes]()
+    for listing in walk(scope, Exclusions(files.exclusions())):
         if listing.folder in unvisited:
             unseen[listing.folder] = files.in_folder(unvisited.pop(listing.folder))
         known = unseen.get(listing.folder, {})
         for name, stamp in listing.files.items():
             file = known.pop(name, None)
+            if not (file and file.content) and (kind := unread_kind(name)):
+                result.unread[kind] += 1
             if file is None:
                 result.jobs.append(Job(listing.folder, name, stamp))
                 continue
@@ -63,6 +75,11 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
                 result.returned.append(file.id)
             if file.inode != inode:  # some drives number their files anew at every mount
                 result.inodes.append((file.id, inode))
+        for name in listing.placeholders:  # one that was indexed before it left for the cloud stays as it is
+            file = known.pop(name, None)
+            result.unchanged += bool(file and file.content and not file.missing)
+            result.placeholders += named_as_image(name) and (file is None or file.missing)
+        passed_over.update(listing.passed_over)
         result.unreadable |= {path: reason_for(error) for path, error in listing.unreadable.items()}
         found += len(listing.files)
         progress("Looking for files", found, None)
@@ -74,11 +91,18 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
     unseen |= {path: files.in_folder(number) for path, number in unvisited.items()}
     for folder, known in unseen.items():
         if known and not is_within_any(folder, result.unreadable):
-            result.gone += [
-                file.id for file in known.values() if not file.missing and file.path not in result.unreadable
-            ]
+            absent = [file for file in known.values() if file.path not in result.unreadable]
+            all_passed_over = not passed_over.isdisjoint(_with_parents(folder))
+            result.passed_over += [file for file in absent if all_passed_over or file.path in passed_over]
+            result.gone += [file.id for file in absent if not file.missing]
     result.jobs = _without_aliases(files, scope, result.jobs)
     return result
+
+
+def _with_parents(folder: bytes) -> Iterator[bytes]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        yield (folder := parent)
 
 
 def _without_aliases(files: Files, scope: Sequence[bytes], jobs: list[Job]) -> list[Job]:

@@ -1,8 +1,14 @@
 """Bringing the catalog up to date with folders: scan them, record what changed, and let labels follow edits."""
 
 import os
+import shutil
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from pixkin import checks
+from pixkin.descriptors.level import levels_count
 from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
@@ -12,9 +18,11 @@ from pixkin.indexing.workers import Workforce
 from pixkin.paths import as_path, is_within, is_within_any
 from pixkin.progress import Progress
 from pixkin.results import Failure, IndexReport
-from pixkin.store.catalog import Catalog, identity_of
-from pixkin.store.files import Files
+from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
+from pixkin.store.files import File, Files
 from pixkin.store.vectors import drop_other_tables
+
+_MOST_BANDS = 65_535  # the most that a TIFF file can have
 
 
 def check_folders(folders: Sequence[bytes], files: Files | None) -> None:
@@ -28,19 +36,51 @@ def check_folders(folders: Sequence[bytes], files: Files | None) -> None:
             raise InputError(f"There is no folder {as_path(folder)}. Check the path.")
 
 
-def index(catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, progress: Progress) -> IndexReport:
+class Choices(NamedTuple):
+    """How folders are to be indexed from now on. None leaves a choice as it was."""
+
+    exclude: Sequence[str] | None = None
+    bands: Sequence[int] | None = None
+
+
+def checked_bands(bands: object) -> list[int]:
+    """The argument `bands` of `index`, as it is stored."""
+    listed = bands.tolist() if isinstance(bands, np.ndarray) else bands
+    given = [listed] if checks.is_whole(listed) else listed
+    if not isinstance(given, list | tuple) or len(given) not in (0, 1, 3):
+        raise checks.refusal("bands", "three numbers such as 4,3,2 for red, green and blue, or one for grey", bands)
+    return [checks.whole_number("A band", band, 1, _MOST_BANDS) for band in given]
+
+
+def index(
+    catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, progress: Progress, choices: Choices | None = None
+) -> IndexReport:
     """Scan `folders`, or all known ones. The caller holds the writer's lock."""
+    exclude, bands = choices or Choices()
     database, files, settings = catalog.database, catalog.files, catalog.settings
     new = [table for table in catalog.tables if not table.exists()]
     with database.transaction():
         for folder in folders:
             files.add_root(folder)
+        for root in (folders or files.roots()) if exclude is not None else ():
+            files.set_exclusions(root, exclude or ())
+        if other_bands := bands is not None and list(bands) != settings.bands:
+            _use_bands(catalog, list(bands or ()))
         for table in new:
             table.create()
         settings.incomplete += [table.fingerprint for table in new]
-    everywhere = not folders or catalog.undescribed()
+    everywhere = not folders or other_bands or catalog.undescribed()
     scope = [root for root in files.roots() if everywhere or is_within_any(root, folders)]
     return rescan(catalog, scope, workforce, progress)
+
+
+def _use_bands(catalog: Catalog, bands: list[int]) -> None:
+    """Have every picture read again whose look the old choice or the new one may decide."""
+    fewest = min(max(each) for each in (bands, catalog.settings.bands) if each)
+    catalog.contents.outdate(least_bands=min(max(fewest, 2), 4))
+    catalog.files.retry_failures()
+    catalog.settings.bands = bands
+    shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
 
 
 def rescan(catalog: Catalog, scope: Sequence[bytes], workforce: Workforce, progress: Progress) -> IndexReport:
@@ -54,14 +94,20 @@ def rescan(catalog: Catalog, scope: Sequence[bytes], workforce: Workforce, progr
         files.set_missing(found.gone, True)
         files.set_missing(found.returned, False)
         files.set_inodes(found.inodes)
+        _drop_passed_over(catalog, found.passed_over)
         if found.gone or found.returned:
             settings.file_revision += 1
 
-    report = IndexReport(unchanged=found.unchanged)
+    report = IndexReport(
+        unchanged=found.unchanged, placeholders=found.placeholders, unread=dict(found.unread.most_common())
+    )
+    report.excluded = sum(file.content is not None and not file.missing for file in found.passed_over)
     if found.jobs:
         Recorder(catalog, scope, report, found.jobs).run(needs, workforce, progress)
     follow_edits(catalog, report, bool(found.jobs or found.gone), progress)
     with database.transaction():
+        if found.jobs or found.gone or found.returned:
+            settings.levels = levels_count(*catalog.contents.deep_and_all())
         if settings.incomplete and not catalog.undescribed():
             drop_other_tables(database, catalog.tables, namesakes_only=True)
             complete = {table.fingerprint for table in catalog.tables}
@@ -70,10 +116,19 @@ def rescan(catalog: Catalog, scope: Sequence[bytes], workforce: Workforce, progr
             path: why for path, why in settings.unreadable.items() if not is_within_any(os.fsencode(path), scope)
         }
         settings.unreadable = elsewhere | {os.fsdecode(path): why for path, why in found.unreadable.items()}
+    catalog.follow_levels()
     outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
     report.missing = sum(files.count(missing=True, under=top) for top in outermost)
     report.failed = [failure for failure in failures(catalog) if is_within_any(os.fsencode(failure.path), scope)]
     return report
+
+
+def _drop_passed_over(catalog: Catalog, files: Sequence[File]) -> None:
+    """A file that is no longer looked at is not missing. Only one with a label stays, so that the label counts."""
+    if files:
+        items = catalog.items.whole(file.content for file in files if file.content)
+        labels = catalog.annotations.labels_of(items.values())
+        catalog.files.delete([file.id for file in files if items.get(file.content or 0) not in labels])
 
 
 def _descriptors_needed(catalog: Catalog) -> dict[int, list[int]]:

@@ -15,16 +15,17 @@ from pixkin.descriptors.naming import get_descriptor, has_own_name
 from pixkin.descriptors.protocol import Descriptor, fingerprint
 from pixkin.errors import InputError, WorkerError
 from pixkin.images.decode import DECODER_VERSION
+from pixkin.images.pending import Bands
 from pixkin.indexing.children import CRASHED, KILLED, Children
 from pixkin.indexing.crashes import noting
 from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
 from pixkin.parallel import ordered_map, worker_count
-from pixkin.paths import as_path, stamp_of
+from pixkin.paths import as_path, reachable, stamp_of
 from pixkin.store.database import Database
 
-Task: TypeAlias = tuple[bytes, Known]
+Task: TypeAlias = tuple[bytes, Known, Bands]
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_KNOWN_SENT = 200  # hashes that travel with one file; past that, it is cheaper to describe it again
@@ -64,7 +65,7 @@ class Reader:
     descriptors: Sequence[Descriptor]
 
     def __call__(self, task: Task) -> Reading | None:
-        return read_file(task[0], self.descriptors, task[1])
+        return read_file(task[0], self.descriptors, task[1], task[2])
 
     def __reduce__(self) -> tuple[object, ...]:
         sent = [
@@ -116,12 +117,13 @@ def readings(
     known: Mapping[int, Known],
     workforce: Workforce,
     database: Database,
+    bands: Bands,
 ) -> Generator[tuple[Job, Reading | None]]:
     """Each job with its reading, in order. `known` goes by the size of a file."""
 
     def task(job: Job, sent: bool) -> Task:
         same_size = known.get(job.stamp.size, {})
-        return job.path, {} if sent and len(same_size) > _MOST_KNOWN_SENT else same_size
+        return job.path, {} if sent and len(same_size) > _MOST_KNOWN_SENT else same_size, bands
 
     if workforce.executor is None:
         return _read_here(jobs, task, descriptors, worker_count(workforce.workers), database)
@@ -176,7 +178,7 @@ def _seen_otherwise(job: Job, reading: Reading | None) -> bool:
     if reading and not reading.unreachable and reading.size in (0, job.stamp.size):
         return False
     try:
-        with open(job.path, "rb") as file:
+        with open(reachable(job.path), "rb") as file:
             file.read(1)
             now = stamp_of(os.fstat(file.fileno()))
             return (now.size, now.mtime) == (job.stamp.size, job.stamp.mtime)

@@ -4,7 +4,8 @@ import os
 import re
 
 from pixkin.errors import InputError
-from pixkin.indexing.finding import is_wanted_folder, named_as_image, walk
+from pixkin.indexing.exclusions import is_wanted_folder
+from pixkin.indexing.finding import named_as_image, walk
 from pixkin.paths import IGNORE_MARK
 
 _PART = r"(train(ing)?|trainval|val(id(ation)?)?|dev|eval(uation)?|test(ing)?|holdout|pred(ict(ion)?)?)"

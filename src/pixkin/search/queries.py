@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 
 from pixkin.arrays import Floats
-from pixkin.descriptors import describe
-from pixkin.descriptors.protocol import as_floats, checked_values, size_of
+from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, decoded_area, size_of
 from pixkin.errors import ImageError
-from pixkin.images.decode import ImageLike, Region, decode_region
+from pixkin.images.decode import ImageLike, Region, decode, decode_region
+from pixkin.images.picture import Picture
 from pixkin.indexing.locating import Source, readable_file
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
@@ -27,7 +27,7 @@ def described(
 
     Only a file that was found in a folder may fail. One that the caller named raises ImageError.
     """
-    descriptor = catalog.descriptor
+    descriptor, bands = catalog.descriptor, catalog.settings.bands or None
     values = np.empty((len(given), size_of(descriptor)), np.float32)
     stored = {row: each.record.item for row, each in enumerate(given) if each.record and (row or region is None)}
     undescribed = catalog.undescribed(list(stored.values())) if stored else {}
@@ -39,9 +39,10 @@ def described(
         image = image_of(catalog, given[row])
         try:
             if row or region is None:
-                values[row] = describe(image, descriptor, workers=1)[0]
+                picture = decode(image, decoded_area([descriptor]), bands)
             else:
-                values[row] = as_floats(checked_values(descriptor, decode_region(image, descriptor.area, region)))
+                picture = decode_region(image, descriptor.area, region, bands)
+            values[row] = _values_of(descriptor, picture, image)
         except ImageError as error:
             if not given[row].listed or not isinstance(image, str | os.PathLike):
                 raise
@@ -53,6 +54,14 @@ def described(
     failed = {row: failure for row, failure in zip(rest, outcomes, strict=True) if failure}
     kept = [row for row in range(len(given)) if row not in failed]
     return [given[row] for row in kept], values[kept], list(failed.values())
+
+
+def _values_of(descriptor: Descriptor, picture: Picture, image: ImageLike) -> Floats:
+    try:
+        return as_floats(checked_values(descriptor, picture))
+    except ImageError as error:
+        name = os.fspath(image) if isinstance(image, str | os.PathLike) else "the image"
+        raise ImageError(f"Cannot describe {name}: {error}.") from error
 
 
 def image_of(catalog: Catalog, source: Source) -> ImageLike:

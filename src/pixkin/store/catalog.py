@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
+from pixkin.descriptors.level import WithLevel, level_values
 from pixkin.descriptors.naming import get_descriptor, has_own_name
 from pixkin.descriptors.protocol import Descriptor, as_floats, fingerprint, fingerprint_from, portable_name
 from pixkin.descriptors.sketch import Sketch
@@ -63,7 +64,11 @@ class _NetworkTable(VectorTable):
 
 
 class Catalog:
-    """`parts` are the vector tables of the descriptor, which may be a sum. `tables` has the sketches too."""
+    """`parts` are the vector tables of the descriptor, which may be a sum. `tables` has the sketches too.
+
+    `chosen` is the user's descriptor. `descriptor` is what spaces and models are fitted on: the same, or in a
+    collection of mostly deep pictures, that with their levels.
+    """
 
     def __init__(self, database: Database, descriptor: Descriptor) -> None:
         self.database = database
@@ -97,22 +102,23 @@ class Catalog:
 
     def _follow_moved_model(self, stored: Identity) -> bool:
         """If the descriptor is the stored one with its files in another place, remember that place and say so."""
-        if stored.fingerprint is not None or not has_own_name(self.descriptor):
+        if stored.fingerprint is not None or not has_own_name(self.chosen):
             return False
-        if not _differs_only_in_path(stored.name, self.descriptor) or not all(table.exists() for table in self.parts):
+        if not _differs_only_in_path(stored.name, self.chosen) or not all(table.exists() for table in self.parts):
             return False
         if any(table.fingerprint in self.settings.incomplete for table in self.parts):
             return False  # another model, to which a change is under way
         try:
             with self.database.transaction():
-                self.settings.descriptor = identity_of(self.descriptor)
+                self.settings.descriptor = identity_of(self.chosen)
         except CollectionError:  # it is read-only
             self._moved_from = stored.name
         return True
 
     def use(self, descriptor: Descriptor) -> None:
         """Read and write the tables of this descriptor from now on."""
-        self.descriptor = descriptor
+        self.chosen = self.descriptor = descriptor
+        self.follow_levels()
         self.parts = [
             (_NetworkTable if hasattr(part, "portable_name") else VectorTable)(self.database, part)
             for part in parts_of(descriptor)
@@ -122,20 +128,35 @@ class Catalog:
     def follow(self) -> None:
         """Switch to the collection's descriptor, if another program has changed that."""
         stored = self.settings.descriptor
-        if stored.name not in (self.descriptor.name, self._moved_from):
+        self.follow_levels()
+        if stored.name not in (self.chosen.name, self._moved_from):
             if stored.fingerprint is not None:
                 raise CollectionError(
                     f"{self.database.folder} now uses the descriptor {stored.name}. Open it again with that."
                 )
             self.use(get_descriptor(stored.name))
 
+    def follow_levels(self) -> None:
+        """Add the levels to the descriptor, or leave them out, as the collection's setting says."""
+        if (wanted := self.settings.levels) != isinstance(self.descriptor, WithLevel):
+            self.descriptor = WithLevel(self.chosen) if wanted else self.chosen
+
     @property
     def fingerprint(self) -> str:
         """Changes whenever `values` would mean something else."""
-        return "+".join(table.fingerprint for table in self.parts)
+        return "+".join(table.fingerprint for table in self.parts) + " with levels" * (
+            self.descriptor is not self.chosen
+        )
 
     def values(self, items: Ints | list[int]) -> Floats:
-        """The descriptors of these items, one row each."""
+        """The values of `descriptor` for these items, one row each."""
+        plain = self.chosen_values(items)
+        return (
+            plain if self.descriptor is self.chosen else np.hstack([plain, level_values(self.contents.levels(items))])
+        )
+
+    def chosen_values(self, items: Ints | list[int]) -> Floats:
+        """The values of `chosen` for these items, one row each."""
         parts = [as_floats(table.get(items)) for table in self.parts]
         return np.hstack(parts) if len(parts) > 1 else parts[0]
 

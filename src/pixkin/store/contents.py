@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from pixkin.arrays import Ints
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.metadata import Metadata
 from pixkin.store.database import Database
@@ -29,6 +30,7 @@ class Version(NamedTuple):
     width: int
     height: int
     frames: int | None
+    level: float | None
     taken: str | None
     origin: int | None
 
@@ -40,6 +42,7 @@ class Facts(NamedTuple):
     width: int = 0
     height: int = 0
     metadata: Metadata = Metadata()
+    level: float | None = None
 
 
 class Contents:
@@ -56,16 +59,18 @@ class Contents:
     def put(self, found: Mapping[bytes, Facts]) -> dict[bytes, int]:
         """Store what the present decoder found, by hash, and return the contents' ids."""
         rows = []
-        for digest, (size, width, height, about) in found.items():
+        for digest, (size, width, height, about, level) in found.items():
             taken = about.taken and about.taken.isoformat()
-            rows.append((digest, size, width, height, DECODER_VERSION, about.frames, about.bands, taken, about.camera))
+            rows.append(
+                (digest, size, width, height, DECODER_VERSION, about.frames, about.bands, taken, about.camera, level)
+            )
         self._database.in_bulk(
-            "INSERT INTO contents (hash, size, width, height, decoder, frames, bands, taken, camera) VALUES ..."
+            "INSERT INTO contents (hash, size, width, height, decoder, frames, bands, taken, camera, level) VALUES ..."
             " ON CONFLICT (hash) DO UPDATE SET"
             " width = coalesce(nullif(excluded.width, 0), width),"
             " height = coalesce(nullif(excluded.height, 0), height),"
             " decoder = excluded.decoder, frames = excluded.frames, bands = excluded.bands, taken = excluded.taken,"
-            " camera = excluded.camera",
+            " camera = excluded.camera, level = CASE WHEN excluded.width THEN excluded.level ELSE level END",
             rows,
         )
         sql = "SELECT hash, id FROM contents WHERE hash IN (VALUES ...)"
@@ -74,6 +79,26 @@ class Contents:
     def outdated(self) -> set[int]:
         """The contents that the present decoder has not read."""
         return {id for (id,) in self._database.rows("SELECT id FROM contents WHERE decoder < ?", DECODER_VERSION)}
+
+    def outdate(self, least_bands: int) -> None:
+        """Have the contents with at least so many bands described again, and those whose bands are not known."""
+        self._database.rows("UPDATE contents SET decoder = 0 WHERE bands >= ? OR bands IS NULL", least_bands)
+
+    def levels(self, items: Ints | list[int]) -> list[float | None]:
+        """The level of each item's picture, which is None for one of 8 bits."""
+        sql = (
+            "SELECT level FROM json_each(?) CROSS JOIN items ON items.id = value"
+            " CROSS JOIN contents ON contents.id = content"
+        )
+        return [level for (level,) in self._database.rows(sql, id_list(items))]
+
+    def deep_and_all(self) -> tuple[int, int]:
+        """How many contents of known files have a level, and how many there are."""
+        sql = (
+            "SELECT count(level), count(*) FROM contents WHERE EXISTS (SELECT 1 FROM files WHERE content = contents.id)"
+        )
+        deep, count = self._database.rows(sql)[0]
+        return deep, count
 
     def lack_metadata(self) -> bool:
         """Whether some present file has not been read since collections began to keep times of capture."""
@@ -94,7 +119,7 @@ class Contents:
     def versions(self, contents: Iterable[int]) -> dict[int, Version]:
         """These contents, by id."""
         rows = self._database.rows(
-            "SELECT contents.id, items.id, contents.width, contents.height, frames, taken, origin FROM contents"
+            "SELECT contents.id, items.id, contents.width, contents.height, frames, level, taken, origin FROM contents"
             f" CROSS JOIN items ON content = contents.id WHERE contents.id {IN_IDS} AND x IS NULL",
             id_list(contents),
         )

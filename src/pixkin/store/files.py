@@ -1,5 +1,6 @@
 """The catalog's record of folders and the files in them."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -59,6 +60,19 @@ class Files:
     def add_root(self, root: bytes, options: str = "{}") -> None:
         """Remember a folder. One that is known keeps its options."""
         self._database.rows("INSERT OR IGNORE INTO roots VALUES (?, ?)", root, options)
+
+    def exclusions(self) -> dict[bytes, list[str]]:
+        """For each root, the patterns of what is left out of it."""
+        return {root: json.loads(options).get("exclude", []) for root, options in self.root_options().items()}
+
+    def set_exclusions(self, root: bytes, patterns: Sequence[str]) -> None:
+        """Leave these out of a root from now on, in place of what was left out before."""
+        options = json.loads(self.root_options()[root]) | {"exclude": list(patterns)}
+        self._database.rows("UPDATE roots SET options = ? WHERE path = ?", json.dumps(options), root)
+
+    def retry_failures(self) -> None:
+        """Have the next scan read the files that failed, though they have not changed."""
+        self._database.rows("UPDATE files SET retry = 1 WHERE problem IS NOT NULL")
 
     def folders(self) -> dict[int, bytes]:
         """Every folder that holds a file, by id."""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.paths import stamp_of
+from pixkin.file_flags import is_placeholder
+from pixkin.paths import reachable, stamp_of
 from pixkin.results import ItemPath
 from pixkin.store.database import Database
 from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
@@ -75,13 +76,13 @@ class Record(NamedTuple):
         return ItemPath.of(self.path, self.item, self.region)
 
     def status(self) -> os.stat_result | None:
-        """The file's status, or None unless it has the size and time of writing with which it was indexed."""
+        """The file's status, or None unless it is on the disk, with the size and time of writing that it had."""
         try:
-            status = os.stat(self.path)
+            status = os.stat(reachable(self.path))
         except OSError:
             return None
         stamp = stamp_of(status)
-        return status if (stamp.size, stamp.mtime) == (self.size, self.mtime) else None
+        return status if (stamp.size, stamp.mtime) == (self.size, self.mtime) and not is_placeholder(status) else None
 
 
 class Items:

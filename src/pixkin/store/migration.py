@@ -15,7 +15,8 @@ _FROM_FORMAT_1 = {
     "folders": "SELECT id, path FROM main.folders",
     "contents": (
         "SELECT id, hash, size, width, height, 1 AS decoder,"
-        " NULL AS frames, NULL AS bands, NULL AS taken, NULL AS camera, NULL AS details, NULL AS origin"
+        " NULL AS frames, NULL AS bands, NULL AS taken, NULL AS camera, NULL AS level,"
+        " NULL AS details, NULL AS origin"
         " FROM main.contents"
     ),
     "items": (
@@ -80,6 +81,7 @@ def _migration(connection: sqlite3.Connection) -> list[str]:
         # The ids of forgotten pictures are not used again either.
         "DELETE FROM sqlite_sequence WHERE name IN ('contents', 'items')",
         f"INSERT INTO sqlite_sequence VALUES ('contents', {last_content}), ('items', {last_content})",
+        "UPDATE files SET retry = 1 WHERE content IS NULL",  # more formats are read now
         *INDEXES,
         *TRIGGERS,
         f"PRAGMA user_version = {FORMAT_VERSION}",

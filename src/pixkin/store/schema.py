@@ -23,6 +23,7 @@ TABLES = {
         bands INTEGER,
         taken TEXT,
         camera TEXT,
+        level REAL,
         details TEXT,
         origin INTEGER
     )""",

@@ -33,12 +33,9 @@ class _Setting(Generic[T]):
 
     def __set__(self, settings: "StoredSettings", value: T) -> None:
         with settings.database.transaction():
-            settings.database.rows(
-                "INSERT INTO settings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
-                " WHERE value != excluded.value",
-                self._key,
-                json.dumps(self._dump(value)),
-            )
+            if self.__get__(settings, type(settings)) != value:
+                sql = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
+                settings.database.rows(sql, self._key, json.dumps(self._dump(value)))
 
 
 def _learning(stored: dict[str, Any] | None) -> Settings:
@@ -65,6 +62,12 @@ class StoredSettings:
     descriptor = _Setting[Identity]("descriptor", lambda stored: Identity(*stored))
 
     learning = _Setting[Settings]("learning", _learning, asdict)
+
+    bands = _Setting[list[int]]("bands", lambda stored: stored or [])
+    """The bands that the user chose, counted from 1, or none."""
+
+    levels = _Setting[bool]("levels", bool)
+    """Whether the levels of pictures with deep samples count, beside their descriptors."""
 
     incomplete = _Setting[list[str]]("describing", lambda stored: stored or [])
     """The fingerprints of the descriptors that some pictures may not have been described with yet."""
