@@ -56,7 +56,9 @@ def axes_of(catalog: Catalog, analysis: Analysis, items: Ints, places: Floats) -
     def end(axis: int, sign: int) -> End:
         strength = contributions[:, axis] * (sign * columns[:, axis] > 0)
         leading = [names[index] for index in strongest(catalog.descriptor, strength, _NAMED)]
-        outermost = np.argsort(-sign * places[:, axis], kind="stable")[: min(_PICTURED, len(items) // 2)]
+        inwards, count = -sign * places[:, axis], min(_PICTURED, len(items) // 2)
+        outermost = np.flatnonzero(inwards <= np.partition(inwards, count)[count])
+        outermost = outermost[np.argsort(inwards[outermost], kind="stable")[:count]]
         return End(leading, [record.item_path for record in catalog.items.one_each(items[outermost])])
 
     return [

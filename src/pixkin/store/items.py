@@ -13,7 +13,8 @@ from pixkin.results import ItemPath
 from pixkin.store.database import Database
 from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
 
-_HELD = "files JOIN items ON items.content = files.content"
+_HOLDS = "items.content = files.content"
+_HELD = f"files JOIN items ON {_HOLDS}"
 _JOINED = (
     f"{_HELD} LEFT JOIN folders ON folders.id = files.folder LEFT JOIN contents ON contents.id = files.content"
     " LEFT JOIN labels ON labels.item = items.id"
@@ -125,18 +126,19 @@ class Items:
     def page(self, wanted: Filter, order: str, *, reverse: bool, offset: int, limit: int | None) -> Ints:
         """Some of the items that pass, each once."""
         condition, values = wanted.sql()
-        key = "items.id" if order == "id" else f"min({ORDERS[order]})"
-        return self._database.ids(
-            f"SELECT items.id FROM {_HELD if order == 'id' else _JOINED} WHERE {condition} GROUP BY items.id"
-            f" ORDER BY {_sorted_by(key, reverse)}, items.id LIMIT ? OFFSET ?",
-            *values,
-            -1 if limit is None else limit,
-            offset,
-        )
+        if order == "id":  # the items are walked in their own order, and no further than the page
+            sql = f"SELECT id FROM items WHERE EXISTS (SELECT 1 FROM files WHERE {_HOLDS} AND {condition}) ORDER BY id"
+            sql += " DESC" if reverse else ""
+        else:
+            key = _sorted_by(f"min({ORDERS[order]})", reverse)
+            sql = f"SELECT items.id FROM {_JOINED} WHERE {condition} GROUP BY items.id ORDER BY {key}, items.id"
+        return self._database.ids(f"{sql} LIMIT ? OFFSET ?", *values, -1 if limit is None else limit, offset)
 
     def count(self, wanted: Filter, *, distinct: bool) -> int:
         """How many records pass, or how many `distinct` items."""
         condition, values = wanted.sql()
+        if distinct and wanted.only_ids and wanted.among is None:  # each content is one item, so no join is needed
+            return int(self._database.value("SELECT count(DISTINCT content) FROM files WHERE missing = 0"))
         counted = "DISTINCT items.id" if distinct else "*"
         return int(self._database.value(f"SELECT count({counted}) FROM {_HELD} WHERE {condition}", *values))
 
