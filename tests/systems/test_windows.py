@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import pkgutil
 import sys
 import time
 from pathlib import Path
@@ -122,3 +123,50 @@ def test_without_the_right_to_link_an_export_copies(indexed, samples, tmp_path, 
     files = sorted((tmp_path / "out" / "matches").iterdir())
     assert [file.read_bytes() for file in files] == [match.path.read_bytes() for match in matches]
     assert not any(file.is_symlink() for file in files) and "are copied" in caplog.text
+
+
+@pytest.fixture
+def short_paths_only(monkeypatch):
+    """A path of 260 characters or more is not found, unless it has the extended form."""
+
+    def limited(function):
+        def call(path, *arguments, **options):
+            name = "" if isinstance(path, int) else os.fsdecode(path)
+            if name.startswith("\\\\?\\"):
+                plain = name if sys.platform == "win32" else name[4:].replace("\\", "/")
+                path = os.fsencode(plain) if isinstance(path, bytes) else plain
+            elif len(name) >= 260:
+                raise FileNotFoundError(errno.ENOENT, "The system cannot find the path specified")
+            return function(path, *arguments, **options)
+
+        return call
+
+    def switch_on():
+        monkeypatch.setattr(paths, "WINDOWS", True)
+        for name in ("os.stat", "os.scandir", "os.access", "builtins.open"):
+            monkeypatch.setattr(name, limited(pkgutil.resolve_name(name)))
+        if hasattr(os, "listxattr"):  # on Linux, copying calls this too
+            monkeypatch.setattr(os, "listxattr", limited(os.listxattr))
+
+    return switch_on
+
+
+def test_pictures_with_long_paths_are_read_and_their_paths_stay_plain(collection, tmp_path, short_paths_only):
+    files = fill(tmp_path / "top" / ("a" * 120) / ("b" * 120) / "c", range(4))
+    short_paths_only()
+    assert counts(collection.index(tmp_path / "top")) == {"added": 4}
+    assert counts(collection.index()) == {"unchanged": 4}
+    assert [item.path for item in collection.pictures()] == files
+    matches = collection.search(files[0])
+    assert {match.path for match in matches} == set(files[1:])
+    assert collection.export(matches, tmp_path / "out", copy=True).count == 3
+
+
+def test_a_picture_overwritten_with_its_size_and_time_is_read_again(collection, tmp_path):
+    """This is a test of Windows only when it runs there, or under Wine."""
+    (path,) = fill(tmp_path / "top", [0], ".bmp")
+    status = path.stat()
+    collection.index(path.parent)
+    picture(1).save(path)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert counts(collection.index()) == {"changed": 1}
