@@ -78,6 +78,11 @@ TABLES = {
         source_after INTEGER NOT NULL,
         PRIMARY KEY (item, other, change)
     ) WITHOUT ROWID""",
+    "keypoints": """(
+        item INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+        recipe INTEGER NOT NULL,
+        data BLOB NOT NULL
+    )""",
     "snapshots": "(name TEXT PRIMARY KEY, manifest TEXT NOT NULL) WITHOUT ROWID",
     "spaces": "(name TEXT PRIMARY KEY) WITHOUT ROWID",
     "pending": "(space TEXT NOT NULL, content INTEGER NOT NULL, PRIMARY KEY (space, content)) WITHOUT ROWID",
@@ -92,6 +97,7 @@ INDEXES = (
     "CREATE INDEX files_by_content ON files (content, missing)",
     "CREATE INDEX failed_files ON files (folder) WHERE problem IS NOT NULL",
     "CREATE INDEX edited_files ON files (previous) WHERE previous IS NOT NULL",
+    "CREATE INDEX keypoints_by_recipe ON keypoints (recipe)",
     "CREATE INDEX labels_by_name ON labels (name)",
     "CREATE INDEX different_by_second ON different (second)",
     "CREATE INDEX steps_by_change ON steps (change)",

@@ -1,0 +1,198 @@
+"""The loops of filing keypoints, voting with them, and fitting a transform to them.
+
+In a fit, a place is a complex number, so a similarity transform is `turn * place + shift`. A mirrored picture has the
+conjugate places, and the opposite directions.
+"""
+
+import math
+
+import numpy as np
+
+from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
+from pixkin.compiled import inline, kernel
+
+TURNS = 12  # votes are counted apart for this many ranges of rotation, and for mirrored or not
+_VOTING_BITS = 28  # of 128, the most by which two codes may differ to give a vote
+_MATCHING_BITS = 36  # and to take part in a fit, where geometry weeds out the wrong ones
+_VOTES = 6  # the most that one keypoint gives
+_LONGEST_SCAN = 256  # entries of one bucket; a fuller one holds a pattern too common to tell pictures apart
+_DOUBTFUL = 6  # a query tries every setting of this many of its key's least certain bits
+_GUESSES = 24  # the closest matches, each of which is tried as the transform
+
+
+@inline
+def _ones(word: Scalar) -> Scalar:
+    """The number of set bits. LLVM turns this into one instruction."""
+    word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
+    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+
+
+@inline
+def _key(word: Scalar, bits: int) -> Scalar:
+    return np.int64(word >> np.uint64(64 - bits))
+
+
+@inline
+def _in_256ths(direction: Scalar) -> Scalar:
+    return np.int64(direction * (128 / math.pi)) & 255
+
+
+@kernel
+def count_keys(codes: Array, bits: int, counts: Ints) -> None:
+    """Add these codes to the count of each bucket."""
+    for i in range(len(codes)):
+        counts[_key(codes[i, 0], bits)] += 1
+
+
+@kernel
+def file_keypoints(
+    codes: Array, places: Floats, row: int, bits: int, free: Ints, all_codes: Array, rows: Ints, directions: Array
+) -> None:
+    """Put one picture's keypoints in their buckets. `free` holds each bucket's next entry."""
+    for i in range(len(codes)):
+        key = _key(codes[i, 0], bits)
+        at = free[key]
+        if at < len(rows):
+            free[key] += 1
+            all_codes[at, 0], all_codes[at, 1] = codes[i, 0], codes[i, 1]
+            rows[at], directions[at] = row, _in_256ths(places[i, 3])
+
+
+@kernel
+def probes_by_margin(margins: Floats, bits: int) -> Ints:
+    """For each keypoint, the changes to its key that are worth trying."""
+    probes = np.zeros((len(margins), 1 << _DOUBTFUL), np.int64)
+    for i in range(len(margins)):
+        taken = 0
+        for step in range(_DOUBTFUL):
+            least, flip = np.inf, 0
+            for bit in range(bits):
+                if margins[i, bit] < least and not taken >> (bits - 1 - bit) & 1:
+                    least, flip = margins[i, bit], 1 << (bits - 1 - bit)
+            taken |= flip
+            for j in range(1 << step):
+                probes[i, (1 << step) + j] = probes[i, j] ^ flip
+    return probes
+
+
+@kernel
+def vote(
+    codes: Array,
+    places: Floats,
+    probes: Ints,
+    mirror: Array,
+    allowed: Flags,
+    own: int,
+    bits: int,
+    starts: Ints,
+    all_codes: Array,
+    rows: Ints,
+    directions: Array,
+) -> tuple[Ints, Floats]:
+    """The ballots, each `row * 2 * TURNS` plus its kind of turn, and their weights. The row `own` gets none.
+
+    `probes` has a row for each keypoint, or one for all. A keypoint that matches many entries counts for less.
+    """
+    ballots, weights = np.empty(2 * _VOTES * len(codes), np.int64), np.empty(2 * _VOTES * len(codes))
+    gaps, entries, count = np.empty(_VOTES, np.int64), np.empty(_VOTES, np.int64), 0
+    for mirrored in range(2):
+        for i in range(len(codes)):
+            high, low = codes[i, 0] ^ mirror[0] * np.uint64(mirrored), codes[i, 1] ^ mirror[1] * np.uint64(mirrored)
+            gaps[:], crowd = _VOTING_BITS + 1, 0.0
+            for probe in probes[i % len(probes)]:
+                key = _key(high, bits) ^ probe
+                for at in range(starts[key], min(starts[key + 1], starts[key] + _LONGEST_SCAN)):
+                    gap = _ones(high ^ all_codes[at, 0]) + _ones(low ^ all_codes[at, 1])
+                    if gap > _VOTING_BITS or rows[at] == own or not allowed[rows[at]]:
+                        continue
+                    crowd += _closeness(gap)
+                    worst = 0
+                    for j in range(_VOTES):
+                        worst = j if gaps[j] > gaps[worst] else worst
+                    if gap < gaps[worst]:
+                        gaps[worst], entries[worst] = gap, at
+            direction = _in_256ths(places[i, 3]) * (1 - 2 * mirrored)
+            for j in range(_VOTES):
+                if gaps[j] <= _VOTING_BITS:
+                    turn = ((directions[entries[j]] - direction + 128 // TURNS) & 255) * TURNS >> 8
+                    ballots[count] = (np.int64(rows[entries[j]]) * 2 + mirrored) * TURNS + turn
+                    weights[count] = _closeness(gaps[j]) / (1 + crowd)
+                    count += 1
+    return ballots[:count], weights[:count]
+
+
+@inline
+def _closeness(gap: Scalar) -> Scalar:
+    return math.exp(-((gap / 18) ** 2))
+
+
+@kernel
+def fit_similarity(
+    codes: Array, places: Floats, other_codes: Array, other_places: Floats, mirror: Array
+) -> tuple[int, bool, complex, complex]:
+    """The most places that agree on one transform, whether that mirrors, and its turn and shift."""
+    best = (0, False, 1 + 0j, 0j)
+    highs, lows = other_codes[:, 0].copy(), other_codes[:, 1].copy()
+    # One row a match: the place in each picture, the turn that it suggests, and the second keypoint's diameter.
+    matches, gaps = np.empty((len(codes), 4), np.complex128), np.empty(len(codes), np.int64)
+    for mirrored in range(2):
+        flip, count = 1 - 2 * mirrored, 0
+        for i in range(len(codes)):
+            high, low = codes[i, 0] ^ mirror[0] * np.uint64(mirrored), codes[i, 1] ^ mirror[1] * np.uint64(mirrored)
+            least = 1 << 30  # the gap and the index in one number, so that the loop vectorises
+            for j in range(len(highs)):
+                least = min(least, (_ones(high ^ highs[j]) + _ones(low ^ lows[j])) << 16 | j)
+            if least >> 16 <= _MATCHING_BITS and places[i, 2] > 0:
+                own, other = places[i], other_places[least & 0xFFFF]
+                angle = other[3] - flip * own[3]
+                matches[count, 0], matches[count, 1] = complex(own[0], flip * own[1]), complex(other[0], other[1])
+                matches[count, 2] = other[2] / own[2] * complex(math.cos(angle), math.sin(angle))
+                matches[count, 3], gaps[count] = other[2], least >> 16
+                count += 1
+        agreeing = np.empty(count, np.int64)
+        for _ in range(min(_GUESSES, count)):
+            guess = np.argmin(gaps[:count])
+            gaps[guess] = 128
+            found, turn, shift = _grow(matches[:count], guess, agreeing)
+            if found > best[0]:
+                best = (found, mirrored == 1, turn, shift)
+    return best
+
+
+@inline
+def _squared(value: Scalar) -> Scalar:
+    return value.real**2 + value.imag**2
+
+
+@kernel
+def _grow(matches: Array, guess: Scalar, agreeing: Ints) -> tuple[int, complex, complex]:
+    """From one match, gather those that agree and fit to them by least squares, with ever less slack."""
+    turn = matches[guess, 2]
+    shift, count = matches[guess, 1] - turn * matches[guess, 0], 0
+    for slack in (0.15, 0.04, 0.01, 0.005):  # the error allowed, as a share of the distance from the first match
+        count, own, other = 0, 0j, 0j
+        for i in range(len(matches)):
+            reach = (0.6 * matches[i, 3].real) ** 2 + slack**2 * _squared(matches[i, 1] - matches[guess, 1])
+            near = _squared(turn * matches[i, 0] + shift - matches[i, 1]) <= reach
+            if near and _squared(matches[i, 2] - turn) <= 0.1 * _squared(turn):
+                agreeing[count], own, other = i, own + matches[i, 0], other + matches[i, 1]
+                count += 1
+        if count < 2:
+            return 0, turn, shift
+        own, other, product, spread = own / count, other / count, 0j, 0.0
+        for i in agreeing[:count]:
+            product += (matches[i, 1] - other) * (matches[i, 0] - own).conjugate()
+            spread += _squared(matches[i, 0] - own)
+        if spread < 1e-8 or _squared(product) == 0:
+            return 0, turn, shift
+        turn = product / spread
+        shift = other - turn * own
+    distinct = 0  # SIFT gives a place once for each of its directions
+    for k in range(count):
+        repeated = False
+        for j in range(k):
+            repeated |= matches[agreeing[j], 1] == matches[agreeing[k], 1]
+        distinct += not repeated
+    return distinct, turn, shift

@@ -1,0 +1,160 @@
+"""What sets two overlapping pictures apart, in plain words, and which of them is more likely the source."""
+
+import math
+from dataclasses import dataclass
+from datetime import datetime
+
+import cv2
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.copies.overlap import Overlap
+from pixkin.copies.views import View, area_of, corners, intersection, moved, scale_of
+from pixkin.store.items import Record
+
+_BURST_SECONDS = 5  # between the times of capture of two frames
+_WHOLE = 0.97  # the share of a picture from which it counts as all there
+_LEAST_DEGREES = 0.5
+_MEASURED_SIDE = 400  # the most pixels across on which borders and colours are measured
+_SAMPLES = 16  # colours are compared on a grid of this many places across and down
+_GREY, _TONED, _RECOLOURED, _BRIGHTER = 3, 2.5, 12, 10  # levels
+_SAME_SIZE = 1.03  # a ratio of sizes under which they count as equal
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`words` describe each picture against the other. `source` is the likelier one, 0 or 1.
+
+    `filled` says which has marks on plain ground that the other lacks, as a filled form has against the blank one.
+    """
+
+    words: tuple[str, str]
+    source: int
+    filled: tuple[bool, bool]
+
+
+def burst_gap(first: Record, second: Record) -> float | None:
+    """The seconds from the first exposure to the second, if one camera made both within a few."""
+    if not (first.taken and second.taken and first.camera and first.camera == second.camera):
+        return None
+    start, end = (datetime.fromisoformat(each).replace(tzinfo=None) for each in (first.taken, second.taken))
+    gap = (end - start).total_seconds()
+    return gap if abs(gap) <= _BURST_SECONDS else None
+
+
+@dataclass(frozen=True)
+class _Side:
+    """What was measured of one picture. `kept` is the share of its whole frame that the overlap takes."""
+
+    kept: float
+    bordered: bool
+    luma: Floats
+    chroma: Floats
+
+    @property
+    def is_grey(self) -> bool:
+        return bool(np.abs(self.chroma).mean() < _GREY / 2)
+
+    @property
+    def hues(self) -> float:
+        """How much of the colour does not follow from the brightness. None does in a toned picture."""
+        terms = np.vander(self.luma / 128 - 1, 5)
+        return float((self.chroma - terms @ np.linalg.lstsq(terms, self.chroma)[0]).std())
+
+
+def _measured(view: View, other: View, to_own: Floats, places: Floats) -> _Side:
+    step = math.ceil(max(view.colour.shape) / _MEASURED_SIDE)
+    small = cv2.resize(
+        view.colour, [-(-side // step) for side in view.colour.shape[1::-1]], interpolation=cv2.INTER_AREA
+    )
+    to_pixels = view.to_pixels(small)
+    shown = np.zeros(small.shape[:2], np.uint8)
+    cv2.fillConvexPoly(
+        shown, (16 * moved(to_pixels @ to_own, corners(other.frame))).round().astype(np.int32), 1, shift=4
+    )
+    flat = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)).max(axis=2) <= 2
+    beyond = cv2.dilate(shown, np.ones((3, 3), np.uint8)) == 0
+    bordered = False
+    if beyond.mean() > 1 - _WHOLE:
+        # A crop of a subject on plain ground leaves plain ground outside too, but with no edge along the cut.
+        inner, outer = _colours_along(small, shown)
+        edged = np.mean(np.abs(inner - outer).max(axis=1) > 6) > 0.5
+        bordered = bool(flat[beyond].mean() > 0.5 and edged)
+    step = max(1, round(math.sqrt(shown.sum()) / _SAMPLES))
+    x, y = np.clip(moved(to_pixels, places).round().astype(int), 0, np.array(shown.shape[::-1]) - 1).T
+    colours = cv2.blur(small, (step, step))[y, x].astype(float)
+    kept = intersection(view.frame, other.frame, to_own)[0] / area_of(view.frame)
+    return _Side(kept, bordered, colours @ (0.299, 0.587, 0.114), colours[:, [0, 2]] - colours[:, [1]])
+
+
+def _colours_along(pixels: Floats, shown: Floats) -> tuple[Floats, Floats]:
+    """The colours just inside and just outside the edge of the `shown` part, in pairs."""
+    inner, outer = [], []
+    for plane, mask in ((pixels, shown), (pixels.swapaxes(0, 1), shown.T)):
+        for way in (1, -1):
+            rows, columns = np.nonzero(mask[::way][:-1] > mask[::way][1:])
+            inner.append(plane[::way][np.maximum(rows - 2, 0), columns])
+            outer.append(plane[::way][np.minimum(rows + 3, len(plane) - 1), columns])
+    return np.concatenate(inner).astype(float), np.concatenate(outer).astype(float)
+
+
+def relation_of(records: tuple[Record, Record], views: tuple[View, View], overlap: Overlap) -> Relation:
+    """Describe a verified pair."""
+    transforms = np.linalg.inv(overlap.transform), overlap.transform  # each into that picture's own frame
+    low, high = overlap.outline.min(axis=0), overlap.outline.max(axis=0)
+    steps = np.linspace(0.15, 0.85, _SAMPLES)
+    places = low + (high - low) * np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+    sides = [
+        _measured(views[0], views[1], transforms[0], places),
+        _measured(views[1], views[0], transforms[1], moved(overlap.transform, places)),
+    ]
+    words, signs = [], []
+    for own in (0, 1):
+        this, other = sides[own], sides[1 - own]
+        size = scale_of(transforms[own]) * views[own].side / views[1 - own].side
+        gap = burst_gap(records[1 - own], records[own])
+        cropped = other.kept < _WHOLE and not other.bordered
+        drained = (this.is_grey and not other.is_grey) or this.hues < min(_TONED, other.hues / 2)
+        covered = overlap.marked[own] or (overlap.differing > 0 and overlap.busier == own)
+        said = [
+            gap and f"taken {abs(gap):g} s {'later' if gap > 0 else 'earlier'} by the same model of camera",
+            cropped and f"shows {other.kept:.0%} of it",
+            other.bordered and "lacks its border",
+            this.kept < _WHOLE and ("inside a border" if this.bordered else "shows more around it"),
+            *_turns(transforms[own]),
+            not 1 / _SAME_SIZE < size < _SAME_SIZE and f"at {size:.0%} of the size",
+            _tone(this, other, drained),
+            (overlap.differing or any(overlap.marked))
+            and f"differs in {max(overlap.differing, 0.01):.0%} of the overlap",
+        ]
+        text = ", ".join(each for each in said if isinstance(each, str)) or "no difference found at reduced size"
+        words.append(text + _unseen(records))
+        # The signs of being the edit, the most telling first. A bar that hides much of a picture is the less busy.
+        hidden = overlap.differing > 0 and overlap.barer == own and not any(overlap.marked)
+        smaller = size < 1 / _SAME_SIZE
+        lost = cropped and other.kept < this.kept
+        signs.append(((gap or 0) > 0, this.bordered, lost, drained, hidden, covered, smaller, -records[own].size))
+    return Relation((words[0], words[1]), int(signs[1] < signs[0]), overlap.marked)
+
+
+def _unseen(records: tuple[Record, Record]) -> str:
+    if any((each.frames or 1) > 1 for each in records):
+        return " (one frame compared)"
+    return " (the shown bands compared)" if any((each.bands or 1) > 4 for each in records) else ""
+
+
+def _turns(transform: Floats) -> list[str]:
+    mirrored = np.linalg.det(transform[:2, :2]) < 0
+    degrees = abs(math.degrees(math.atan2(-transform[0, 1], transform[1, 1])))
+    if mirrored:
+        degrees = min(degrees, 180 - degrees)  # a mirror about either axis is called just that
+    return ["mirrored"] * bool(mirrored) + [f"turned by {degrees:.0f}°"] * (degrees > _LEAST_DEGREES)
+
+
+def _tone(this: _Side, other: _Side, drained: bool) -> str | None:
+    if drained:
+        return "grey" if this.is_grey else "in one tone"
+    if np.median(np.abs(this.chroma - other.chroma)) > _RECOLOURED or (other.is_grey and not this.is_grey):
+        return "in other colours"
+    change = np.median(this.luma - other.luma)
+    return None if abs(change) < _BRIGHTER else "brighter" if change > 0 else "darker"
