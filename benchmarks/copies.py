@@ -1,5 +1,9 @@
-"""Near copies of the Corel photos, against pHash. With --large, also time and memory on 200,000 images."""
+"""Near copies of the Corel photos, against pHash and PDQ, and which copy is best.
 
+With --large, also time and memory on 200,000 images.
+"""
+
+import os
 import shutil
 import sys
 from collections import Counter
@@ -7,8 +11,9 @@ from itertools import combinations
 
 import imagehash
 import numpy as np
+import pdqhash
 from common import PIXKIN, SCRATCH, crops, files_of, peak_megabytes, seconds, table
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import pixkin
 
@@ -52,19 +57,85 @@ def scored(pairs):
     return [f"{share:.3f}" for share in shares]
 
 
+def at_best_threshold(paths, distances):
+    """The pairs within the number of bits that gives the highest F1, and that number."""
+    first, second = np.triu_indices(len(paths), 1)
+    stems, apart = np.array([path.stem for path in paths]), distances[first, second].astype(int)
+    true = np.bincount(apart[stems[first] == stems[second]], minlength=257).cumsum()
+    bits = int(np.argmax(true / (np.bincount(apart, minlength=257).cumsum() + true[-1])))
+    return [(paths[i], paths[j]) for i, j in zip(first[apart <= bits], second[apart <= bits], strict=True)], bits
+
+
+def hamming(first, second):
+    first, second = np.asarray(first, np.float32), np.asarray(second, np.float32)
+    return first @ (1 - second).T + (1 - first) @ second.T
+
+
+def rivals(paths):
+    hashes = [imagehash.phash(Image.open(path)).hash.ravel() for path in paths]
+    yield "pHash", *at_best_threshold(paths, hamming(hashes, hashes))
+    turns = np.array([pdqhash.compute_dihedral(np.asarray(Image.open(path).convert("RGB")))[0] for path in paths])
+    distances = np.min([hamming(turns[:, 0], turns[:, turn]) for turn in range(8)], axis=0)
+    yield "PDQ", *at_best_threshold(paths, np.minimum(distances, distances.T))
+
+
+def scaled(image, factor, rng):
+    way = rng.choice(["BILINEAR", "BICUBIC", "LANCZOS"])
+    return image.resize((round(image.width * factor), round(image.height * factor)), Image.Resampling[way])
+
+
+def quality(rng, least, most):
+    return {"quality": int(rng.integers(least, most + 1))}
+
+
+# A file's ending, and what makes its picture and the options to save that with.
+VERSIONS = {
+    "lower.jpg": lambda image, rng: (image, quality(rng, 30, 70)),
+    "higher.jpg": lambda image, rng: (image, quality(rng, 80, 100)),
+    "converted.png": lambda image, rng: (image, {"compress_level": 1}),
+    "converted.webp": lambda image, rng: (image, quality(rng, 70, 95) | {"method": 0}),
+    "blurred.jpg": lambda image, rng: (image.filter(ImageFilter.GaussianBlur(rng.uniform(0.6, 1.5))), {"quality": 98}),
+    "enlarged.jpg": lambda image, rng: (scaled(image, rng.choice([1.25, 1.5, 2]), rng), quality(rng, 30, 95)),
+    "reduced.jpg": lambda image, rng: (scaled(image, rng.choice([0.5, 0.75]), rng), quality(rng, 75, 95)),
+}
+
+
+def best_of_versions(originals, count=3):
+    """Each original with `count` versions. Names and times of writing are random, so that they tell nothing."""
+    folder, rng = SCRATCH / "best", np.random.default_rng(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    for number, path in enumerate(originals):
+        (own := folder / str(number)).mkdir(parents=True)
+        shutil.copy(path, own / f"{rng.integers(100)} original.jpg")
+        image = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
+        for name in rng.choice(list(VERSIONS), count, replace=False):
+            version, options = VERSIONS[name](image, rng)
+            version.save(own / f"{rng.integers(100)} {name}", **options)
+        for file in own.iterdir():
+            os.utime(file, (time := 1.6e9 + rng.integers(10**7), time))
+    with pixkin.Collection(folder / "collection") as collection:
+        collection.index(folder)
+        groups = collection.duplicates()
+    led = [group for group in groups if "original" in group.best.name]
+    print("Led by another:", [str(group.best) for group in groups if group not in led], file=sys.stderr)
+    grouped = sum(len(group.paths) - 1 for group in led) / (count * len(originals))
+    return len(originals), f"{len(led) / len(originals):.3f}", f"{grouped:.3f}"
+
+
 def main():
     folder = edited_corel()
     with pixkin.Collection(folder / "collection") as collection:
         collection.index(folder)
         ours = [pair for group in collection.duplicates() for pair in combinations(group.paths, 2)]
-    paths = sorted(folder.rglob("*.jpg"))
-    bits = np.array([imagehash.phash(Image.open(path)).hash.ravel() for path in paths], int)
-    near = np.argwhere(np.triu(bits @ (1 - bits).T + (1 - bits) @ bits.T <= 10, 1))
-    theirs = [(paths[first], paths[second]) for first, second in near]
+    theirs = {f"{name}, {bits} bits": scored(pairs) for name, pairs, bits in rivals(sorted(folder.rglob("*.jpg")))}
     names = ["recall", "precision", *(f"recall, {name}" for name in EDITS)]
     table(
-        ("1,000 photos with one copy each", "pixkin", "pHash, 10 bits"),
-        zip(names, scored(ours), scored(theirs), strict=True),
+        ("1,000 photos with one copy each", "pixkin", *theirs), zip(names, scored(ours), *theirs.values(), strict=True)
+    )
+    cameras = sorted((files_of("corel1000")[0].parents[2] / "camera").glob("*.jpg"))
+    table(
+        ("originals with three versions each", "sets", "the original is best", "versions in its group"),
+        [("corel1000", *best_of_versions(files_of("corel1000")[::3])), ("camera", *best_of_versions(cameras))],
     )
     print(
         "Other pairs:",

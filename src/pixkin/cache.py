@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, NamedTuple, TypeVar
 
+from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
 from pixkin.errors import CollectionError, InputError, NotReadyError
 from pixkin.explore.planes import Places, places_in
@@ -20,7 +21,6 @@ from pixkin.search import refitting
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
-from pixkin.store.items import Record
 from pixkin.store.lock import refitting_if_idle, writer_lock
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Cache:
     def __init__(self, catalog: Catalog, background: bool = False) -> None:
         self.catalog, self.background = catalog, background
         self._places = _Derived[Places | None]()
-        self._copies = _Derived[list[list[Record]]]()
+        self._copies = _Derived[Found]()
         self._space_lock, self._model_lock = threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
@@ -116,20 +116,20 @@ class Cache:
         """The coordinates that planes are drawn from."""
         return self._places.get(space, lambda: places_in(self.catalog, space, progress))
 
-    def copies(self, wanted: Filter, progress: Progress) -> list[list[Record]]:
-        """The groups of copies. Those of the whole collection are kept, while each of their files is as it was."""
-        from pixkin.copies.groups import copy_groups
+    def copies(self, wanted: Filter, progress: Progress, *, exact: bool = False, afresh: bool = False) -> Found:
+        """The copies. Those of the whole collection are kept, while each of their files is as it was."""
+        from pixkin.copies.groups import find_copies
 
         catalog, space = self.catalog, self.space(progress)
         if not space:
-            return []
-        if wanted is not EVERYTHING:
-            return copy_groups(catalog, space, wanted, progress)
+            return Found.of([])
+        if wanted is not EVERYTHING or exact:
+            return find_copies(catalog, space, wanted, progress, exact=exact)
         return self._copies.get(
             space,
-            lambda: copy_groups(catalog, space, wanted, progress),
+            lambda: find_copies(catalog, space, wanted, progress),
             key=(catalog.settings.file_revision, catalog.annotations.marks()),
-            is_valid=lambda groups: all(record.status() for group in groups for record in group),
+            is_valid=lambda found: not afresh and found.is_current(),
         )
 
     def catch_up(self, progress: Progress) -> None:

@@ -19,6 +19,7 @@ from pixkin import bounds, checks, upkeep
 from pixkin.arrays import Floats
 from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
+from pixkin.copies import keeping
 from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of
@@ -45,7 +46,7 @@ from pixkin.results import (
     FactorMap,
     Folder,
     Forgotten,
-    Group,
+    Groups,
     IndexReport,
     Info,
     Item,
@@ -57,6 +58,7 @@ from pixkin.results import (
     Page,
     Plane,
     Predictions,
+    SparePaths,
     UndoReport,
 )
 from pixkin.search import explanations, matching, queries, refitting
@@ -500,18 +502,66 @@ class Collection:
         space = self._required_space(progress)
         return explanations.explain(self._catalog.descriptor, space.projection, space.fitted.mean, pair)
 
-    def duplicates(self, *, progress: Progress = silent, **filters: Unpack[Filters]) -> list[Group]:
+    def duplicates(
+        self,
+        *,
+        exact: bool = False,
+        keep_under: PathLike | Iterable[PathLike] | None = None,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
+    ) -> Groups:
         """Find the groups of exact copies, then those of near ones, among the files that pass the filters.
 
-        A near copy is resized, recompressed, brightened, mirrored, turned or slightly cropped. A file that has changed
-        since it was indexed is in no group.
+        A near copy is converted, resized, recompressed, brightened, mirrored, turned or slightly cropped, and shows
+        nothing that the best of its group lacks. A file that has changed since it was indexed is in no group.
+
+        Parameters
+        ----------
+        exact : bool
+            Find only files that are the same to the byte.
+        keep_under : path or list of paths, optional
+            Files in these folders are never spare. One of them leads its group, unless that would lose something.
 
         Returns
         -------
         list of Group
+            It also has `spare_bytes`, and `skipped` for the files that could not be compared.
+
+        Raises
+        ------
+        InputError
+            If `keep_under` is not a folder.
         """
-        cache = self._ready(progress)
-        return listing.as_groups(cache.catalog, cache.copies(selected(cache, filters, progress), progress))
+        kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
+        found = cache.copies(selected(cache, filters, progress), progress, exact=checks.flag("exact", exact))
+        return keeping.arrange(cache.catalog, found, kept)
+
+    def spare(
+        self,
+        *,
+        exact: bool = False,
+        keep_under: PathLike | Iterable[PathLike] | None = None,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
+    ) -> SparePaths:
+        """List the files that could all be deleted without losing a picture. Nothing is deleted.
+
+        The arguments are those of `duplicates`. Each file, and the one that is to stay in its place, is read now.
+
+        Returns
+        -------
+        list of Path
+            It also has `spare_bytes`, and `skipped` for the files that could not be compared.
+
+        Examples
+        --------
+        >>> pictures.spare(exact=True)
+        []
+        """
+        kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
+        wanted = selected(cache, filters, progress)
+        found = cache.copies(wanted, progress, exact=checks.flag("exact", exact), afresh=True)
+        return keeping.spare_paths(keeping.arrange(cache.catalog, found, kept), progress)
 
     # Labels and their history
 
@@ -1061,7 +1111,7 @@ class Collection:
             case "predictions":
                 return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
             case "duplicates":
-                return rows.duplicates(cache.copies(wanted, progress))
+                return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
             case "tree":
                 return rows.tree(cache.catalog, self._required_space(progress), wanted)
             case _:

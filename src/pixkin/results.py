@@ -285,16 +285,51 @@ class Classes:
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """Copies of one picture, `exact` to the byte or near. `best` is the first path: the most pixels, then bytes.
+class Member(Item):
+    """A file in a group of copies, without its prediction.
 
-    `members` has an item for each of the `paths`, without its prediction.
+    `differences` say in words how it differs from the best. If it is `spare`, the best holds all of its picture, and
+    deleting it would win `spare_bytes`: its size, or nothing for a link. `modified` is when it was last written.
+    """
+
+    modified: datetime
+    differences: list[str]
+    spare: bool
+    spare_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Copies of one picture, `exact` to the byte or near. `best` is the first path, which holds all of the others.
+
+    `members` has an entry for each of the `paths`.
     """
 
     paths: list[ItemPath]
     exact: bool
     best: ItemPath
-    members: list[Item]
+    members: list[Member]
+
+
+class Groups(list[Group]):
+    """A list of groups. `skipped` has the files that may have copies but could not be compared."""
+
+    def __init__(self, entries: Iterable[Group] = (), skipped: Iterable[Failure] = ()) -> None:
+        super().__init__(entries)
+        self.skipped = list(skipped)
+
+    @property
+    def spare_bytes(self) -> int:
+        """The space that deleting every spare file would win."""
+        return sum(member.spare_bytes for group in self for member in group.members)
+
+
+class SparePaths(list[ItemPath]):
+    """Paths that could all be deleted, which would win `spare_bytes`. `skipped` is as in `Groups`."""
+
+    def __init__(self, entries: Iterable[ItemPath] = (), skipped: Iterable[Failure] = (), spare_bytes: int = 0) -> None:
+        super().__init__(entries)
+        self.skipped, self.spare_bytes = list(skipped), spare_bytes
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,25 +11,6 @@ from skimage import data
 import pixkin
 
 
-@pytest.fixture
-def groups(collection, tmp_path):
-    """Saves some images by name, indexes them, and returns the groups as (exact, names)."""
-    (folder := tmp_path / "images").mkdir()
-
-    def run(images):
-        for name, image in images.items():
-            image.save(folder / name, quality=30 if "rough" in name else 92)
-        collection.index(folder)
-        return [(group.exact, [path.name for path in group.paths]) for group in collection.duplicates()]
-
-    return run
-
-
-@pytest.fixture(scope="module")
-def cat():
-    return Image.fromarray(data.chelsea())
-
-
 def test_every_kind_of_near_copy_joins_its_best(groups, cat):
     copies = {
         "half.jpg": cat.reduce(2),
@@ -91,11 +72,10 @@ def test_pictures_that_are_only_alike_are_no_copies(groups, cat):
     assert groups(images) == []
 
 
-def test_a_group_does_not_chain_along_a_pan(groups):
+def test_frames_of_a_pan_each_hold_something_of_their_own(groups):
     wide = Image.fromarray(data.coffee())
     found = groups({f"{left:03}.png": wide.crop((left, 50, left + 300, 350)) for left in range(0, 301, 10)})
-    assert len(found) > 2
-    assert all(abs(int(name[:3]) - int(names[0][:3])) <= 90 for _, names in found for name in names)
+    assert found == []
 
 
 def test_a_pair_marked_as_different_stays_apart(groups, cat, tmp_path, cli):

@@ -1,59 +1,116 @@
 """`pixkin duplicates`: groups of copies, and marking pictures as different."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import parse_images
-from pixkin.cli.output import (
-    say,
-    say_how_to_undo,
-    show,
-    show_json,
-    write_drawing,
-)
+from pixkin.cli.output import say, say_how_to_undo, say_some, show, show_json, show_paths, write_drawing
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
 if TYPE_CHECKING:
     from pixkin.collection import Collection
+    from pixkin.results import Failure, Group
     from pixkin.selection import Filters
 
-_DRAWN_GROUPS = 100
+_GROUPS_A_PAGE = 12
 
 
 @click.command()
+@click.option("--exact", is_flag=True, help="Only files that are the same to the byte.")
+@click.option("--keep-under", metavar="FOLDER", multiple=True, help="Files there are never spare. May be repeated.")
+@click.option("--spare", is_flag=True, help="Print only the paths that could be deleted, as checked just now.")
+@options.null
 @click.option("--different", nargs=2, metavar="A B", help="Remember that these are not copies.")
 @options.filters
-@click.option("--out", metavar="FILE.png", help=f"Also draw the first {_DRAWN_GROUPS} groups as a contact sheet.")
+@click.option("--out", metavar="FILE.png", help=f"Also draw {_GROUPS_A_PAGE} groups as a contact sheet.")
+@click.option("--page", type=click.IntRange(1), help="With --out: the page of groups to draw.  [default: 1]")
 @options.collection
 @options.as_json
 def duplicates(
-    different: tuple[str, str] | None, filters: "Filters", out: str | None, path: str | None, as_json: bool
+    exact: bool,
+    keep_under: tuple[str, ...],
+    spare: bool,
+    null: bool,
+    different: tuple[str, str] | None,
+    filters: "Filters",
+    out: str | None,
+    page: int | None,
+    path: str | None,
+    as_json: bool,
 ) -> None:
     """List groups of exact and of near copies, the best copy first. Nothing is deleted."""
+    if different and (spare or ((out or filters or exact or keep_under) and not as_json)):
+        raise click.UsageError("--different takes no filter and no --out, --exact, --keep-under or --spare.")
+    if null and (as_json or not spare):
+        raise click.UsageError("-0 goes with --spare, and not with --json.")
+    if spare and out:
+        raise click.UsageError("--spare takes no --out.")
+    if page and not out:
+        raise click.UsageError("--page goes with --out.")
     collection = options.opened(path)
-    if different and (out or filters) and not as_json:
-        raise click.UsageError("--different takes no filter and no --out.")
     if different:
         _mark_different(collection, *different)
         if not as_json:
             return
+    if spare:
+        with progress_bar() as progress:
+            paths = collection.spare(exact=exact, keep_under=keep_under, progress=progress, **filters)
+        show_paths(paths, null, as_json)
+        say(f"{counted(len(paths), 'file')} could go, which would win {_space(paths.spare_bytes)}.")
+        _say_what_was_left_out(collection, paths.skipped)
+        return
     with progress_bar() as progress:
-        groups = collection.duplicates(progress=progress, **filters)
+        groups = collection.duplicates(exact=exact, keep_under=keep_under, progress=progress, **filters)
     if out and groups:
-        from pixkin.drawing.sheets import duplicates_sheet
-
-        write_drawing(duplicates_sheet(groups[:_DRAWN_GROUPS]), out)
+        _draw(groups, page or 1, out)
     if as_json:
         show_json(groups)
     for group in [] if as_json else groups:
-        show(f"{len(group.paths)} {'exact' if group.exact else 'near'} copies")
-        for each in group.paths:
-            show(f"  {'best' if each == group.best else '    '}  {each}")
-    exact = sum(group.exact for group in groups)
-    say(f"{counted(exact, 'group')} of exact copies, and {len(groups) - exact:,} of near ones.")
+        _show_group(group)
+    same = sum(group.exact for group in groups)
+    say(f"{counted(same, 'group')} of exact copies" + ("." if exact else f", and {len(groups) - same:,} of near ones."))
+    if count := sum(member.spare for group in groups for member in group.members):
+        say(f"Deleting {counted(count, 'spare file')} would win {_space(groups.spare_bytes)}. --spare lists them.")
+    _say_what_was_left_out(collection, groups.skipped)
+
+
+def _space(count: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(count)
+
+
+def _show_group(group: "Group") -> None:
+    show(f"{len(group.paths)} {'exact' if group.exact else 'near'} copies")
+    for member in group.members:
+        role = "best" if member is group.members[0] else "spare" if member.spare else "keep"
+        date = f"taken {member.taken:%Y-%m-%d %H:%M}" if member.taken else f"saved {member.modified:%Y-%m-%d}"
+        facts = [f"{member.width} x {member.height}", _space(member.size), date, *member.differences]
+        show(f"  {role:5} {member.path}")
+        show(f"        {', '.join(facts)}")
+
+
+def _draw(groups: Sequence["Group"], page: int, out: str) -> None:
+    from pixkin.drawing.sheets import duplicates_sheet
+
+    pages = -(-len(groups) // _GROUPS_A_PAGE)
+    if page > pages:
+        raise click.UsageError(f"There is no page {page}: the groups fill {counted(pages, 'page')}.")
+    write_drawing(duplicates_sheet(groups[(page - 1) * _GROUPS_A_PAGE : page * _GROUPS_A_PAGE]), out)
+    if pages > 1:
+        say(f"That is page {page} of {pages:,}. --page draws another.")
+
+
+def _say_what_was_left_out(collection: "Collection", skipped: Sequence["Failure"]) -> None:
+    if skipped:
+        say(f"{counted(len(skipped), 'file')} could not be compared, so there may be more copies.")
+        say_some([f"  {each.path}: {each.reason}" for each in skipped], "plug in their drive, or run: pixkin index")
+    if missing := collection.info().missing:
+        say(f"Not compared: {counted(missing, 'file')} missing at the last scan.")
 
 
 def _mark_different(collection: "Collection", first: str, second: str) -> None:

@@ -1,21 +1,23 @@
-"""Groups of exact and of near copies.
+"""Finding exact and near copies.
 
 Candidates are each image's nearest neighbours in two spaces, so no step looks at all pairs. Sketches rule most of
-them out. A group then grows from its best picture, and takes only what is a copy of that very picture.
+them out. A group then grows from its best picture, and takes only what `proof` shows to be a copy of that very picture.
 """
 
-import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from pixkin.arrays import Floats, Ints
-from pixkin.copies.pixels import Miniature, are_copies
-from pixkin.copies.sketches import Sketches
+from pixkin.copies.keeping import Copy, Found
+from pixkin.copies.pixels import Version
+from pixkin.copies.proof import Verdict, compare
+from pixkin.copies.sketches import Placement, Sketches
 from pixkin.errors import ImageError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.metrics import by_class
@@ -31,36 +33,54 @@ from pixkin.tree.buckets import Index, index_of
 # Candidates for each picture, and the buckets searched for them. A larger group is still found whole, since it grows
 # through its members' own candidates.
 _NEIGHBOURS, _BEAM = 8, 6
-_KEPT_MINIATURES = 256  # bounds the memory of one thread
+_KEPT_VERSIONS = 64  # bounds the memory of one thread
 
 
-def copy_groups(catalog: Catalog, space: Space, wanted: Filter, progress: Progress) -> list[list[Record]]:
-    """The files of each group among those that pass `wanted`, the best first.
-
-    Exact groups come first. A near group has one file of each item.
-    """
+def find_copies(catalog: Catalog, space: Space, wanted: Filter, progress: Progress, *, exact: bool = False) -> Found:
+    """The copies among the files that pass `wanted`. With `exact`, no image is read."""
     rows = np.flatnonzero(space.flags(catalog.items.passing(wanted)))
-    if not len(rows):
-        return []
+    repeated = catalog.items.repeated()
+    if exact or not len(rows):
+        return Found.of(catalog.items.records(wanted.narrowed(repeated)))
     items = space.items(rows)
     progress("Reading sketches", 0, None)
     sketches = Sketches(np.concatenate([catalog.sketches.get(items[part]) for part in chunks(len(items), 8192)]))
     with one_blas_thread():
         links = _links(sketches, [space.vectors(rows), sketches.keys], progress)
-    linked = np.flatnonzero(np.diff(links.indptr))
-    files = _sound_files(catalog.items.records(wanted.narrowed(np.union1d(items[linked], catalog.items.repeated()))))
-    exact = [found for found in files.values() if len(found) > 1]
-    best = {
-        row: files[item][0] for row, item in zip(linked.tolist(), items[linked].tolist(), strict=True) if item in files
-    }
-    grower = _Grower(sketches, links, best, catalog.annotations.marks())
-    order, starts = by_class(connected_components(links, directed=False)[1][linked])
-    near, done = [], 0
-    with closing(ordered_map(grower.groups, np.split(linked[order], starts[1:]), None)) as results:
-        for count, groups in results:
-            near += groups
-            progress("Comparing pictures", done := done + count, len(linked))
-    return [files for kind in (exact, near) for files in sorted(kind, key=lambda files: files[0].path)]
+        twins = sketches.twins()
+        linked = np.union1d(np.flatnonzero(np.diff(links.indptr)), np.concatenate([rows[:0], *twins]))
+        found = Found.of(catalog.items.records(wanted.narrowed(np.union1d(items[linked], repeated))))
+        rows_and_items = zip(linked.tolist(), items[linked].tolist(), strict=True)
+        files = {row: found.files[item][0] for row, item in rows_and_items if item in found.files}
+        links += _equal_links(twins, files, len(rows), progress)
+        grower, done = _Grower(sketches, links, files, catalog.annotations.marks()), 0
+        order, starts = by_class(connected_components(links, directed=False)[1][linked])
+        with closing(ordered_map(grower.groups, np.split(linked[order], starts[1:]), None)) as results:
+            for count, groups in results:
+                found.near.extend(groups)
+                progress("Comparing pictures", done := done + count, len(linked))
+    found.unreadable.update(grower.unreadable)
+    return found
+
+
+def _equal_links(twins: list[Ints], files: dict[int, Record], count: int, progress: Progress) -> sparse.csr_array:
+    """Links between equal pictures, which a search for neighbours would lose among many with the same sketch."""
+
+    def digest(row: int) -> bytes | None:
+        try:
+            return Version(files[row]).digest
+        except ImageError:
+            return None
+
+    rows = [row for same in twins if len(same) > 2 for row in same.tolist() if row in files]
+    equal = defaultdict(list)
+    with closing(ordered_map(digest, rows, None)) as digests:
+        for done, (row, own) in enumerate(zip(rows, digests, strict=True)):
+            equal[own or row, files[row].taken].append(row)
+            progress("Reading look-alikes", done, len(rows))
+    chains = [*equal.values(), *(same.tolist() for same in twins if len(same) == 2)]
+    first, second = np.array([pair for chain in chains for pair in pairwise(chain)], np.int64).reshape(-1, 2).T
+    return _symmetric(first, second, count)
 
 
 def _links(sketches: Sketches, spaces: Sequence[Floats], progress: Progress) -> sparse.csr_array:
@@ -86,85 +106,94 @@ def _symmetric(first: Ints, second: Ints, count: int) -> sparse.csr_array:
     return graph + graph.T
 
 
-def _sound_files(records: Sequence[Record]) -> dict[int, list[Record]]:
-    """By item, the files that are as they were indexed, each under one name, the likeliest original first.
+class _Versions:
+    """The versions that were last used, since one may be tried by several leaders."""
 
-    Someone may delete on the strength of a group, so nothing stale may be in one.
-    """
-    found: dict[int, list[tuple[tuple[bool, int, int, bytes], Record, tuple[int, int | bytes]]]] = defaultdict(list)
-    for file in records:
-        if status := file.status():
-            rank = os.path.islink(path := file.path), file.mtime // 10**9, len(path), path
-            found[file.item].append((rank, file, (status.st_dev, status.st_ino or file.path)))
-    sound = {}
-    for item, entries in found.items():
-        names: dict[tuple[int, int | bytes], Record] = {}
-        for _, file, identity in sorted(entries):
-            names.setdefault(identity, file)
-        sound[item] = list(names.values())
-    return sound
+    def __init__(self, files: dict[int, Record]) -> None:
+        self._files = files
+        self._kept: dict[int, Version] = {}
+
+    def __getitem__(self, row: int) -> Version:
+        self._kept[row] = version = self._kept.pop(row, None) or Version(self._files[row])
+        if len(self._kept) > _KEPT_VERSIONS:
+            del self._kept[next(iter(self._kept))]
+        return version
 
 
 class _Grower:
-    """Grows groups along the `links` between rows. `files` has each row's best file."""
+    """Grows groups along the `links` between rows. `files` has a file for each row."""
 
     def __init__(
         self, sketches: Sketches, links: sparse.csr_array, files: dict[int, Record], marks: set[Subject]
     ) -> None:
         self._sketches, self._links, self._files = sketches, links, files
+        self.unreadable: dict[Record, str] = {}
         self._different: dict[int, set[int]] = defaultdict(set)
         for first, second in marks:
             self._different[first].add(second)
             self._different[second].add(first)
 
-    def groups(self, rows: Ints) -> tuple[int, list[list[Record]]]:
+    def groups(self, rows: Ints) -> tuple[int, list[list[Copy]]]:
         """The number of rows in one connected part of the graph, and its groups."""
 
-        def quality(row: int) -> tuple[int, int, bytes]:
+        def promise(row: int) -> tuple[object, ...]:
             file = self._files[row]
-            return -file.width * file.height, -file.size, file.path
+            return file.camera is None, -file.width * file.height, file.mtime // 10**9, -file.size, file.path
 
-        free = dict.fromkeys(sorted((row for row in rows.tolist() if row in self._files), key=quality))
-        miniatures: dict[int, Miniature | None] = {}
-        groups = []
-        for leader in list(free):
-            if leader in free:
-                del free[leader]
-                if members := sorted(self._copies_of(leader, free, miniatures), key=quality):
-                    groups.append([self._files[row] for row in (leader, *members)])
-                miniatures.pop(leader, None)
+        free = dict.fromkeys(sorted((row for row in rows.tolist() if row in self._files), key=promise))
+        versions, groups = _Versions(self._files), []
+        for start in list(free):
+            while start in free:
+                leader, members = self._group_from(start, free, versions)
+                for row in (leader, *members):
+                    del free[row]
+                if members:
+                    copies = (Copy(self._files[row].item, *members[row][1:]) for row in sorted(members, key=promise))
+                    groups.append([Copy(self._files[leader].item), *copies])
         return len(rows), groups
 
-    def _copies_of(self, leader: int, free: dict[int, None], miniatures: dict[int, Miniature | None]) -> Iterator[int]:
-        """Take the leader's copies out of `free`. A copy's own candidates are tried too."""
-        barred = set(self._different.get(self._files[leader].item, ()))
-        waiting, seen = deque([leader]), {leader}
+    def _group_from(self, leader: int, free: dict[int, None], versions: _Versions) -> tuple[int, dict[int, Verdict]]:
+        """A leader and its copies. Whenever a better picture turns up, the group begins again from that one."""
+        led = {leader: None}
+        while True:
+            barred, members, better = set(self._different.get(self._files[leader].item, ())), {}, None
+            own, waiting = versions[leader], deque([leader, *led])
+            for row, placement in self._candidates(leader, waiting, free):
+                if self._files[row].item in barred or not (verdict := self._verdict(own, versions[row], placement)):
+                    continue
+                if verdict.best is own.file:
+                    members[row] = verdict
+                    barred |= self._different.get(self._files[row].item, set())
+                    waiting.append(row)
+                elif row not in led:
+                    better = row
+                    break
+            own.release()
+            if better is None:
+                return leader, members
+            leader, led[better] = better, None
+
+    def _candidates(
+        self, leader: int, waiting: deque[int], free: dict[int, None]
+    ) -> Iterator[tuple[int, Placement | None]]:
+        """The free rows that are `waiting` or are linked to one that is, each with its placement on the leader."""
+        seen = {leader}
         while waiting:
             start = waiting.popleft()
             linked = self._links.indices[self._links.indptr[start] : self._links.indptr[start + 1]].tolist()
-            rows = [row for row in linked if row in free and row not in seen]
+            rows = [row for row in (start, *linked) if row in free and row not in seen]
             seen.update(rows)
-            for row, placement in self._sketches.placements(leader, rows):
-                item = self._files[row].item
-                if item in barred:
-                    continue
-                own, other = self._miniature(leader, miniatures), self._miniature(row, miniatures)
-                if own and other and are_copies(own, other, placement):
-                    del free[row], miniatures[row]
-                    barred |= self._different.get(item, set())
-                    waiting.append(row)
-                    yield row
+            yield from self._sketches.placements(leader, rows)
 
-    def _miniature(self, row: int, miniatures: dict[int, Miniature | None]) -> Miniature | None:
-        """Decoded pictures are kept for a while, most recently used last, since one may be tried by several leaders."""
-        if row in miniatures:
-            miniature = miniatures.pop(row)
-        else:
-            try:
-                miniature = Miniature(os.fsdecode(self._files[row].path))
-            except ImageError:
-                miniature = None
-        miniatures[row] = miniature
-        if len(miniatures) > _KEPT_MINIATURES:
-            del miniatures[next(iter(miniatures))]
-        return miniature
+    def _verdict(self, leader: Version, other: Version, placement: Placement | None) -> Verdict | None:
+        try:
+            return compare(leader, other, placement)
+        except ImageError:
+            for version in (leader, other):
+                try:
+                    _ = version.holdings, version.full
+                except ImageError as error:
+                    self.unreadable[version.file] = str(error)
+            return None
+        finally:
+            other.release()

@@ -1,34 +1,88 @@
-"""The final test of whether two pictures are copies: their details, once aligned, must agree everywhere."""
+"""A file's picture at the sizes at which it is compared, each decoded when it is first needed."""
 
+import hashlib
+import os
+from functools import cached_property
+
+import cv2
 import numpy as np
 
-from pixkin.arrays import Floats
-from pixkin.copies.pixel_kernels import is_copy, shrink
-from pixkin.copies.sketches import Placement
-from pixkin.descriptors.sketch import turned
-from pixkin.images.decode import ImageLike, decode
+from pixkin.arrays import Floats, Pixels
+from pixkin.copies.pixel_kernels import shrink
+from pixkin.errors import ImageError
+from pixkin.images.decode import decode
+from pixkin.images.frames import Holdings, digest_of_samples, holdings_of
+from pixkin.store.items import Record
 
-_SIDE, _SMALLEST_SIDE = 80, 16  # of the square on which pictures are compared
-_REDUCTION = 0.7  # that square is at most this share of the shorter side of the decoded picture
+_SIDE, _SMALLEST_SIDE = 80, 16  # of the square on which pictures are first compared
+_REDUCTION = 0.7  # that square is at most this share of the shorter side of the preview
+_PREVIEW_AREA = 100_000  # the least pixels of a preview, which has up to four times as many
+_FULL_AREA = 16_000_000  # likewise at full size, so that a picture of 64 megapixels or more is halved
+_MOST_PIXELS = 8 * _FULL_AREA  # a larger one would be reduced so far that a small change could vanish
 
 
-class Miniature:
-    """A picture, decoded for comparing."""
+class Version:
+    """One file's version of a picture. What reads the file raises ImageError if it cannot."""
 
-    def __init__(self, source: ImageLike) -> None:
-        self._pixels = decode(source, 2 * _SIDE**2).pixels
-        self.side = min(max(int(_REDUCTION * min(self._pixels.shape[:2])), _SMALLEST_SIDE), _SIDE)
-        self._own = shrink(self._pixels, self.side)
+    def __init__(self, file: Record) -> None:
+        self.file, self.area = file, file.width * file.height
 
-    def at(self, side: int) -> tuple[Floats, Floats]:
+    @cached_property
+    def holdings(self) -> Holdings:
+        """How the file stores its picture."""
+        if self.area >= _MOST_PIXELS:
+            return Holdings(holdings_of(self.file.path, 2).kind, "the full size")
+        return holdings_of(self.file.path, self.file.frames or 1)
+
+    @cached_property
+    def preview(self) -> Pixels:
+        """The picture at a size that is cheap to keep and to compare. For a small one, that is its full size."""
+        return self._decoded(_PREVIEW_AREA)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the preview is the full picture."""
+        return len(self.preview) == self.file.height
+
+    @cached_property
+    def full(self) -> Pixels:
+        """The picture at full size. It is kept until `release`."""
+        return self.preview if self.is_small else self._decoded(_FULL_AREA)
+
+    def release(self) -> None:
+        """Free the full picture."""
+        vars(self).pop("full", None)
+
+    @cached_property
+    def digest(self) -> bytes | None:
+        """Equal for files with the same samples throughout, in whatever format. None equals nothing."""
+        if self.holdings.beyond:
+            return digest_of_samples(self.file.path, self.holdings)
+        pixels = self.full if self.area < 4 * _FULL_AREA else self._decoded(self.area)
+        digest = hashlib.sha256(repr(pixels.shape).encode())
+        digest.update(pixels.data)
+        return digest.digest()
+
+    @cached_property
+    def span(self) -> int:
+        """The levels from the preview's darkest pixel to its brightest, in the band where they are most."""
+        return max(int(np.ptp(band)) for band in cv2.split(self.preview))
+
+    @property
+    def side(self) -> int:
+        """The side of the largest miniature that suits this picture."""
+        return min(max(int(_REDUCTION * min(self.preview.shape[:2])), _SMALLEST_SIDE), _SIDE)
+
+    def miniature(self, side: int) -> tuple[Floats, Floats]:
         """Luma on a square of this side, and coarse colours."""
-        return self._own if side == self.side else shrink(self._pixels, side)
+        return self._miniature if side == self.side else shrink(self.preview, side)
 
+    @cached_property
+    def _miniature(self) -> tuple[Floats, Floats]:
+        return shrink(self.preview, self.side)
 
-def are_copies(first: Miniature, second: Miniature, placement: Placement) -> bool:
-    """Whether the pixels confirm the `placement` that the sketches of these two pictures suggested."""
-    whole, part = (second, first) if placement.swapped else (first, second)
-    side = min(whole.side, part.side)
-    other = (np.ascontiguousarray(turned(each, placement.turn)) if placement.turn else each for each in part.at(side))
-    luma, colours = other
-    return is_copy(*whole.at(side), luma, colours, placement.fit.copy())
+    def _decoded(self, area: int) -> Pixels:
+        picture = decode(os.fsdecode(self.file.path), area)
+        if not self.file.status():
+            raise ImageError("it changed while it was being read")
+        return np.ascontiguousarray(picture.pixels)

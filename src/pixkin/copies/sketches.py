@@ -8,7 +8,7 @@ import numpy as np
 from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
 
-from pixkin.arrays import Floats, Ints, Pixels
+from pixkin.arrays import Array, Floats, Ints, Pixels
 from pixkin.copies.kernels import pair_up
 from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE, turned
 from pixkin.factors.algebra import chunks
@@ -20,6 +20,7 @@ _FREQUENCIES = 6  # of the cosine transform, across and down, that go into a key
 _WORTH_CROPPING = 0.3  # the correlation of two whole sketches from which crops are tried
 _WORTH_ALIGNING = 0.88  # that of the best crop from which it is aligned
 _ALIGNED = 0.96  # that of two aligned sketches from which their pictures may be copies
+_NEARLY_EQUAL = 1  # levels by which the sketches of equal pixels may differ, since formats reduce in different ways
 
 
 def _crops() -> Floats:
@@ -87,16 +88,31 @@ class Sketches:
 
     def plausible(self, pairs: Ints) -> Ints:
         """Those pairs in which the second might be the first, or a crop of it. Quickest if sorted."""
-        kept: Ints = pairs[self._paired(pairs, _ALIGNED)[:, 0] >= _ALIGNED]
+        kept: Ints = pairs[(self._paired(pairs, _ALIGNED)[:, 0] >= _ALIGNED) | self._nearly_equal(pairs)]
         return kept
 
-    def placements(self, first: int, others: list[int]) -> Iterator[tuple[int, Placement]]:
-        """Those of `others` that might be copies of `first`, and how."""
+    def _nearly_equal(self, pairs: Ints) -> Array:
+        gaps = self._smooth[pairs[:, 0]].astype(np.int16) - self._smooth[pairs[:, 1]]
+        return np.asarray(abs(gaps).max(axis=1) <= _NEARLY_EQUAL)
+
+    def twins(self) -> list[Ints]:
+        """The sets of rows whose luma is the same to the last level."""
+        hashes = np.fromiter((hash(row.tobytes()) for row in self._luma), np.int64, len(self._luma))
+        _, sets, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+        rows = np.flatnonzero(counts[sets] > 1)
+        rows = rows[np.argsort(sets[rows], kind="stable")]
+        return np.split(rows, np.flatnonzero(np.diff(sets[rows])) + 1)
+
+    def placements(self, first: int, others: list[int]) -> Iterator[tuple[int, Placement | None]]:
+        """Those of `others` that might be copies of `first`, and how. None leaves only equal pixels possible."""
         if not others:
             return
         found = self._paired(np.array([*((first, other) for other in others), *((other, first) for other in others)]))
-        for other, direct, reverse in zip(others, found, found[len(others) :], strict=False):
+        equal = self._nearly_equal(np.array([(first, other) for other in others]))
+        for other, direct, reverse, is_equal in zip(others, found, found[len(others) :], equal, strict=False):
             swapped = bool(reverse[0] > direct[0])
             best = reverse if swapped else direct
             if best[0] >= _ALIGNED:
                 yield other, Placement(swapped, int(best[1]), best[2:])
+            elif is_equal:
+                yield other, None

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from rich.filesize import decimal
 
 from pixkin.errors import ImageError, InputError
 from pixkin.images.decode import ImageLike, Region, decode_region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.results import Branch, Group, Match
+from pixkin.results import Branch, Group, Match, Member
 from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000
@@ -116,15 +117,21 @@ def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
 
 
 def duplicates_sheet(groups: Sequence[Group]) -> Image.Image:
-    """A row for each group of copies, with at most eight of its files."""
+    """A row for each group of copies, with at most six of its files."""
+
+    def tile(member: Member, is_best: bool) -> Tile:
+        role = "best" if is_best else "spare" if member.spare else "keep"
+        facts = f"{role}  {member.width} x {member.height}  {decimal(member.size)}"
+        return Tile(member.path, [short_name(member.path), facts, ", ".join(member.differences)])
+
     sections = [
         Section(
             f"{len(group.paths)} {'exact' if group.exact else 'near'} copies",
-            [Tile(path, [short_name(path), "best" if path == group.best else ""]) for path in group.paths[:8]],
+            [tile(member, not number) for number, member in enumerate(group.members[:6])],
         )
         for group in groups
     ]
-    return contact_sheet(sections, side=140, columns=8)
+    return contact_sheet(sections)
 
 
 @functools.cache

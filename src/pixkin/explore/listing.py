@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import starmap
 from typing import Any
 
@@ -13,7 +13,7 @@ from pixkin.arrays import Ints
 from pixkin.learning import predictions
 from pixkin.learning.model import Model
 from pixkin.paths import as_path
-from pixkin.results import Folder, Group, Item, Match, Page
+from pixkin.results import Folder, Item, Match, Member, Page
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
@@ -33,15 +33,13 @@ def as_matches(found: Sequence[tuple[Record, float]], model: Model | None) -> li
     return list(starmap(Match, ((*own, similarity) for own, (_, similarity) in zip(fields, found, strict=True))))
 
 
-def as_groups(catalog: Catalog, groups: Sequence[Sequence[Record]]) -> list[Group]:
-    """These groups of copies as callers get them, with the labels that they have now."""
-    labels = catalog.annotations.labels_of(record.item for group in groups for record in group)
-    found = []
-    for group in groups:
-        paths = [record.item_path for record in group]
-        members = as_items([record._replace(label=labels.get(record.item)) for record in group], None)
-        found.append(Group(paths, group[0].item == group[1].item, paths[0], members))
-    return found
+def as_members(catalog: Catalog, files: Sequence[tuple[Record, list[str], bool, int]]) -> list[Member]:
+    """These records, each with its differences, whether it is spare and its spare bytes, with today's labels."""
+    labels = catalog.annotations.labels_of(file[0].item for file in files)
+    records = [record._replace(label=labels.get(record.item)) for record, *_ in files]
+    epoch = datetime.fromtimestamp(0, UTC)
+    rest = ((epoch + timedelta(seconds=record.mtime // 10**9), *facts) for record, *facts in files)
+    return list(starmap(Member, ((*own, *more) for own, more in zip(_fields(records, None), rest, strict=True))))
 
 
 def _fields(records: Sequence[Record], model: Model | None) -> Iterator[tuple[Any, ...]]:

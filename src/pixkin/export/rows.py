@@ -10,10 +10,10 @@ from pixkin.learning.model import Model
 from pixkin.learning.predictions import of_unlabelled
 from pixkin.paths import as_path
 from pixkin.progress import Progress
+from pixkin.results import Group
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
-from pixkin.store.items import Record
 
 _FACTS = ("id", "path", "width", "height", "size", "taken", "camera", "frames", "bands", "label")
 
@@ -67,14 +67,19 @@ def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progre
     return Table(header, ((as_path(each.path), *place.tolist()) for each, place in zip(records, places, strict=True)))
 
 
-def duplicates(groups: Sequence[Sequence[Record]]) -> Table:
+def duplicates(groups: Sequence[Group]) -> Table:
     """These groups of copies, numbered from 1. Each has its best file first."""
+    facts = ("spare", "width", "height", "size", "taken", "modified")
     rows = (
-        (number, as_path(record.path), group[0].item == group[1].item, record is group[0])
+        (
+            *(number, member.path, group.exact, member is group.members[0]),
+            *(getattr(member, name) for name in facts),
+            ", ".join(member.differences),
+        )
         for number, group in enumerate(groups, 1)
-        for record in group
+        for member in group.members
     )
-    return Table(("group", "path", "exact", "best"), rows)
+    return Table(("group", "path", "exact", "best", *facts, "differences"), rows)
 
 
 def _codes(space: Space) -> dict[int, str]:

@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 
 from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
-from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
+from pixkin.results import Change, Classes, Explanation, Groups, MarkReport, UndoReport
 from pixkin.text import printable
 from pixkin.web.jobs import Activity
 from pixkin.web.replies import BranchIds, Card, Cards, Copies, CopiesPage, Detail, FolderName, PlaneIds, Relabelled
@@ -233,12 +233,26 @@ def factor_map(
 
 
 @router.get("/duplicates")
-def duplicates(service: Served, wanted: Wanted, offset: Offset = 0, limit: Limit = 20) -> CopiesPage:
-    """A page of the groups of copies. Ask again while `working` is set."""
-    found = service.collection.duplicates(**wanted) if wanted else service.duplicates()
+def duplicates(
+    service: Served,
+    wanted: Wanted,
+    offset: Offset = 0,
+    limit: Limit = 20,
+    exact: bool = False,
+    keep_under: int | None = None,
+) -> CopiesPage:
+    """A page of the groups of copies. Ask again while `working` is set. `keep_under` is the id of a folder."""
+    if wanted or exact or keep_under is not None:
+        kept = [folder.path for folder in service.collection.folders() if folder.id == keep_under]
+        if keep_under is not None and not kept:
+            raise InputError(f"There is no folder {keep_under}. GET /api/folders lists them.")
+        found: Groups | Activity = service.collection.duplicates(exact=exact, keep_under=kept, **wanted)
+    else:
+        found = service.duplicates()
     if isinstance(found, Activity):
         return CopiesPage(0, [], found)
-    return CopiesPage(len(found), list(map(Copies.of, found[offset : offset + limit])), None)
+    groups = list(map(Copies.of, found[offset : offset + limit]))
+    return CopiesPage(len(found), groups, None, found.spare_bytes, len(found.skipped))
 
 
 @router.get("/duplicates.csv", response_class=Response, responses={200: {"content": {"text/csv": _BINARY}}})

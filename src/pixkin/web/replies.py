@@ -144,13 +144,23 @@ class PlaneIds:
 
 @dataclass(frozen=True)
 class Copy:
-    """One file of a group."""
+    """One file of a group. `differences` say how it differs from the best, and a `spare` one could be deleted."""
 
     id: int
     path: str
     width: int
     height: int
     bytes: int
+    taken: datetime | None
+    modified: datetime
+    differences: list[str]
+    spare: bool
+
+    @classmethod
+    def of(cls, member: results.Member) -> "Copy":
+        """The same file."""
+        facts = member.size, member.taken, member.modified, member.differences, member.spare
+        return cls(member.id, printable(member.path), member.width, member.height, *facts)
 
 
 @dataclass(frozen=True)
@@ -164,15 +174,18 @@ class Copies:
     @classmethod
     def of(cls, group: results.Group) -> "Copies":
         """The same group."""
-        shown = group.members[:_COPIES_SHOWN]
-        files = [Copy(each.id, printable(each.path), each.width, each.height, each.size) for each in shown]
-        return cls(group.exact, len(group.members), files)
+        return cls(group.exact, len(group.members), list(map(Copy.of, group.members[:_COPIES_SHOWN])))
 
 
 @dataclass(frozen=True)
 class CopiesPage:
-    """Some of `total` groups. While `working` is set, they are being looked for, and there are none to show."""
+    """Some of `total` groups. While `working` is set, they are being looked for, and there are none to show.
+
+    `spare_bytes` is the space to be won in all the groups. `skipped` counts the files that could not be compared.
+    """
 
     total: int
     groups: list[Copies]
     working: Activity | None
+    spare_bytes: int = 0
+    skipped: int = 0

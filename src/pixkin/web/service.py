@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pixkin.collection import Collection
 from pixkin.errors import NotReadyError
-from pixkin.results import Group, IndexReport, Info
+from pixkin.results import Groups, IndexReport, Info
 from pixkin.text import printable
 from pixkin.web.jobs import Activity, Job
 from pixkin.web.uploads import Uploads
@@ -40,7 +40,7 @@ class Service:
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
-        self._copies = Job[tuple[int, list[Group]]](self._stopped)
+        self._copies = Job[tuple[int, Groups]](self._stopped)
         self._copies_lock = threading.Lock()
         self._info: Info = self.collection.info()
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
@@ -69,7 +69,7 @@ class Service:
             name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error)
         )
 
-    def duplicates(self) -> list[Group] | Activity:
+    def duplicates(self) -> Groups | Activity:
         """The groups of copies, or how far the search for them has got. Each result is handed out once."""
         job, collection = self._copies, self.collection
         with self._copies_lock:

@@ -8,11 +8,13 @@ const PAGE = 20;
 export async function duplicates({ page = 1 }, signal) {
   const number = Number(page);
   events.addEventListener("labels", () => announce("refresh"), { signal }); // an undo may have taken a mark back
-  const { total, groups, working } = await get("duplicates", { offset: (number - 1) * PAGE, limit: PAGE });
+  const { total, groups, working, skipped, spare_bytes: won } = await get("duplicates", { offset: (number - 1) * PAGE, limit: PAGE });
   if (working && !total) {
     setTimeout(() => signal.aborted || announce("refresh"), 1000);
     return loading(working.total ? `${working.stage}: ${Math.round((100 * working.done) / working.total)}%` : `${working.stage}…`);
   }
+  const left = skipped ? `${count(skipped, "file")} could not be compared: unplugged, changed or unreadable` : "";
+  if (!total && skipped) return notice("duplicates", "Some files are out of reach", `${left}. The rest have no copies.`);
   if (!total) return notice("duplicates", "No copies", "No two pictures are the same, or resized, turned or cropped versions of one.");
   const step = (title, to) => to >= 1 && (to - 1) * PAGE < total && link("a.button", "/duplicates", { page: to }, title);
   return [
@@ -20,7 +22,7 @@ export async function duplicates({ page = 1 }, signal) {
       "header",
       {},
       h("h1", {}, "Duplicates"),
-      h("span.muted", {}, `${count(total, "group")} · pixkin never deletes a file`),
+      h("span.muted", {}, [count(total, "group"), `${megabytes(won)} to be won`, left, "pixkin never deletes a file"].filter(Boolean).join(" · ")),
       step("Previous", number - 1),
       step("Next", number + 1),
       h("a.button", { href: "/api/duplicates.csv", download: true }, icon("download"), "Export the list"),
@@ -42,12 +44,14 @@ function group({ exact, count: total, files }) {
     return h(
       "figure",
       {},
-      h("button.frame", { onclick: () => openDetail(file), "aria-label": "Details" }, picture(thumbnail(file.id)), !index && h("span.chip", {}, "best")),
+      h("button.frame", { onclick: () => openDetail(file), "aria-label": "Details" }, picture(thumbnail(file.id)), !file.spare && h("span.chip", {}, index ? "keep" : "best")),
       h(
         "figcaption",
         { title: file.path },
         h("strong", {}, file.path.slice(cut + 1)),
         h("span.muted", {}, `${file.width} × ${file.height} · ${megabytes(file.bytes)}`),
+        h("span.muted", {}, file.taken ? `taken ${file.taken.slice(0, 10)}` : `saved ${file.modified.slice(0, 10)}`),
+        index > 0 && h("span", {}, file.differences.join(", ")),
         h("span.path", {}, file.path.slice(0, cut)),
       ),
       !exact && index > 0 && h("button", { onclick: differ }, "These differ"),

@@ -1,0 +1,146 @@
+"""Which of two versions of a picture lies nearer the original, as far as their pixels tell."""
+
+import io
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy.fft import dctn
+
+from pixkin.arrays import Array, Floats, Pixels
+from pixkin.copies.overlay import View, luma, smoothed
+
+_WINDOW = 768  # pixels; the side of the middle part that is looked at
+_FEWEST_COEFFICIENTS = 200
+# These are measured on the Corel photos and their versions in benchmarks/copies.py. Errors are in steps of
+# quantisation. Rounding leaves them even within half a step, so that their median size is 0.25.
+_ROUNDED, _INHERITED, _PAST_ROUNDING = 0.17, 0.15, 0.6
+_FEW_MISSES = 0.06  # the share of errors past rounding that clipping and colour conversion can cause
+_OWN_DETAIL = 0.45  # no enlargement had a larger median error against its source
+_ENLARGED_SHARPNESS = 0.93  # enlargements, reduced again, had at most 0.89 of their source's; originals 0.96 or more
+_ENLARGED_DETAIL = 0.2  # an enlargement's energy past the small picture's limit, against that in the octave below
+
+
+def _window(pixels: Pixels) -> Pixels:
+    """The middle of a picture, in whole JPEG blocks."""
+    (top, rows), (left, columns) = (
+        (max(0, side - _WINDOW) // 32 * 16, min(side, _WINDOW) // 8 * 8 or side) for side in pixels.shape[:2]
+    )
+    return pixels[top : top + rows, left : left + columns]
+
+
+def _middle(pixels: Pixels) -> Floats:
+    return luma(_window(pixels))
+
+
+def resaving_gap(jpeg: Pixels, encoding: dict[str, Any] | None, other: Pixels) -> float:
+    """The mean levels by which `other`, saved as this JPEG was, differs from it.
+
+    Most programs share one encoder, so that is next to nothing if the JPEG was made from `other`.
+    """
+    if not encoding:
+        return np.inf
+    Image.fromarray(_window(other)).save(saved := io.BytesIO(), "JPEG", **encoding)
+    with Image.open(saved) as image:
+        return float(cv2.absdiff(np.asarray(image), np.ascontiguousarray(_window(jpeg))).mean())
+
+
+def _coefficients(pixels: Pixels) -> Floats:
+    plane = _middle(pixels)
+    blocks = plane.reshape(len(plane) // 8, 8, -1, 8).swapaxes(1, 2)
+    return np.asarray(dctn(blocks, axes=(2, 3), norm="ortho")).reshape(-1, 64)[:, 1:]
+
+
+class Errors(NamedTuple):
+    """How far another picture's cosine coefficients lie from a JPEG's, in the JPEG's steps of quantisation.
+
+    The JPEG's own are whole multiples of the steps. Those of the picture that it was made from lie anywhere within
+    half a step of them, and those of a picture that was made from it stay close to them.
+    """
+
+    median: float
+    misses: float  # the share that rounding cannot explain
+    scaled: float  # the median, after allowing for a blur or a change of contrast
+
+    @property
+    def are_rounding(self) -> bool:
+        """Whether the JPEG looks made from the other picture."""
+        return self.median >= _ROUNDED and self.misses < _FEW_MISSES
+
+
+def jpeg_errors(jpeg: Pixels, steps: Array | None, other: Pixels) -> Errors | None:
+    """The errors of `other`, which lies on the grid of a JPEG with these `steps`. None if they tell nothing."""
+    if steps is None or min(jpeg.shape[:2]) < 8:
+        return None
+    own = _coefficients(jpeg)
+    for table in (steps, steps.T):  # the picture may have been turned upright
+        step = np.maximum(table.ravel()[1:], 1).astype(np.float32)
+        multiples = (own / step).round()
+        used = (multiples != 0) & (step > 2)  # finer steps are lost in the rounding of pixels
+        if used.sum() >= _FEWEST_COEFFICIENTS and np.median(abs(own / step - multiples)[used]) < _INHERITED:
+            break
+    else:
+        return None
+    theirs = _coefficients(other)
+    errors = abs((theirs - own) / step)[used]
+    gain = (theirs * own * used).sum(axis=0) / ((own * own * used).sum(axis=0) + 1e-6)  # of each frequency
+    scaled = abs((theirs / np.maximum(gain, 0.05) - own) / step)[used]
+    return Errors(float(np.median(errors)), float((errors > _PAST_ROUNDING).mean()), float(np.median(scaled)))
+
+
+def is_parent(own: Errors | None, theirs: Errors | None) -> bool:
+    """Whether the other picture was made from this one, by the errors against each of them that is a JPEG."""
+    if not (own and theirs):
+        return own.scaled < _INHERITED and not own.are_rounding if own else bool(theirs and theirs.are_rounding)
+    if min(own.misses, theirs.misses) >= _FEW_MISSES:
+        return own.scaled < min(_INHERITED, theirs.scaled)
+    low, high = sorted((own.median, theirs.median))
+    if max(own.misses, theirs.misses) < _FEW_MISSES and high > 1.25 * low + 0.01:
+        return own.median == low
+    return own.misses > 1.5 * theirs.misses + 0.005
+
+
+def _finest(pixels: Pixels) -> Floats:
+    plane = _middle(pixels)
+    return np.asarray(cv2.Laplacian(plane, cv2.CV_32F) / (plane.std() + 1), np.float32)
+
+
+def sharpness_ratio(first: Pixels, second: Pixels) -> float:
+    """The amplitude of the first picture's finest detail against the second's, at equal contrast."""
+    return float((_finest(first).std() + 1e-4) / (_finest(second).std() + 1e-4))
+
+
+def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | None) -> bool:
+    """Whether `large` shows no more than `small`. `reduced` is the large one at the size of the small one.
+
+    A JPEG with these `steps` does if `small` predicts it to within rounding, and does not if it is far from that.
+    Otherwise it must have next to no finer detail, and less than `small` at that one's own size. The first alone holds
+    for any soft photo too, and the second for any sharpened thumbnail.
+    """
+    if steps is not None and large.is_covered:
+        enlarged = Image.fromarray(small).resize(large.pixels.shape[1::-1], Image.Resampling.LANCZOS)
+        errors = jpeg_errors(large.pixels, steps, np.asarray(enlarged))
+        if errors and (errors.are_rounding or errors.scaled > _OWN_DETAIL):
+            return errors.are_rounding
+    if sharpness_ratio(reduced, small) >= _ENLARGED_SHARPNESS:
+        return False
+    left, top, right, bottom = large.box.round().astype(int).tolist()
+    plane = _middle(large.pixels[top:bottom, left:right])
+    energy = np.square(dctn(plane - smoothed(plane, 8), norm="ortho"))
+    down, across = (
+        np.arange(count) / count * scale
+        for count, scale in zip(plane.shape, large.size[::-1] / small.shape[:2], strict=True)
+    )
+    frequency = np.maximum.outer(down, across)  # 1 is the most that the small picture can hold
+    if energy[frequency > 1].sum() < _ENLARGED_DETAIL * energy[(frequency > 0.5) & (frequency <= 1)].sum():
+        return True
+    # Repeating pixels makes false detail at their edges.
+    repeated = (np.diff(plane, axis=1) == 0).all(axis=0).mean()
+    return bool(repeated >= 0.95 * (1 - small.shape[1] / large.size[0]) > 0.1)
+
+
+def burnt_share(pixels: Pixels) -> float:
+    """The share of the samples that are at either end of their range."""
+    some = pixels[::3, ::3]
+    return float(((some > 250) | (some < 3)).mean())

@@ -1,0 +1,224 @@
+"""Which file of a group to keep, and which could go, by what is on the disk now."""
+
+import filecmp
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from pixkin.checks import refusal
+from pixkin.errors import InputError
+from pixkin.explore.listing import as_members
+from pixkin.indexing.locating import PathLike
+from pixkin.paths import as_path, reachable
+from pixkin.progress import Progress
+from pixkin.results import Failure, Group, Groups, SparePaths
+from pixkin.store.catalog import Catalog
+from pixkin.store.items import Record
+
+Identity = tuple[int, int | bytes]  # of a file or folder, under whatever name
+
+_NOT_AS_INDEXED = "it is unplugged, gone, kept only in the cloud, or changed since the last scan"
+
+
+class Copy(NamedTuple):
+    """An item of a near group, and how it differs from the group's first."""
+
+    item: int
+    differences: tuple[str, ...] = ()
+    same_pixels: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """What a search for copies found.
+
+    `files` has, by item, the candidates that were as they were indexed, and `absent` has the others. Each of the
+    `near` groups has its best item first.
+    """
+
+    files: dict[int, list[Record]]
+    absent: list[Record]
+    near: list[list[Copy]] = field(default_factory=list)
+    unreadable: dict[Record, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, candidates: Iterable[Record]) -> "Found":
+        """Sort these files by whether they are as they were indexed. Nothing stale may be in a group."""
+        found = cls({}, [])
+        for file in candidates:
+            (found.files.setdefault(file.item, []) if file.status() else found.absent).append(file)
+        return found
+
+    def is_current(self) -> bool:
+        """Whether a new search would meet the same files."""
+        present = all(file.status() for files in self.files.values() for file in files)
+        return present and not self.unreadable and not any(file.status() for file in self.absent)
+
+
+def _identity(path: bytes, status: os.stat_result) -> Identity:
+    return status.st_dev, status.st_ino or os.path.realpath(path)  # some network drives number no files
+
+
+def kept_folders(folders: PathLike | Iterable[PathLike] | None) -> set[Identity]:
+    """The folders of a `keep_under`, and whatever a link in them leads to.
+
+    A mistyped folder would protect nothing, so it raises InputError.
+    """
+    kept: set[Identity] = set()
+    given = folders if isinstance(folders, Iterable) and not isinstance(folders, str | bytes) else [folders]
+    for folder in () if folders is None else given:
+        if not isinstance(folder, str | os.PathLike):
+            raise refusal("keep_under", "a folder or a list of folders", folder)
+        if not os.path.isdir(path := os.fsencode(os.path.expanduser(folder))):
+            raise InputError(f"There is no folder {os.fsdecode(path)} to keep. Check the path.")
+        links = (
+            link
+            for parent, folders_below, names in os.walk(path)
+            for name in folders_below + names
+            if os.path.islink(link := os.path.join(parent, name)) and os.path.exists(link)
+        )
+        kept.update(_identity(each, os.stat(each)) for each in (path, *links))
+    return kept
+
+
+class _File(NamedTuple):
+    """A file on the disk, under one of its names. It is `kept` if any of them is in a kept folder."""
+
+    record: Record
+    kept: bool
+    is_link: bool
+    has_link: bool  # an indexed symbolic link leads to it
+    spare_bytes: int
+
+
+class _Disk:
+    """Tells files from their names. Folders go by identity too, so that a link or another spelling changes nothing."""
+
+    def __init__(self, kept: set[Identity]) -> None:
+        self._kept = kept
+        self._folders: dict[bytes, bool] = {}
+
+    def _is_kept(self, folder: bytes) -> bool:
+        if folder not in self._folders:
+            try:
+                own = _identity(folder, os.stat(reachable(folder))) in self._kept
+            except OSError:
+                own = True  # when in doubt, nothing is spare
+            parents = {os.path.dirname(folder), os.path.dirname(os.path.realpath(folder))} - {folder}
+            self._folders[folder] = own
+            self._folders[folder] = own or any(map(self._is_kept, parents))
+        return self._folders[folder]
+
+    def files(self, records: Sequence[Record]) -> list[_File]:
+        """The distinct files that these records of one item name, the one to keep first."""
+        names = defaultdict(list)
+        for record in records:
+            if status := record.status():
+                path, is_link = record.path, os.path.islink(reachable(record.path))
+                identity, places = _identity(path, status), (path, os.path.realpath(path)) if is_link else (path,)
+                kept = bool(self._kept) and (
+                    identity in self._kept or any(self._is_kept(os.path.dirname(place)) for place in places)
+                )
+                size = 0 if is_link or status.st_nlink > 1 else record.size
+                names[identity].append(_File(record, kept, is_link, False, size))
+        files = []
+        for same in names.values():
+            first = min(same, key=_preference)
+            has_link = not first.is_link and any(name.is_link for name in same)
+            files.append(first._replace(kept=any(name.kept for name in same), has_link=has_link))
+        return sorted(files, key=_preference)
+
+
+def _preference(file: _File) -> tuple[object, ...]:
+    path = file.record.path
+    return file.is_link, not file.kept, not file.has_link, file.record.mtime // 10**9, len(path), path
+
+
+def _has_more_tags(file: Record, other: Record) -> bool:
+    return bool((file.taken and not other.taken) or (file.camera and file.camera != other.camera))
+
+
+def _entry(file: _File, best: _File, differences: Sequence[str]) -> tuple[Record, list[str], bool, int]:
+    """A member's record, its differences, whether it is spare, and the bytes that it would free."""
+    if file is best:
+        return file.record, [], False, 0
+    words, spare = list(differences), not file.kept
+    if _has_more_tags(file.record, best.record):
+        words, spare = [*words, "has camera data that the best lacks"], False
+    elif _has_more_tags(best.record, file.record):
+        words.append("without the camera's data")
+    if file.has_link:
+        words, spare = [*words, "a link leads to it"], False
+    return file.record, words, spare, file.spare_bytes * spare
+
+
+def _near_group(members: list[tuple[_File, Copy]]) -> list[tuple[Record, list[str], bool, int]]:
+    """A kept file takes the lead only from one that has the same pixels and no more tags."""
+    best = leader = members[0][0]
+    if not best.kept:
+        equals = (file for file, copy in members if copy.same_pixels and file.kept and not file.is_link)
+        leader = next((file for file in equals if not _has_more_tags(best.record, file.record)), best)
+    entries = []
+    for file, copy in sorted(members, key=lambda member: member[0] is not leader):
+        words = ("same pixels",) if file is best else copy.differences
+        if leader is not best:  # the formats were named against the former best
+            words = tuple(word for word in words if not word.startswith("saved as")) or ("compressed differently",)
+        entries.append(_entry(file, leader, words))
+    return entries
+
+
+def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
+    """The exact groups, then the near ones.
+
+    A near group has the first file of each of its items. So its best is never spare in an exact group either.
+    """
+    disk, grouped = _Disk(kept), {copy.item for group in found.near for copy in group}
+    files = {item: disk.files(records) for item, records in found.files.items() if len(records) > 1 or item in grouped}
+    exact = [[_entry(file, same[0], ["same bytes"]) for file in same] for same in files.values()]
+    near = [
+        _near_group([(files[copy.item][0], copy) for copy in group if files[copy.item]])
+        for group in found.near
+        if files[group[0].item]
+    ]
+    groups = [
+        group
+        for kind in (exact, near)
+        for group in sorted((group for group in kind if len(group) > 1), key=lambda group: group[0][0].path)
+    ]
+    members = iter(as_members(catalog, [entry for group in groups for entry in group]))
+    reasons = dict.fromkeys(found.absent, _NOT_AS_INDEXED) | found.unreadable
+    result = Groups(skipped=(Failure(as_path(file.path), reason) for file, reason in reasons.items()))
+    for group in groups:
+        paths = [record.item_path for record, *_ in group]
+        result.append(Group(paths, paths[0].id == paths[1].id, paths[0], list(islice(members, len(paths)))))
+    return result
+
+
+def spare_paths(groups: Groups, progress: Progress) -> SparePaths:
+    """The spare files of groups that were just found. Exact copies are compared byte by byte first.
+
+    A file's size and time, by which a scan knows it, can stay the same while its bytes change.
+    """
+    spare = SparePaths(skipped=groups.skipped)
+    doubtful = set()  # items whose files differ, so that the one which was compared may not be the one in a group
+    filecmp.clear_cache()
+    for done, group in enumerate(groups):
+        progress("Checking files", done, len(groups))
+        for path, member in zip(group.paths[1:], group.members[1:], strict=True):
+            if group.exact and not _same_bytes(group.best, path):
+                doubtful.add(path.id)
+                spare.skipped.append(Failure(path, f"it could not be shown to equal {group.best}"))
+            elif member.spare and (group.exact or not doubtful & {path.id, group.best.id}):
+                spare.append(path)
+                spare.spare_bytes += member.spare_bytes
+    return spare
+
+
+def _same_bytes(first: PathLike, second: PathLike) -> bool:
+    try:
+        return filecmp.cmp(reachable(os.fsencode(first)), reachable(os.fsencode(second)), shallow=False)
+    except OSError:
+        return False

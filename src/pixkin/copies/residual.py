@@ -1,0 +1,113 @@
+"""Whether a picture holds anything that another lacks.
+
+The copy is predicted from the best picture, through one curve of tone and one blur. What is left over is the
+residual. Compression and resampling leave a little of it wherever there is detail. A changed digit, or a subject that
+has moved, leaves much more in one place. So the worst block decides, not the mean.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pixkin.arrays import Array, Floats, Pixels
+from pixkin.copies.overlay import smoothed
+
+_BLOCK = 8  # pixels
+_MOST_PIXELS = 16_000_000  # a larger picture is halved, which bounds the memory
+_SAMPLES = 6000  # about this many pixels go into a fit
+_GAINS = (0.6, 1.6)  # the change of contrast that a copy may have
+_CLIPPED = (4, 248)  # levels outside these may have been cut off, and tell nothing of the curve
+_BLURS = (1.0, 2.5)  # the sigmas of the Gaussians from which the blur is mixed
+_UNEXPLAINED = 0.3  # the most of a copy's detail, by amplitude, that may be left in the residual
+
+
+class _Limit(NamedTuple):
+    """No block may differ by more than `floor` levels plus `factor` times what is usual, nor ever by `most`."""
+
+    floor: float
+    factor: float
+    most: float
+
+
+# Set so that photos saved at JPEG quality 30 pass, and a changed digit of small print does not.
+_LUMA, _CHROMA = _Limit(5, 3, 24), _Limit(8, 4, 40)
+
+
+class Changes(NamedTuple):
+    """What was done to the copy: the change of its mean level, whether of its tone at all, and whether it is softer."""
+
+    brightening: float
+    toned: bool
+    softer: bool
+
+
+def explain(best: Pixels, copy: Pixels) -> Changes | None:
+    """How `copy` comes from `best`, which has the same shape, or None if something in it does not."""
+    if best[..., 0].size > _MOST_PIXELS:
+        best, copy = (np.asarray(Image.fromarray(each).reduce(2)) for each in (best, copy))
+    step = max(1, int(np.sqrt(best.size / 3 / _SAMPLES)))
+    before, after = (cv2.blur(each, (5, 5))[::step, ::step].ravel().astype(np.intp) for each in (best, copy))
+    curve = _tone_curve(before, after)
+    if curve is None:
+        return None
+    shift = curve[before] - before
+    expected, found = (
+        cv2.split(cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb)) for each in (cv2.LUT(best, curve), copy.astype(np.float32))
+    )
+    plain, target = smoothed(expected[0], 1), smoothed(found[0], 1)
+    residual, terms = target - plain, [smoothed(plain, sigma) - plain for sigma in _BLURS]
+    design = np.column_stack([term[::step, ::step].ravel() for term in terms]).astype(float)
+    weights = np.linalg.solve(design.T @ design + np.eye(2), design.T @ residual[::step, ::step].ravel())
+    for weight, term in zip(weights.tolist(), terms, strict=True):
+        residual -= weight * term
+    detail = _block_peaks(terms[1])
+    busy = detail >= min(np.quantile(detail, 0.5), detail.max() / 8)
+    busy &= detail >= detail.max() / 32
+    if residual.std() > _UNEXPLAINED * max(target.std(), 1e-3) or not _within(residual, busy, _LUMA):
+        return None
+    # Formats store colour more coarsely than brightness.
+    if not all(_within(smoothed(found[band] - expected[band], 2.5), busy, _CHROMA) for band in (1, 2)):
+        return None
+    blur = float(weights @ np.square(_BLURS))  # about the variance of the blur, in squared pixels
+    return Changes(float(shift.mean()), bool(abs(shift).mean() > 2), blur > 0.3)
+
+
+def _tone_curve(before: Array, after: Array) -> Floats | None:
+    """The cubic that takes the one's levels to the other's, as a table. None if it changes the contrast too much."""
+    levels = np.arange(256, dtype=np.float32)
+    kept = (after > _CLIPPED[0]) & (after < _CLIPPED[1])
+    counts = np.bincount(before[kept], minlength=256)
+    if not counts.any():
+        return levels
+    powers = np.vander(levels.astype(float) / 128 - 1, 4)
+    sums = np.bincount(before[kept], after[kept] - before[kept].astype(float), 256)
+    # The ridge leaves levels as they are where the picture has too few to tell.
+    weights = np.linalg.solve(powers.T * counts @ powers + np.diag([1, 1, 0.1, 0.1]), powers.T @ sums)
+    curve = (levels + powers @ weights).clip(0, 255).astype(np.float32)
+    gain = (curve[before].std() + 0.1) / (before.std() + 0.1)
+    return curve if _GAINS[0] <= gain <= _GAINS[1] else None
+
+
+def _block_peaks(plane: Array) -> Floats:
+    """The largest magnitude in each block."""
+    peaks = cv2.dilate(abs(plane), np.ones((_BLOCK, _BLOCK), np.uint8), anchor=(0, 0))
+    return np.asarray(peaks[::_BLOCK, ::_BLOCK], np.float32)
+
+
+def _within(residual: Floats, busy: Array, limit: _Limit) -> bool:
+    """Whether no block stands out from those that have detail."""
+    peaks = _block_peaks(residual)
+    return bool(peaks.max() <= min(limit.floor + limit.factor * np.quantile(peaks[busy], 0.75), limit.most))
+
+
+def is_retouched(first: Pixels, second: Pixels) -> bool:
+    """Whether two pictures of one shape are equal in most blocks that have detail, yet not in all.
+
+    Between lossless files that is an edit, however faint, since any processing would have touched them all.
+    """
+    differs = _block_peaks(np.maximum.reduce(cv2.split(cv2.absdiff(first, second)))) > 0
+    plane = cv2.cvtColor(first, cv2.COLOR_RGB2GRAY)
+    busy = _block_peaks(cv2.absdiff(cv2.blur(plane, (3, 3)), plane)) > 0
+    return bool(differs.any() and 2 * differs[busy].sum() <= busy.sum())
