@@ -169,13 +169,16 @@ def sizes():
     found_first(collection_of(tiles)[1], tiles[::5], ["crop to 80%", "crop to 50%", "phone screenshot", "mirrored"])
 
 
+LOGO, FRAME = 250, 520  # the Corel photos that serve as these
+
+
 def with_logo(image, rng):
-    (image := image.copy()).paste(opened(photos("corel1000")[250]).resize((110, 74)), (8, 8))
+    (image := image.copy()).paste(opened(photos("corel1000")[LOGO]).resize((110, 74)), (8, 8))
     return image
 
 
 def in_ornate_frame(image, rng):
-    (frame := opened(photos("corel1000")[520]).resize((480, 360))).paste(image.resize((300, 200)), (90, 80))
+    (frame := opened(photos("corel1000")[FRAME]).resize((480, 360))).paste(image.resize((300, 200)), (90, 80))
     return frame
 
 
@@ -234,7 +237,7 @@ def hash_distances(paths):
 def related(each=30):
     """Each edit of `each` Corel photos, beside those photos and 10 more in each of the templates."""
     rng, names = np.random.default_rng(0), [*EDITS]
-    corel = [photos("corel1000")[i] for i in rng.permutation(1000)]
+    corel = [photos("corel1000")[i] for i in rng.permutation(1000) if i not in (LOGO, FRAME)]
 
     def images():
         for number in range(each * len(names)):
@@ -275,7 +278,7 @@ def scale(counts=(1000, 100_000)):
     """Whole queries against the Corel photos, with the inverted file padded to each count.
 
     The padding is the photos' own keypoints with a quarter of their bits flipped, which fills the buckets unevenly,
-    as real ones do. It has no files, so a padding picture that leads the vote takes a candidate's place and no more.
+    as real ones do. A padding picture that leads the vote is fitted like any other, but has no file to compare.
     """
     paths, rng = photos("corel1000"), np.random.default_rng(0)
     pictures, index = collection_of(paths)
@@ -288,7 +291,8 @@ def scale(counts=(1000, 100_000)):
         picked, noise = own.integers(len(codes), size=384), own.integers(0, 2**64, (2, 384, 2), np.uint64)
         return Keypoints(codes[picked] ^ noise[0] & noise[1], places[picked])
 
-    rows = []
+    rows, stored = [], index.keypoints
+    index.keypoints = lambda items: {item: padding(item) for item in items if item not in real} | stored(items)
     for count in counts:
         items = np.arange(1, count + 1)
         postings = Postings.build(items, lambda n=count: ((i, real.get(i + 1) or padding(i + 1)) for i in range(n)))

@@ -139,6 +139,15 @@ def test_a_shared_frame_is_no_source_and_no_relation(holding, box):
     assert (sources(index, framed(3)), sources(index, framed(2)), groups(index)) == ([], ["b"], [])
 
 
+def test_a_photo_in_place_of_a_plain_one_is_no_caption(holding):
+    def framed(inner):
+        (frame := scene(0)).paste(inner, (80, 50))
+        return frame
+
+    index = holding(a=framed(Image.new("RGB", (140, 100), "white")))
+    assert sources(index, framed(scene(1, (140, 100)))) == []
+
+
 def test_bills_on_one_form_are_told_apart(holding):
     index = holding(may=bill("41.20", "17.05"), june=bill("41.20", "62.05"))
     assert sources(index, bill("41.20", "62.05").resize((600, 825))) == ["june"]

@@ -31,8 +31,8 @@ class Effort(NamedTuple):
 STORED = Effort(50_000, 560, 384)  # about 35 fall in a crop to 30% of each side
 ASKED = Effort(AREA, 1000, 1000)  # a query's strongest keypoints may be finer than any that its source has
 
-_LEAST_AREA = 160 * 160  # a smaller picture is enlarged towards this, which brings out finer keypoints
-_MOST_ENLARGED = 2.5
+_LEAST_AREA = 128 * 128  # a smaller picture is enlarged towards this, which brings out finer keypoints
+_MOST_ENLARGED = 3
 _CONTRAST = 0.008  # a fifth of OpenCV's default, so that haze and sky have keypoints too
 _GRID = 5  # keypoints are taken in turn from this many cells across and down, so that every part has some
 _ROW = np.dtype([("code", "<u8", 2), ("place", "<f2", 4)])

@@ -37,7 +37,7 @@ SOURCE, SAME_BYTES = "the likeliest source", "the same bytes"
 # A picture's candidates. A larger group is still found whole, since it grows through its members' own candidates.
 _BY_VOTE, _BY_LOOK, _BEAM = 6, 2, 6
 _FEWEST_VOTES = 0.5  # about two closely matching keypoints
-_FEWEST_KEYPOINTS = 5  # that must agree on a transform before two files are read
+_FEWEST_KEYPOINTS = 4  # that must agree on a transform before two files are read
 _LEAST_PART = 0.04  # of the larger picture; a smaller one within it is more likely a logo than a crop
 
 

@@ -18,6 +18,8 @@ _LEAST_DEGREES = 0.5
 _MEASURED_SIDE = 400  # the most pixels across on which borders and colours are measured
 _SAMPLES = 16  # colours are compared on a grid of this many places across and down
 _GREY, _TONED, _RECOLOURED, _BRIGHTER = 3, 2.5, 12, 10  # levels
+_RINGING = 20  # levels by which a JPEG may disturb a plain border beside the picture
+_FEWER_BYTES = 0.85  # a ratio of file sizes from which the smaller counts as compressed again
 _SAME_SIZE = 1.03  # a ratio of sizes under which they count as equal
 
 
@@ -79,7 +81,8 @@ def _measured(view: View, other: View, to_own: Floats, places: Floats) -> _Side:
         # A crop of a subject on plain ground leaves plain ground outside too, but with no edge along the cut.
         inner, outer = _colours_along(small, shown)
         edged = np.mean(np.abs(inner - outer).max(axis=1) > 6) > 0.5
-        bordered = bool(flat[beyond].mean() > 0.5 and edged)
+        even = np.mean(np.abs(outer - np.median(outer, axis=0)).max(axis=1) <= _RINGING) > 0.7
+        bordered = bool(flat[beyond].mean() > 0.5 and edged and even)
     step = max(1, round(math.sqrt(shown.sum()) / _SAMPLES))
     x, y = np.clip(moved(to_pixels, places).round().astype(int), 0, np.array(shown.shape[::-1]) - 1).T
     colours = cv2.blur(small, (step, step))[y, x].astype(float)
@@ -129,11 +132,12 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         ]
         text = ", ".join(each for each in said if isinstance(each, str)) or "no difference found at reduced size"
         words.append(text + _unseen(records))
-        # The signs of being the edit, the most telling first. A bar that hides much of a picture is the less busy.
+        # The signs of being the edit, the most telling first.
         hidden = overlap.differing > 0 and overlap.barer == own and not any(overlap.marked)
         smaller = size < 1 / _SAME_SIZE
         lost = cropped and other.kept < this.kept
-        signs.append(((gap or 0) > 0, this.bordered, lost, drained, hidden, covered, smaller, -records[own].size))
+        file = records[own].size < _FEWER_BYTES * records[1 - own].size, records[own].mtime
+        signs.append(((gap or 0) > 0, this.bordered, lost, drained, hidden, covered, smaller, *file))
     return Relation((words[0], words[1]), int(signs[1] < signs[0]), overlap.marked)
 
 
