@@ -200,3 +200,22 @@ def test_the_label_of_a_slide_is_never_read():
 )
 def test_metadata(elements, taken):
     assert metadata_of(io.BytesIO(saved(dataset(np.stack([RAMP] * 3), **elements)))) == (3, 1, taken)
+
+
+@pytest.mark.parametrize("width", [0.004, 0.4, 1, 2])
+def test_a_narrow_window_on_fractional_values(width):
+    made = dataset(RescaleSlope=width / 4000, RescaleIntercept=0, WindowCenter=width / 2, WindowWidth=width)
+    assert np.abs(grey(made) - (RAMP / 4000).clip(0, 1) * 255).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("elements", "shape"),
+    [
+        ({"PixelAspectRatio": [2, 1]}, (128, 64)),
+        ({"PixelSpacing": [0.5, 0.75]}, (64, 96)),
+        ({"PixelAspectRatio": [0, 0]}, (64, 64)),
+    ],
+)
+def test_pixels_are_made_square(elements, shape):
+    found = decode(saved(dataset(**elements)), 10**9)
+    assert found.pixels.shape[:2] == (found.height, found.width) == shape

@@ -59,7 +59,7 @@ def test_a_bad_offset_is_damage_and_is_not_tried_again(offset, tmp_path, monkeyp
 
 
 def test_a_content_held_with_decoder_0_is_described_anew(tmp_path, monkeypatch):
-    (path := tmp_path / "photo.bmp").write_bytes(encoded(picture(1), "BMP"))
+    (path := tmp_path / "photo.jpg").write_bytes(encoded(picture(1), "JPEG"))
     digest = read(path, monkeypatch)[0].hash
     again = [reading.read_file(os.fsencode(path), [None], {digest: reading.Held(decoder, [])}) for decoder in (0, 1)]
     assert [list(each.values) for each in again] == [[0], []]

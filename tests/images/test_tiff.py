@@ -164,8 +164,7 @@ def test_bands_choose_samples(planar):
     data = tiff((samples, {"photometric": "minisblack", "planarconfig": 1 + planar, "compression": "lzw"}))
     assert distance(shown(data, bands=[5, 1, 5]), np.dstack(GREYS[[4, 0, 4]])) == 0
     assert distance(shown(data, bands=[4]), GREYS[3]) == 0
-    with pytest.raises(ImageError, match="has 5 bands, so there is no band 6"):
-        shown(data, bands=[6, 1, 2])
+    assert distance(shown(data, bands=[6, 2, 1]), np.dstack(GREYS[:3])) == 0
 
 
 def test_a_file_of_few_bands_ignores_those_it_lacks():

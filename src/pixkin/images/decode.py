@@ -31,7 +31,7 @@ DECODER_VERSION = 2
 
 # For each format, as `sniff` names it, the version at which its pixels last changed.
 PIXELS_CHANGED_AT: dict[str, int] = dict.fromkeys(
-    ("AVIF", "DICOM", "GIF", "HEIF", "JPEG2000", "PNG", "PPM", "PSD", "RAW", "TIFF", "WEBP"), 2
+    ("AVIF", "DICOM", "BMP", "GIF", "HEIF", "JPEG2000", "JXL", "PNG", "PPM", "PSD", "RAW", "TGA", "TIFF", "WEBP"), 2
 )
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array

@@ -1,15 +1,15 @@
 """Showing samples of more than 8 bits, and float samples.
 
 Such data rarely fill their type: a camera writes 10 or 12 bits into 16, and a thermal frame spans a few hundred steps
-around 30,000. So each picture is stretched from its own darkest sample to its own brightest. That does not depend on
-the data's gain or offset, so a brighter picture never looks darker. What the stretch hides, the samples' mean, is kept
-beside the pixels as the picture's *level*.
+around 30,000. So each picture is stretched from its own darkest sample to its own brightest, short of any glare.
+That does not depend on the data's gain or offset, so a brighter picture never looks darker. What the stretch hides, the
+samples' mean, is kept beside the pixels as the picture's *level*.
 """
 
 import math
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageStat
 
 from pixkin.arrays import Array, Floats, Pixels
 from pixkin.errors import ImageError
@@ -22,6 +22,12 @@ _BAND_SAMPLES = 4_000_000  # scaled at a time, so that a huge picture is never c
 _TAIL = 0.001  # the share of the samples at each end that may be hot or dead pixels
 _FAR_OUT = 0.25  # how far past the rest they must lie to be taken for that, as a share of the rest's span
 _FEWEST_VALUES = 16  # with fewer different ones, as in a mask, every value counts
+# White is at most this many times as far from black as the brightest 2% begin, or in a scene the brightest 10%.
+_HEADROOM, _SCENE_HEADROOM = 1.5, 2.5
+_CLEAR_OF_NOISE = 6  # standard deviations: pure noise spans two between the quantiles that are compared
+_FAINT = 0.02  # of the span of the darker 90%: differences under this are the skirts of objects, and no scene
+# A 16-bit colour picture that spans this share of its type, with a mean over that one, is a photo and hides no level.
+_FILLED, _DIM = 0.9, 0.1
 
 
 def _sampled(samples: Array) -> Floats:
@@ -34,15 +40,46 @@ def _sampled(samples: Array) -> Floats:
     return finite
 
 
+def _has_few_values(values: Floats) -> bool:
+    return len(np.unique(values[:: max(1, values.size // 4096)])) < _FEWEST_VALUES
+
+
 def _span(values: Floats) -> tuple[float, float]:
     """The least and the greatest value, leaving out marks for "no data" and hot pixels that lie far from the rest."""
     low, high = float(values.min()), float(values.max())
     inner = values[(values > low) & (values < high)]
-    if len(np.unique(inner[:: max(1, inner.size // 4096)])) < _FEWEST_VALUES:
+    if _has_few_values(inner):
         return low, high
     first, last = np.quantile(inner, [_TAIL, 1 - _TAIL]).tolist()
     reach = _FAR_OUT * (last - first)
     return first if low < first - reach else low, last if high > last + reach else high
+
+
+def _below_glare(samples: Array, values: Floats, low: float, high: float) -> float:
+    """The white point, lowered where a small bright thing, such as a lamp or a speck of dust, would black out the rest.
+
+    Where the rest is only noise, the bright things are the picture, and it stays `high`.
+    """
+    values = values[values >= low]
+    darker, median, lighter, lightest = np.quantile(values[:: 1 + values.size // 65_536 | 1], [0.1, 0.5, 0.9, 0.98])
+    spans = _HEADROOM * (lightest - low), _SCENE_HEADROOM * (lighter - low)
+    if min(spans) >= high - low or samples.shape[1] < 2 or _has_few_values(values):
+        return high
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = np.ma.compressed(np.diff(samples[:: 1 + len(samples) // 32].astype(np.float64), axis=1))
+    steps = np.abs(steps[np.isfinite(steps)])
+    noise = np.median(steps) if steps.size else 0  # for Gaussian noise, within 5% of its standard deviation
+    signals = (lightest - median, noise), (median - darker, max(noise, _FAINT * (lighter - low)))
+    for span, (signal, floor) in zip(spans, signals, strict=True):
+        if signal > 0:  # the limit fades as the signal sinks into noise, so that like pictures stay alike
+            high = min(high, float(low + span * max(1, _CLEAR_OF_NOISE * floor / signal) ** 6))
+    return high
+
+
+def is_noise(image: Image.Image) -> bool:
+    """Whether a grey image has no structure: means of 4 by 4 pixels vary a quarter as much, and none stands out."""
+    spread, means = ImageStat.Stat(image).stddev[0], np.asarray(image.reduce(4))[:-1, :-1]  # the last may be partial
+    return bool(means.size > 1 and means.std() < 0.4 * spread and means.max() - means.mean() < 2 * spread)
 
 
 def to_eight_bits(samples: Array, *, alpha: bool = False, rendered: bool = False) -> Image.Image:
@@ -63,6 +100,10 @@ def to_eight_bits(samples: Array, *, alpha: bool = False, rendered: bool = False
     if not rendered and samples.dtype not in (np.uint8, bool) and (values := _sampled(colour)).size:
         low, high = _span(values)
         level = float(values[(values >= low) & (values <= high)].mean())
+        if bands == 3 and samples.dtype == np.uint16 and high - low > _FILLED * white and level > _DIM * white:
+            level = None
+        else:
+            high = _below_glare(colour, values, low, high)
         black, white = (low, high) if high > low else (black, white)
     _scale(colour, shown[..., :bands], black, white)
     if alpha:

@@ -21,6 +21,7 @@ _COLOUR = ("PALETTE COLOR", "RGB", "YBR_FULL", "YBR_FULL_422", "YBR_ICT", "YBR_R
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _WHOLE_SLIDE = "1.2.840.10008.5.1.4.1.1.77.1.6"  # the SOP class
 _FRAMES_TRIED = 16  # spread over the file, when the middle one is blank
+_MOST_ASPECT = 20  # of a pixel; a greater one is taken for a mistake
 # Transfer syntaxes that pydicom decodes in full only with further packages, and imagecodecs' decoder for each.
 _CODECS = {
     f"1.2.840.10008.1.2.4.{number}": codec
@@ -33,7 +34,7 @@ def read_dicom(stream: IO[bytes]) -> Pending:
     """Read a DICOM file's header. Of several frames the middle one is shown, unless it is blank."""
     header = _read(stream, stop_before_pixels=True)
     _check_picture(header)
-    frames = _frame_count(header)
+    frames, size = _frame_count(header), _square_size(header)
 
     def load(factor: int) -> tuple[Image.Image, int]:
         source = _pixel_source(stream, header)
@@ -42,11 +43,10 @@ def read_dicom(stream: IO[bytes]) -> Pending:
             samples = _frame(source, header, index)
             if (samples != samples[0, 0]).any():
                 break
-        if header.PhotometricInterpretation in _GREY:
-            return _grey(samples, header, index), 1
-        return _colour(samples, header), 1
+        image = _grey(samples, header, index) if header.PhotometricInterpretation in _GREY else _colour(samples, header)
+        return image.resize(size), 1
 
-    return Pending(header.Columns, header.Rows, load, profile=header.get("ICCProfile"), weight=6)
+    return Pending(*size, load, profile=header.get("ICCProfile"), weight=6)
 
 
 def metadata_of(stream: IO[bytes]) -> tuple[int, int, datetime | None]:
@@ -73,6 +73,16 @@ def _read(stream: IO[bytes], **options: Any) -> Any:
 
 def _frame_count(header: Any) -> int:
     return max(1, int(header.get("NumberOfFrames") or 1))
+
+
+def _square_size(header: Any) -> tuple[int, int]:
+    """Width and height in square pixels, where the shorter side of the file's own is one."""
+    spacing = _settings(header, 0, "PixelMeasuresSequence").get("PixelSpacing")
+    with suppress(TypeError, ValueError, ZeroDivisionError):
+        tall, wide = map(float, header.get("PixelAspectRatio") or spacing)
+        if 1 / _MOST_ASPECT <= (aspect := tall / wide) <= _MOST_ASPECT:
+            return round(header.Columns * max(1, 1 / aspect)), round(header.Rows * max(1, aspect))
+    return header.Columns, header.Rows
 
 
 def _check_picture(header: Any) -> None:
@@ -171,14 +181,16 @@ def _grey(samples: Array, header: Any, index: int) -> Image.Image:
     """The grey pipeline of PS3.3 C.11: the modality's units, then the values of interest, then the polarity."""
     from pydicom.pixels import apply_modality_lut, apply_voi
 
-    values = apply_modality_lut(samples, _settings(header, index, "PixelValueTransformationSequence"))
+    units = _settings(header, index, "PixelValueTransformationSequence")
+    values = apply_modality_lut(samples, units)
     view = _settings(header, index, "FrameVOILUTSequence")
     centre, width = (np.ravel(view.get(keyword) or 0)[0] for keyword in ("WindowCenter", "WindowWidth"))
     if view.get("VOILUTSequence"):
         view.file_meta = header.file_meta  # gives the table's byte order
         image = _in_range(apply_voi(np.rint(values).astype(np.int32), view), view.VOILUTSequence[0].LUTDescriptor[2])
     elif width > 0:
-        image = _in_range(_windowed(values, float(centre), float(width), view.get("VOILUTFunction")), 1)
+        step = 0 if samples.dtype.kind == "f" else min(1, abs(float(units.get("RescaleSlope") or 1)))
+        image = _in_range(_windowed(values, step, float(centre), float(width), view.get("VOILUTFunction")), 1)
     elif samples.dtype == np.uint8:
         image = _in_range(samples, header.BitsStored)
     else:
@@ -196,12 +208,15 @@ def _settings(header: Any, index: int, sequence: str) -> Any:
     return header
 
 
-def _windowed(values: Array, centre: float, width: float, function: str | None) -> Array:
-    """Brightness from 0 to 1. pydicom's own window gives a range that depends on other elements of the file."""
+def _windowed(values: Array, step: float, centre: float, width: float, function: str | None) -> Array:
+    """Brightness from 0 to 1. pydicom's own window gives a range that depends on other elements of the file.
+
+    The standard's linear window is made for whole numbers. Fractional values lie a smaller `step` apart.
+    """
     if function == "SIGMOID":
         return np.asarray(0.5 + 0.5 * np.tanh(2 * (values - centre) / width))
     if function != "LINEAR_EXACT":
-        centre, width = centre - 0.5, width - 1
+        centre, width = centre - step / 2, width - step
     return np.asarray((values - centre) / width + 0.5 if width > 0 else values > centre)
 
 

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from pixkin.errors import is_disk_error
-from pixkin.images import dicom, jpeg_markers, jpeg_xl
+from pixkin.images import dicom, jpeg_2000, jpeg_markers, jpeg_xl
 from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
@@ -65,6 +65,8 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
             return Metadata()
         if kind in _READERS:
             return _READERS[kind](read)
+        if kind == "JPEG2000" and (bands := jpeg_2000.header_of(read).bands) > jpeg_2000.MOST_PILLOW_BANDS:
+            return Metadata(bands=bands)
         # Closing frees the bytes, which a reader's cycles would keep alive.
         with io.BytesIO(contents) if isinstance(contents, bytes) else nullcontext(contents) as stream:
             if kind == "DICOM":

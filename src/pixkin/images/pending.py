@@ -60,6 +60,11 @@ class Pending:
         check_size(smallest.width, smallest.height)
 
 
+def chosen_bands(bands: Bands, count: int) -> list[int] | None:
+    """The user's bands, counted from 0, if a file with this many has them all. Any other keeps its own colours."""
+    return [band - 1 for band in bands] if bands and count > 1 and all(1 <= band <= count for band in bands) else None
+
+
 def finish(pending: Pending, area: int) -> Picture:
     """Load the pixels, keeping at least `area` of them, and apply the profile and the orientation."""
     width, height, alternatives = pending.width, pending.height, pending.alternatives
@@ -73,6 +78,8 @@ def finish(pending: Pending, area: int) -> Picture:
     with room_for(pending.width * pending.height * pending.weight):
         image, done = pending.load(factor)
         level = image.info.get(LEVEL)
+        if image.mode == "L" and image.getextrema() == (0, 1):  # a mask
+            image = image.point([0] + [255] * 255)
         image = _reduce(image, max(1, factor // done))
         profile, orientation = pending.profile, pending.orientation
         del pending  # frees the full-size pixels before another thread takes their room

@@ -1,8 +1,6 @@
 """Each format's library, behind one function that reads the header first and the pixels on request."""
 
 import re
-import struct
-from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
@@ -16,6 +14,7 @@ from pixkin.images.dicom import read_dicom
 from pixkin.images.exif import reader
 from pixkin.images.extras import require_extra
 from pixkin.images.formats import HEAD_BYTES
+from pixkin.images.jpeg_2000 import read_jpeg_2000
 from pixkin.images.limits import check_size, room_for
 from pixkin.images.pending import Bands, Pending
 from pixkin.images.pillow_formats import from_image, open_with_pillow, read_with_pillow
@@ -32,9 +31,11 @@ def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
     """Read the header of a file of this `kind`, as `sniff` names it."""
     if kind == "TIFF":
         return read_tiff(stream, bands)
+    if kind == "JPEG2000":
+        return read_jpeg_2000(stream, bands)
     if read := {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw}.get(kind):
         return read(stream)
-    return {"JPEG2000": _jpeg_2000, "JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
+    return {"JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
 
 
 def _jxl(stream: IO[bytes], kind: str) -> Pending:
@@ -43,39 +44,16 @@ def _jxl(stream: IO[bytes], kind: str) -> Pending:
     width, height = jpeg_xl.size_of(reader(stream))
     check_size(width, height)
     with room_for(6 * width * height):
+        if jpeg_xl.layout_of(reader(stream)) == (1, False):  # a grey still, which the plugin would cut to 8 bits
+            import imagecodecs
+
+            stream.seek(0)
+            if (samples := imagecodecs.jpegxl_decode(stream.read())).dtype != np.uint8:
+                return from_image(to_eight_bits(samples))
         image = open_with_pillow(stream, kind)
     pending = from_image(image)
     # libjxl turns the pixels upright, and the EXIF tag is only a copy; but a recompressed JPEG is not turned.
     return pending if getattr(image, "jpeg", False) else replace(pending, orientation=1)
-
-
-def _jpeg_2000(stream: IO[bytes], kind: str) -> Pending:
-    image = open_with_pillow(stream, kind)
-    plain = replace(from_image(image), weight=4)
-    read = reader(stream)
-    boxes = jpeg_xl.boxes(read) if read(4, 4) == b"jP  " else ()
-    start = next((at for name, at, _ in boxes if name == b"jp2c"), 0)
-    components = read(start + 42, 3 * len(image.getbands()))  # of the SIZ segment: depth, and two steps, for each
-    bits = (components[0] & 0x7F) + 1
-    alike = components == bytes([components[0], 1, 1]) * len(image.getbands())
-    if not alike or image.mode not in ("LA", "RGB", "RGBA"):
-        return plain
-
-    def load(factor: int) -> tuple[Image.Image, int]:
-        import imagecodecs
-
-        if bits <= 8:  # Pillow keeps only the upper 8 bits of colour
-            with suppress(OSError):  # and fails on some sound JPX files
-                return plain.load(factor)
-        right, bottom, left, top = struct.unpack(">4I", read(start + 8, 16))
-        if (right - left, bottom - top) != image.size:
-            raise ValueError("the headers disagree about the size")
-        stream.seek(0)
-        samples = imagecodecs.jpeg2k_decode(stream.read(), planar=False)
-        samples <<= 8 * samples.itemsize - bits  # as Pillow does with grey
-        return to_eight_bits(samples, alpha=image.mode != "RGB", rendered=bits < 16 or bool(plain.profile)), 1
-
-    return replace(plain, load=load, weight=4 if bits <= 8 else 6)
 
 
 def _png(stream: IO[bytes], kind: str) -> Pending:

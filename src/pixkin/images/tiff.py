@@ -16,9 +16,10 @@ from PIL import Image
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
 from pixkin.images import tiff_colours as colours
-from pixkin.images.depth import LEVEL, to_eight_bits
+from pixkin.images.colour import to_srgb
+from pixkin.images.depth import LEVEL, is_noise, to_eight_bits
 from pixkin.images.limits import MAX_PIXELS, check_size, room_for
-from pixkin.images.pending import Bands, Pending
+from pixkin.images.pending import Bands, Pending, chosen_bands
 from pixkin.images.pillow_formats import from_image, open_with_pillow
 from pixkin.images.raw import read_raw
 from pixkin.images.tiff_layout import Layout, Stack, is_camera_raw, layout_of, open_tiff
@@ -28,13 +29,14 @@ from pixkin.images.tiff_samples import PALETTE, RGB, Page, Plane, name_of, piece
 _PILLOW_CODECS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946)
 _ORIENTATION = 274  # tag
 _MOST_PROJECTED = 4 * MAX_PIXELS  # bounds the time; a deeper stack is sampled at even steps
+_LIGHT_GROUND = 2  # times as far: noise, and the fringes of what is out of focus, reach equally far both ways
 _PAPER = 170  # of 255: most of a scanned page is lighter than this, and most of a fluorescent plane far darker
 
 
 def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
     """Read a TIFF file's header.
 
-    A pyramid offers its levels. Channels are shown as a composite, depth as a maximum projection, a time series
+    A pyramid offers its levels. Channels are shown as a composite, depth as a projection, a time series
     by its middle and a document by its first page. `bands` choose samples or channels instead.
     """
     file = open_tiff(stream)
@@ -109,7 +111,7 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
     if not key.imagewidth or not key.imagelength:
         raise ImageError("the picture has no pixels")
     Plane(key).check()
-    chosen = _chosen(bands, stack.bands)
+    chosen = chosen_bands(bands, stack.bands)
     if key.photometric not in colours.COLOUR_SAMPLES:
         raise _unsupported(f"the colour model {name_of(key.photometric)}")
     feature = unsupported_feature(key)
@@ -131,15 +133,25 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
         samples = _projection(key, (plane.read([0]) for plane in stack.planes(numbers[number])))
         image = to_eight_bits(colours.without_no_data(samples, base))
         levels.append(image.info[LEVEL])
-        return image
+        # Stretched, the camera's noise in an empty channel would flood the others.
+        return Image.new("L", image.size) if levels[-1] is not None and is_noise(image) else image
+
+    def projected(selection: colours.Selection) -> Array:
+        planes = (_read(plane, selection.samples) for plane in stack.planes(numbers))
+        return _projection(key, planes, layout.may_be_paper)
+
+    def single_channel() -> Image.Image:
+        samples, alpha = projected(selection), colours.tagged_alpha(key)
+        if chosen and alpha in chosen and colours.is_mask(samples[..., chosen.index(alpha)]):
+            own = colours.select(key, None)  # real opacity is no band, so the file cannot meet the choice
+            return to_srgb(colours.to_image(projected(own), base, own), base.iccprofile)
+        # Levels often lack the base's palette and no-data value.
+        return colours.in_own_table(colours.to_image(samples, base, selection), key.parent)
 
     def load(factor: int) -> tuple[Image.Image, int]:
         with _naming_the_codec(key):
             if stack.channels == 1:
-                planes = (_read(plane, selection.samples) for plane in stack.planes(numbers))
-                samples = _projection(key, planes, layout.may_be_paper)
-                # Levels often lack the base's palette and no-data value.
-                return colours.to_image(samples, base, selection), 1
+                return single_channel(), 1
             if chosen:
                 image = Image.merge("RGB" if len(chosen) == 3 else "L", [channel(each) for each in chosen])
             else:
@@ -149,22 +161,12 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
             image.info[LEVEL] = sum(deep) / len(deep) if deep else None
             return image, 1
 
-    # Bytes for each pixel: the samples, twice in a projection, a decoded strip or row of tiles, and a composite's sum.
+    # Bytes for each pixel: the samples, thrice in a projection, a decoded strip or row of tiles, and a composite's sum.
     strip = min(1, (key.tilelength or key.rowsperstrip) / key.imagelength) * (not key.is_final)
-    held = (len(selection.samples) * min(2, numbers.size) + 2 * strip * key.samplesperpixel) * key.dtype.itemsize
+    held = (len(selection.samples) * min(3, numbers.size) + 2 * strip * key.samplesperpixel) * key.dtype.itemsize
     weight = 1 + int(held + 20 * (stack.channels > 1)) // 4
     profile = None if chosen or stack.channels > 1 else base.iccprofile
     return Pending(key.imagewidth, key.imagelength, load, base.tags.valueof(_ORIENTATION, 1), profile, weight)
-
-
-def _chosen(bands: Bands, count: int) -> list[int] | None:
-    """The user's bands, counted from 0, if they apply to a file with this many."""
-    if not bands or count == 1:
-        return None
-    lacking = [band for band in bands if not 1 <= band <= count]
-    if lacking and count > 3:
-        raise ImageError(f"it has {count} bands, so there is no band {lacking[0]}")
-    return None if lacking else [band - 1 for band in bands]
 
 
 def _read(plane: Plane, samples: Sequence[int]) -> Array:
@@ -176,21 +178,39 @@ def _read(plane: Plane, samples: Sequence[int]) -> Array:
 
 
 def _projection(key: Page, planes: Iterable[Array], may_be_paper: bool = False) -> Array:
-    """The maximum of the planes. A flat one is passed over, since a white one would hide the rest."""
-    result, flat = None, True
+    """The maximum of the planes or, if they show dark things on a light ground, the minimum.
+
+    A flat plane is passed over, since a white one would hide the rest.
+    """
+    lightest, darkest, flat, darkness = None, None, True, 0.0
     for plane in planes:
-        if result is None:
-            result = plane
+        if lightest is None:
+            lightest = plane
             continue
-        if flat := flat and _is_flat(result):
-            result = result if _is_flat(plane) else plane
+        if flat := flat and _is_flat(lightest):
+            lightest = lightest if _is_flat(plane) else plane
             continue
-        if may_be_paper and np.median(result[::4, ::4]) > _PAPER:
+        if may_be_paper and np.median(lightest[::4, ::4]) > _PAPER:
             break  # a document, whose pages would project to white
         may_be_paper = False
         if not _is_flat(plane):
-            np.fmax(result, plane, out=result)
-    return np.zeros((key.imagelength, key.imagewidth, 1), key.dtype) if result is None else result
+            if darkest is None:
+                darkest, darkness = lightest.copy(), _darkness(lightest)
+            darkness += _darkness(plane)
+            np.fmax(lightest, plane, out=lightest)
+            np.fmin(darkest, plane, out=darkest)
+    if darkest is not None and darkness > 0 and not key.is_geotiff:  # what is darkest in a map is its no-data mark
+        return darkest
+    return np.zeros((key.imagelength, key.imagewidth, 1), key.dtype) if lightest is None else lightest
+
+
+def _darkness(plane: Array) -> float:
+    """Positive if the plane is mostly a light ground, from which its samples reach far further down than up."""
+    values = plane[:: 1 + len(plane) // 128, :: 1 + plane.shape[1] // 128].astype(np.float64)
+    if not (values := values[np.isfinite(values)]).size:
+        return 0
+    low, ground, high = np.quantile(values, [0.002, 0.5, 0.998])
+    return float(ground - low - _LIGHT_GROUND * (high - ground))
 
 
 def _is_flat(plane: Array) -> bool:
@@ -230,7 +250,7 @@ def _by_pillow(image: Image.Image, page: Page, chosen: Sequence[int] | None) -> 
             return Image.merge("RGB" if len(chosen) == 3 else "L", [loaded.getchannel(each) for each in chosen]), done
         if loaded.mode in ("LA", "RGBA"):
             rows = loaded.resize((loaded.width, min(loaded.height, colours.PROBED_ROWS)), Image.Resampling.NEAREST)
-            if colours.is_measured_band(np.asarray(rows), page):
+            if colours.is_measured_band(np.asarray(rows), page.is_geotiff):
                 return loaded.convert(loaded.mode[:-1]), done
         return loaded, done
 

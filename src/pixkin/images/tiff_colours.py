@@ -31,6 +31,7 @@ COLOUR_SAMPLES = {MIN_IS_WHITE: 1, MIN_IS_BLACK: 1, RGB: 3, PALETTE: 1, CMYK: 4,
 
 PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of extra sample that are alpha
 PROBED_ROWS = 64  # tell alpha from a band
+_LEAST_MASK = 0.7  # the rest allows for soft edges
 _DITHER = 0.015  # of full opacity: under four levels of 255
 _GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113  # tags
 _APERIO_YCBCR, _APERIO_RGB, _WEBP = 33003, 33005, 50001  # codecs
@@ -57,11 +58,16 @@ class Selection:
         return self.colours if self.alpha is None else (*self.colours, self.alpha)
 
 
-def select(page: Page, chosen: Sequence[int] | None) -> Selection:
-    """The samples that make the picture, given the bands that the user has `chosen`, counted from 0."""
+def tagged_alpha(page: Page) -> int | None:
+    """The first sample that is tagged as alpha, counted from 0."""
     count, extras = page.samplesperpixel, page.extrasamples
     tagged = (count - len(extras) + at for at, kind in enumerate(extras) if kind in (PREMULTIPLIED, STRAIGHT))
-    alpha = next((sample for sample in tagged if sample > 0), None)
+    return next((sample for sample in tagged if sample > 0), None)
+
+
+def select(page: Page, chosen: Sequence[int] | None) -> Selection:
+    """The samples that make the picture, given the bands that the user has `chosen`, counted from 0."""
+    count, alpha = page.samplesperpixel, tagged_alpha(page)
     if chosen:
         return Selection(tuple(chosen), None if alpha in chosen else alpha, chosen=True)
     colours = tuple(range(COLOUR_SAMPLES[page.photometric]))
@@ -163,7 +169,7 @@ def _settle_alpha(samples: Array, page: Page, position: int) -> bool:
     probe = samples[:: max(1, len(samples) // PROBED_ROWS)]
     premultiplied = page.extrasamples[position - page.samplesperpixel] == PREMULTIPLIED
     # Premultiplied colour cannot exceed its alpha, as a band's neighbours do.
-    if not (premultiplied and (probe[..., :-1] <= probe[..., -1:]).all()) and is_measured_band(probe, page):
+    if not (premultiplied and (probe[..., :-1] <= probe[..., -1:]).all()) and is_measured_band(probe, page.is_geotiff):
         return False
     if premultiplied and page.photometric != PALETTE:
         whole = samples.dtype.kind != "f"
@@ -176,14 +182,22 @@ def _settle_alpha(samples: Array, page: Page, position: int) -> bool:
     return True
 
 
-def is_measured_band(rows: Array, page: Page) -> bool:
-    """Whether the last band of these rows is a picture of the scene, such as near infrared, and not opacity.
+def is_mask(band: Array) -> bool:
+    """Whether a band is nearly all clear or opaque, as no measurement is."""
+    rows = band[:: max(1, len(band) // PROBED_ROWS)]
+    opaque = rows == (1 if rows.dtype.kind in "bf" else np.iinfo(rows.dtype).max)
+    return bool(opaque.any() and (opaque | (rows == 0)).mean() > _LEAST_MASK)
+
+
+def is_measured_band(samples: Array, collar: bool = False) -> bool:
+    """Whether the last band is a picture of the scene, such as near infrared, and not opacity.
 
     GDAL tags the fourth band of any 8-bit file as alpha. Real alpha is largely clear or opaque, or else smooth.
-    A measured band is neither, and has the scene's texture.
+    A measured band is neither, and has the scene's texture. A map may have a `collar` of zeros.
     """
+    rows = samples[:: max(1, len(samples) // PROBED_ROWS)]
     last = rows[..., -1]
-    inside = rows.any(axis=2) if page.is_geotiff else np.ones(last.shape, bool)  # a scene has a collar of zeros
+    inside = rows.any(axis=2) if collar else np.ones(last.shape, bool)
     highest = float(np.fmax.reduce(last, axis=None))
     top = next((level for level in (1, 255, 65535) if highest <= level), highest)
     # The rest allows for clouds that saturate and for water that is black.
@@ -197,10 +211,22 @@ def is_measured_band(rows: Array, page: Page) -> bool:
     if small <= enough or large > enough:
         return bool(large > enough)
     # Small turns are a calm scene if they follow those of a colour, and otherwise a gradient's dither. Second
-    # differences leave out a shared slope.
-    bends = np.diff(steps, axis=1).reshape(-1, rows.shape[2])
+    # differences leave out a shared slope. Water, which is black in the infrared, and its shore are left out too.
+    land = last > _DITHER * top
+    bends = np.diff(steps, axis=1)[land[:, :-2] & land[:, 1:-1] & land[:, 2:]]
     products = bends.T @ bends
     return bool((products[-1, :-1] ** 2 > 0.25 * products[-1, -1] * products.diagonal()[:-1]).any())
+
+
+def _imagej_tables(file: Any) -> Array:
+    return np.asarray(file.imagej_metadata.get("LUTs", ()), int).reshape(-1, 3, 256).transpose(0, 2, 1)
+
+
+def in_own_table(image: Image.Image, file: Any) -> Image.Image:
+    """A lone grey channel through the lookup table that ImageJ saved with it, if there is one."""
+    if image.mode == "L" and file.is_imagej and len(tables := _imagej_tables(file)) == 1:
+        image.putpalette(tables[0].astype(np.uint8).tobytes())
+    return image
 
 
 def channel_tables(file: Any, count: int, ome_index: int) -> Array:
@@ -212,7 +238,7 @@ def channel_tables(file: Any, count: int, ome_index: int) -> Array:
         found = re.findall(r"""<(?:\w+:)?Channel\b[^>]*?\sColor=["'](-?\d+)""", "".join(images[ome_index:][:1]))
         stated = [ramp * np.array(list((int(rgba) % 2**32).to_bytes(4)[:3])) // 255 for rgba in found]
     elif file.is_imagej:
-        tables = np.asarray(file.imagej_metadata.get("LUTs", ()), int).reshape(-1, 3, 256).transpose(0, 2, 1)
+        tables = _imagej_tables(file)
         stated = list(np.abs(tables - tables[:, :1]))  # an inverted table would whiten the other channels
     # Channels that all have one colour, as is the default in OME, could not be told apart.
     if len(stated) != count or all(np.array_equal(table, stated[0]) for table in stated):

@@ -4,6 +4,8 @@ Microscope formats state their axes, and tifffile arranges their planes as a ser
 directories are sorted by their flags and shapes. Nothing here decodes a pixel.
 """
 
+import inspect
+import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -87,9 +89,16 @@ class Layout:
     ome_index: int = 0
 
 
+def _from_another_caller(record: logging.LogRecord) -> bool:
+    """tifffile's remarks on odd tags are nothing that a user can act on. The host program's own calls keep theirs."""
+    return all(caller.frame.f_globals.get("__package__") != __package__ for caller in inspect.stack(0)[1:])
+
+
 def open_tiff(stream: IO[bytes]) -> Any:
     """A tifffile.TiffFile that never opens the other files of a set."""
     import tifffile
+
+    logging.getLogger("tifffile").addFilter(_from_another_caller)  # a second call adds nothing
 
     def opened(**options: Any) -> Any:
         stream.seek(0)
