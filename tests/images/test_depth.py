@@ -76,3 +76,16 @@ def test_among_ordinary_photos_a_deep_original_equals_its_export(collection, tmp
     collection.index(folder)
     best = collection.search(folder / "deep.tif", by="look")[0]
     assert best.path.name == "0.png" and best.similarity > 0.99
+
+
+@pytest.mark.parametrize("photos", [20, 60])
+def test_levels_count_beside_any_number_of_photos(collection, tmp_path, photos):
+    (folder := tmp_path / "p").mkdir()
+    for seed in range(photos):
+        picture(100 + seed).save(folder / f"photo-{seed}.jpg")
+    frames = {folder / f"{seed}.tif": (25, 85)[seed % 2] for seed in range(20)}
+    for seed, (path, degrees) in enumerate(frames.items()):
+        tifffile.imwrite(path, (degrees + 3 * texture(seed)).astype(np.float32))
+    collection.index(folder)
+    collection.label({path: str(frames[path]) for path in list(frames)[:6]})
+    assert [each.label == str(frames[each.path]) for each in collection.classify(name="*.tif")] == [True] * 14

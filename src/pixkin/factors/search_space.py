@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Ints
+from pixkin.descriptors.level import axes_between_classes, has_level
 from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks, fixed_signs, nearest_others, neighbour_count
 from pixkin.factors.correspondence import Components, Solution, solve
@@ -25,6 +26,9 @@ _NEIGHBOUR_FACTORS, _MOST_NEIGHBOURS = 40, 12  # on which an image's neighbours 
 _FEWEST_FACTORS = 16  # a sample with fewer has too few different images to fit a space to
 _SMOOTHING = 0.1  # added to every value, or the chi-squared metric would magnify the noise of rare bins
 _QUIET_BLOCK = 0.01  # inertia under which a block is not scaled up: the colours of a grey collection
+# The spread of the level against that of the look, where labels go by level. At 5, a fifth of thermal frames were
+# sometimes sorted wrong.
+_LEVEL_LEAD = 10
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,12 @@ class Basis:
     """What a sample of images shows without labels.
 
     `factors` gives the leading factors, unscaled, with a total variance of 1. `look` is the search space.
+    `levels` says that the descriptors end with the level of deep samples.
     """
 
     factors: Projection
     look: Projection
+    levels: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,13 +98,28 @@ def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     spread = np.sqrt(np.square(scores).sum() / len(scores)) or np.float32(1)
     basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
-        return Basis(basis, _plain_space(sample, np.sqrt([block.weight for block in blocks])[block_numbers(blocks)]))
+        scale = np.sqrt([block.weight for block in blocks])[block_numbers(blocks)]
+        return Basis(basis, _plain_space(sample, scale), has_level(blocks))
     # Halfway to whitening: each factor's spread becomes the square root of what it was.
     half_white = solution.eigenvalues[:_LOOK_FACTORS] ** -0.25
     matrix = (
         factors[:, :_LOOK_FACTORS] * half_white @ _neighbour_discriminant_axes(scores[:, :_LOOK_FACTORS] * half_white)
     )
-    return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)))
+    return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)), has_level(blocks))
+
+
+def suited_to_labels(basis: Basis, values: Floats, labels: Ints) -> Basis:
+    """The basis to learn these labels with, where -1 is no label. If they go by level, the level leads in its `look`.
+
+    Learning takes what differs between neighbours for noise, and one scene at two temperatures is a pair of neighbours.
+    The level cannot always lead, since a change of exposure would then outweigh what a picture shows.
+    """
+    axes = axes_between_classes(values, labels) if basis.levels else None
+    if axes is None:
+        return basis
+    look, labelled = basis.look, values[labels >= 0]
+    axes *= _LEVEL_LEAD * np.sqrt(look.linear(values).var(axis=0).sum() / (labelled @ axes).var(axis=0).sum())
+    return replace(basis, look=Projection(look.centre, np.hstack([look.matrix, axes])))
 
 
 def _neighbour_discriminant_axes(factors: Floats) -> Floats:
