@@ -87,9 +87,13 @@ def test_previews_and_bins_are_passed_over(collection, tmp_path):
         ("a/raw", {"a/raw/z.jpg"}),
         ("a/raw/*", {"a/raw/z.jpg"}),
         ("{top}/raw", {"raw/y.jpg"}),
+        ("p/raw", {"raw/y.jpg"}),
+        ("./p/raw/", {"raw/y.jpg"}),
+        ("p/a/*_thumb.jpg", {"a/x_thumb.jpg"}),
     ],
 )
-def test_exclusions_are_remembered_and_can_be_cleared(collection, cli, tmp_path, pattern, gone):
+def test_exclusions_are_remembered_and_can_be_cleared(collection, cli, tmp_path, monkeypatch, pattern, gone):
+    monkeypatch.chdir(tmp_path)
     everything = {"a/x.jpg", "a/x_thumb.jpg", "raw/y.jpg", "a/raw/z.jpg"}
     put(top := tmp_path / "p", *sorted(everything))
     put(other := tmp_path / "other", "raw/y.jpg")
@@ -100,6 +104,15 @@ def test_exclusions_are_remembered_and_can_be_cleared(collection, cli, tmp_path,
     assert {item.path for item in collection.pictures(under=top)} == {top / name for name in everything - gone}
     assert len(collection.paths(top)) == 4 - len(gone)
     assert cli("index", top, "--exclude", "", "--json")["added"] == len(gone)
+
+
+def test_a_new_pattern_is_said_to_fit_or_not(collection, tmp_path, caplog):
+    put(top := tmp_path / "p", "a.jpg", "rejects/b.jpg")
+    with caplog.at_level("INFO", "pixkin"):
+        collection.index(top, exclude=["rejects/", "rejetcs"])
+        collection.index()
+    told = [each for each in caplog.messages if "pattern" in each]
+    assert told == ["The pattern rejects/ leaves out 1 file or folder.", "The pattern rejetcs leaves out nothing."]
 
 
 def test_an_excluded_picture_keeps_its_label(collection, tmp_path):
@@ -154,7 +167,7 @@ def test_kinds_that_are_not_read_are_counted_in_one_line(collection, cli, tmp_pa
         assert "Not read: 2 PDF, 1 video." in cli("index", top).stderr
 
 
-def test_chosen_bands_are_remembered_and_serve_queries_and_thumbnails(collection, cli, tmp_path):
+def test_chosen_bands_are_remembered_and_serve_queries_and_thumbnails(collection, cli, tmp_path, caplog):
     (top := tmp_path / "p").mkdir()
     for seed in range(3):
         picture(seed).save(top / f"view-{seed}.png")
@@ -171,5 +184,7 @@ def test_chosen_bands_are_remembered_and_serve_queries_and_thumbnails(collection
     collection.index()
     assert likeness(scene) == likeness(scene.read_bytes()) == 1
     assert before != collection.thumbnail(scene) == collection.thumbnail(top / "view-0.png")
-    assert "4 bands" in collection.index(bands=[5, 4, 3]).failed[0].reason
+    with caplog.at_level("INFO", "pixkin"):
+        assert not collection.index(bands=[5, 4, 3]).failed
+    assert len(collection) == 6 and "no band 5 in 3 pictures" in caplog.text
     assert not cli("index", "--bands", "auto", "--json")["failed"] and likeness(scene) < 0.99

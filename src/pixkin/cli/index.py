@@ -15,7 +15,7 @@ def _bands(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[FOLDER]...")
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out what fits. Remembered; '' clears.")
-@click.option("--bands", callback=_bands, metavar="R,G,B", help="The bands of TIFF files to use. Remembered; or auto.")
+@click.option("--bands", callback=_bands, metavar="R,G,B", help="The bands or channels to use. Remembered; or auto.")
 @options.descriptor
 @click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
 @click.option(

@@ -1,6 +1,8 @@
 """What a scan passes over: other programs' own folders, and what the user has excluded."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from pixkin import checks
@@ -43,29 +45,45 @@ def checked_patterns(patterns: object) -> list[str]:
     return [os.path.expanduser(text) for text in dict.fromkeys(texts) if text]
 
 
+def from_root(root: bytes, text: str) -> str:
+    """A pattern as it is stored. A path from the working folder, as a shell completes it, becomes one from `root`."""
+    first, slash, _ = text.replace(os.sep, "/").rstrip("/").partition("/")
+    from_here = slash and os.path.isdir(first) and is_within(resolve(text), root)
+    # What names something from the indexed folder too keeps that meaning.
+    if from_here and not os.path.lexists(os.path.join(root, os.fsencode(_start_of(text)))):
+        return f"./{os.fsdecode(os.path.relpath(resolve(text), root))}"
+    return text
+
+
+def _start_of(text: str) -> str:
+    """The folders that a pattern names before its first wildcard."""
+    return os.path.dirname(text[: found.start()]) if (found := re.search(r"[*?]", text)) else text
+
+
 class Exclusions:
     """`patterns` has the user's own, by the indexed folder that they were given for.
 
     A pattern without a slash fits the name of a file or folder at any depth. One with a slash fits its path from the
-    indexed folder, or its whole path.
+    indexed folder, or its whole path. `fitted` counts the files and folders that each pattern has left out.
     """
 
     def __init__(self, patterns: Mapping[bytes, Sequence[str]] | None = None) -> None:
         self._patterns = {
-            root: [_anchored(root, each) for each in own] for root, own in (patterns or {}).items() if own
+            root: [(each, *_anchored(root, each)) for each in own] for root, own in (patterns or {}).items() if own
         }
+        self.fitted = Counter[str]()
 
     def in_folder(self, folder: bytes) -> "FolderRules":
         """The rules for what lies directly in this folder."""
         patterns = [each for root, own in self._patterns.items() if is_within(folder, root) for each in own]
-        return FolderRules(folder, patterns)
+        return FolderRules(folder, patterns, self.fitted)
 
 
 class FolderRules:
     """Which entries of one folder a scan looks at."""
 
-    def __init__(self, folder: bytes, patterns: Sequence[tuple[bytes, bytes]]) -> None:
-        self._folder, self._patterns = folder, patterns
+    def __init__(self, folder: bytes, patterns: Sequence[tuple[str, bytes, bytes]], fitted: Counter[str]) -> None:
+        self._folder, self._patterns, self._fitted = folder, patterns, fitted
         self._is_library = folder.lower().endswith(_LIBRARIES)
 
     def wants_folder(self, name: bytes) -> bool:
@@ -81,7 +99,9 @@ class FolderRules:
 
     def _excludes(self, name: bytes) -> bool:
         path = os.path.join(self._folder, name).replace(os.sep.encode(), b"/")
-        return any(name_matches(pattern, path[len(base) :] if base else name) for base, pattern in self._patterns)
+        fit = {text for text, base, each in self._patterns if name_matches(each, path[len(base) :] if base else name)}
+        self._fitted.update(fit)
+        return bool(fit)
 
 
 def _anchored(root: bytes, text: str) -> tuple[bytes, bytes]:

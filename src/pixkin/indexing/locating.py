@@ -1,5 +1,6 @@
 """From what a caller names, be it an id, a path, a folder or pixels, to the collection's items."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
@@ -36,13 +37,20 @@ class Source(NamedTuple):
     """One picture that a caller gave: an `image` to decode, a `record` of the collection's, or both.
 
     Both are set for an indexed file that has not changed since. A `listed` file was found in a given folder. A picture
-    that was given `by_id` stands for all of its files.
+    that was given `by_id` stands for all of its files. `twin` is the item with the same bytes, where the catalog's
+    descriptors come from an older decoder and so would not agree with a fresh one.
     """
 
     image: ImageLike | None
     record: Record | None = None
     listed: bool = False
     by_id: bool = False
+    twin: int | None = None
+
+    @property
+    def item(self) -> int | None:
+        """The item whose stored descriptor serves for this picture, if there is one."""
+        return self.record.item if self.record else self.twin
 
 
 def require_ids(items: Iterable[int], known: Container[int]) -> None:
@@ -154,7 +162,18 @@ def sources(catalog: Catalog, pictures: PictureLike | Iterable[PictureLike]) -> 
             found += [_file(catalog, each, listed=True) for each in inside]
         else:
             found.append(_file(catalog, os.path.expanduser(picture), listed=False))
-    return found
+    if all(each.record for each in found) or not catalog.contents.lack_metadata():
+        return found
+    logging.getLogger("pixkin").info(
+        "An older pixkin indexed this collection, so pictures other than JPEG may match badly. Run: pixkin index"
+    )
+    return [each if each.record else each._replace(twin=_twin(catalog, each.image)) for each in found]
+
+
+def _twin(catalog: Catalog, image: ImageLike | None) -> int | None:
+    if isinstance(image, bytes):
+        return catalog.items.with_hash(content_hash(image))
+    return _by_bytes(catalog, Path(image)) if isinstance(image, str | os.PathLike) else None
 
 
 def passing(catalog: Catalog, given: Sequence[Source], wanted: Filter) -> list[Source]:

@@ -1,5 +1,6 @@
 """Having files read, and storing what was found. Workers read; only the calling thread writes."""
 
+import logging
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -14,6 +15,7 @@ from pixkin.results import IndexReport
 from pixkin.store import snapshots
 from pixkin.store.catalog import Catalog
 from pixkin.store.files import Entry
+from pixkin.text import counted
 
 _COMMIT_SECONDS = 1.0  # the most work that a kill loses; a commit costs a few milliseconds
 
@@ -31,6 +33,7 @@ class Recorder:
         self._last_old = max(self._ids.values(), default=0)
         self._outdated = {content.hash for content in self._old if content.decoder < DECODER_VERSION}
         self._looked_for: set[int] = set()
+        self._highest_band, self._lacking_bands = max(catalog.settings.bands, default=0), 0
 
     def run(self, needs: Mapping[int, Sequence[int]], workforce: Workforce, progress: Progress) -> None:
         """`needs` gives, for a known content, the positions of the catalog's tables that it is missing from."""
@@ -53,6 +56,9 @@ class Recorder:
                     progress("Describing", done, len(jobs))
             finally:
                 self._store(batch)
+        if self._lacking_bands:
+            text = "There is no band %s in %s, whose own colours are used."
+            logging.getLogger("pixkin").info(text, self._highest_band, counted(self._lacking_bands, "picture"))
 
     def _store(self, batch: list[tuple[Job, Reading | None]]) -> None:
         files = self._catalog.files
@@ -78,6 +84,9 @@ class Recorder:
     def _store_contents(self, found: dict[bytes, Reading]) -> None:
         catalog = self._catalog
         self._ids |= catalog.contents.put({digest: each.facts for digest, each in found.items() if each.facts})
+        # Nobody expects a choice of bands to apply to grey or RGB pictures.
+        counts = (each.facts.metadata.bands for each in found.values() if each.facts and each.values)
+        self._lacking_bands += sum(3 < count < self._highest_band for count in counts)
         items = catalog.items.whole(self._ids[digest] for digest in found)
         for position, table in enumerate(catalog.tables):
             table.put(

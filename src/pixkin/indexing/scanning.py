@@ -36,6 +36,7 @@ class Scan:
 
     `passed_over` are known files that are still there, but are hidden or excluded now. `placeholders` counts the images
     that are only in the cloud, and `unread` the files of each kind that holds pictures but is not read.
+    `fitted` counts the files and folders that each of the user's patterns left out.
     """
 
     jobs: list[Job] = field(default_factory=list)
@@ -47,15 +48,17 @@ class Scan:
     passed_over: list[File] = field(default_factory=list)
     placeholders: int = 0
     unread: Counter[str] = field(default_factory=Counter)
+    fitted: Counter[str] = field(default_factory=Counter)
 
 
 def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], progress: Progress) -> Scan:
     """Walk the folders in `scope`. A file is to be read if it is new or changed, or its content is `wanted`."""
-    result = Scan()
+    exclusions = Exclusions(files.exclusions())
+    result = Scan(fitted=exclusions.fitted)
     unvisited = {path: number for top in scope for path, number in files.folders_under(top).items()}
     unseen: dict[bytes, dict[bytes, File]] = {}
     found, passed_over = 0, set[bytes]()
-    for listing in walk(scope, Exclusions(files.exclusions())):
+    for listing in walk(scope, exclusions):
         if listing.folder in unvisited:
             unseen[listing.folder] = files.in_folder(unvisited.pop(listing.folder))
         known = unseen.get(listing.folder, {})

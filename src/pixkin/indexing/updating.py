@@ -1,8 +1,9 @@
 """Bringing the catalog up to date with folders: scan them, record what changed, and let labels follow edits."""
 
+import logging
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pixkin.descriptors.level import levels_count
 from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
+from pixkin.indexing.exclusions import from_root
 from pixkin.indexing.recording import Recorder
 from pixkin.indexing.scanning import scan
 from pixkin.indexing.workers import Workforce
@@ -59,11 +61,14 @@ def index(
     exclude, bands = choices or Choices()
     database, files, settings = catalog.database, catalog.files, catalog.settings
     new = [table for table in catalog.tables if not table.exists()]
+    patterns: dict[str, set[str]] = {text: set() for text in exclude or ()}
     with database.transaction():
         for folder in folders:
             files.add_root(folder)
         for root in (folders or files.roots()) if exclude is not None else ():
-            files.set_exclusions(root, exclude or ())
+            files.set_exclusions(root, stored := [from_root(root, text) for text in patterns])
+            for forms, form in zip(patterns.values(), stored, strict=True):
+                forms.add(form)
         if other_bands := bands is not None and list(bands) != settings.bands:
             _use_bands(catalog, list(bands or ()))
         for table in new:
@@ -71,7 +76,7 @@ def index(
         settings.incomplete += [table.fingerprint for table in new]
     everywhere = not folders or other_bands or catalog.undescribed()
     scope = [root for root in files.roots() if everywhere or is_within_any(root, folders)]
-    return rescan(catalog, scope, workforce, progress)
+    return rescan(catalog, scope, workforce, progress, patterns)
 
 
 def _use_bands(catalog: Catalog, bands: list[int]) -> None:
@@ -83,13 +88,26 @@ def _use_bands(catalog: Catalog, bands: list[int]) -> None:
     shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
 
 
-def rescan(catalog: Catalog, scope: Sequence[bytes], workforce: Workforce, progress: Progress) -> IndexReport:
-    """Scan some known folders, or folders inside those. The caller holds the writer's lock."""
+def rescan(
+    catalog: Catalog,
+    scope: Sequence[bytes],
+    workforce: Workforce,
+    progress: Progress,
+    new_patterns: Mapping[str, set[str]] | None = None,
+) -> IndexReport:
+    """Scan some known folders, or folders inside those. The caller holds the writer's lock.
+
+    The user is told what each of the `new_patterns` left out. They go from the typed form to the stored ones.
+    """
     database, files, settings = catalog.database, catalog.files, catalog.settings
     if settings.followed_to is None:
         settings.followed_to = catalog.contents.last_id()
     needs = _descriptors_needed(catalog)
     found = scan(files, scope, needs.keys() | catalog.contents.outdated(), progress)
+    for typed, forms in (new_patterns or {}).items():
+        count = sum(found.fitted[form] for form in forms)
+        fits = f"{count:,} {'file or folder' if count == 1 else 'files or folders'}" if count else "nothing"
+        logging.getLogger("pixkin").info("The pattern %s leaves out %s.", typed, fits)
     with database.transaction():
         files.set_missing(found.gone, True)
         files.set_missing(found.returned, False)
