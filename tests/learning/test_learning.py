@@ -93,9 +93,11 @@ def test_retrieval_goes_class_by_class(indexed, samples):
     teach(indexed, samples)
     classes = indexed.labels() | {each.path: each.label for each in indexed.classify()}
     matches = indexed.search(samples / "cat" / "cat-20.jpg", k=1000, by="class")
-    runs = [(name, [m.similarity for m in run]) for name, run in groupby(matches, lambda match: classes[match.path])]
+    runs = [(name, [m.path for m in run]) for name, run in groupby(matches, lambda match: classes[match.path])]
     assert (len(matches), len(runs), runs[0][0]) == (239, 10, "cat")
-    assert all(run == sorted(run, reverse=True) for _, run in runs)
+    place = indexed._open().required_model(lambda *_: None).classifier.place
+    query = place(pixkin.describe(samples / "cat" / "cat-20.jpg"))
+    assert all(np.diff(np.linalg.norm(place(pixkin.describe(run)) - query, axis=1)).min() > -1e-4 for _, run in runs)
     assert indexed.search(samples / "cat" / "cat-20.jpg", k=30, by="class") == matches[:30]
 
 

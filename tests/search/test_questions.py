@@ -38,7 +38,6 @@ def test_the_first_results_do_not_depend_on_k(indexed, samples, monkeypatch, tau
         every = indexed.search(query, k=1000, unlike=unlike)
         assert len({match.path for match in every}) == len(every) >= 239
         assert all(indexed.search(query, k, unlike=unlike) == every[:k] for k in (1, 10, 100))
-        assert [match.similarity for match in every] == sorted((match.similarity for match in every), reverse=True)
 
 
 def test_a_copy_comes_first(indexed, samples):
@@ -63,6 +62,35 @@ def test_auto_and_feedback_gain_on_corel(collection):
         )
     look, auto, unhelped, helped = np.mean(found, axis=0)
     assert auto > look + 0.01 and helped > unhelped + 0.06
+
+
+def test_one_counter_example_refines_the_list(collection):
+    collection.index(folder := shared("corel1000"))
+    gains = {}
+    for query in [folder / "buildings" / "276.jpg", *sorted(folder.rglob("*.jpg"))[::3]]:
+        before = [match.path for match in collection.search(query, 21)]
+        if wrong := [path for path in before[:20] if path.parent != query.parent]:
+            after = [match.path for match in collection.search(query, unlike=wrong[0])]
+            gains[query] = sum(path.parent == query.parent for path in after) - sum(
+                path.parent == query.parent for path in before
+            )
+    assert gains[folder / "buildings" / "276.jpg"] >= -1
+    assert np.mean(list(gains.values())) > 0.6 and np.mean(np.array(list(gains.values())) <= -3) <= 0.03
+
+
+def test_a_counter_example_of_another_kind_leaves_the_list_alone(indexed, samples):
+    query = samples / "cat" / "cat-01.jpg"
+    before, after = (indexed.search(query, 10, unlike=each) for each in ([], samples / "brick" / "brick-01.jpg"))
+    assert len(set(before) & set(after)) >= 9
+
+
+@pytest.mark.parametrize("by", ranking.RANKINGS)
+@pytest.mark.parametrize("unlike", [[], [picture(2)]])
+def test_a_match_has_the_score_of_its_explanation(indexed, samples, by, unlike):
+    indexed.label({path: path.parent.name for path in samples.glob("*/*-0[1-3].jpg")})
+    for query in (picture(1), samples / "cat" / "cat-09.jpg"):
+        for match in indexed.search(query, 200, by, unlike)[::25]:
+            assert indexed.explain(query, match).similarity == pytest.approx(match.similarity, abs=1e-5)
 
 
 def test_examples_add_and_counter_examples_take_away(indexed, samples):

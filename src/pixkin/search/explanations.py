@@ -5,6 +5,7 @@ value of either image. A value's share is the mean of its two terms.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,11 +13,28 @@ from pixkin.arrays import Floats
 from pixkin.descriptors import Descriptor, value_names
 from pixkin.descriptors.protocol import block_numbers, strongest
 from pixkin.factors.projection import Projection, unit
+from pixkin.images.decode import Region
+from pixkin.indexing.locating import Source
 from pixkin.results import Explanation, Share
+from pixkin.search.matching import examples_of
+from pixkin.search.queries import described
+from pixkin.search.space import Space
+from pixkin.store.catalog import Catalog
 
 _LISTED = 5  # single values in each list
 _VERDICTS = ((0.9, "very much alike"), (0.6, "alike"), (0.3, "somewhat alike"), (-2, "not alike"))  # by similarity
 _WORTH_A_WORD = 0.01  # the least share that the summary mentions
+
+
+def explain_match(
+    catalog: Catalog, space: Space, examples: Sequence[Source], match: Source, region: Region | None
+) -> Explanation:
+    """Compare `match` with the most similar of the examples, which are described as they are for a search."""
+    # Two pictures from outside are no search, and are compared as they are.
+    first = examples_of(catalog, examples, [], region, space if match.record else None).like
+    second = described(catalog, [match])[1][0]
+    nearest = first[np.argmax(space.projection(first) @ space.projection(second))]
+    return explain(catalog.descriptor, space.projection, space.fitted.mean, np.stack([nearest, second]))
 
 
 def explain(descriptor: Descriptor, projection: Projection, usual: Floats, pair: Floats) -> Explanation:

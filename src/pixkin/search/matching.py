@@ -31,16 +31,22 @@ class Examples(NamedTuple):
     sources: Sequence[Source]
 
 
-def examples_of(catalog: Catalog, like: Sequence[Source], unlike: Sequence[Source], region: Region | None) -> Examples:
+def examples_of(
+    catalog: Catalog,
+    like: Sequence[Source],
+    unlike: Sequence[Source],
+    region: Region | None,
+    space: Space | None = None,
+) -> Examples:
     """Describe a query. A `region` is of the first example. A file in a given folder that is unreadable is left out."""
     if (count := len(like) + len(unlike)) > MOST_EXAMPLES:
         raise InputError(f"A search takes at most {MOST_EXAMPLES:,} examples, not {count:,}.")
-    _, values, failed = described(catalog, like, region)
+    _, values, failed = described(catalog, like, region, space)
     if not len(values):
         raise InputError(
             f"Cannot read {failed[0].path}: {failed[0].reason}." if failed else "Give at least one image to search for."
         )
-    _, counter_values, more = described(catalog, unlike)
+    _, counter_values, more = described(catalog, unlike, space=space)
     for failure in failed + more:
         logging.getLogger("pixkin").info("Left %s out of the search: %s", failure.path, failure.reason)
     return Examples(values, counter_values, [*like, *unlike])

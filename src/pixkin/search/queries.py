@@ -15,17 +15,21 @@ from pixkin.indexing.locating import Source, readable_file
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
 from pixkin.results import Failure
+from pixkin.search.greyness import Palette
+from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 
 _WORTH_THREADS = 8  # fewer small images are described sooner than threads are started
 
 
 def described(
-    catalog: Catalog, given: Sequence[Source], region: Region | None = None
+    catalog: Catalog, given: Sequence[Source], region: Region | None = None, space: Space | None = None
 ) -> tuple[list[Source], Floats, list[Failure]]:
     """The pictures that could be read, their descriptors, and the others. A `region` is of the first.
 
     Only a file that was found in a folder may fail. One that the caller named raises ImageError.
+
+    With a `space`, a picture from outside is described as one to search that space with: see `greyness`.
     """
     descriptor, bands = catalog.descriptor, catalog.settings.bands or None
     values = np.empty((len(given), size_of(descriptor)), np.float32)
@@ -35,6 +39,9 @@ def described(
     if stored:
         values[list(stored)] = catalog.values(list(stored.values()))
 
+    rest = [row for row in range(len(given)) if row not in stored]
+    palette = Palette.of(catalog, space) if space and rest else None
+
     def fill(row: int) -> Failure | None:
         image = image_of(catalog, given[row])
         try:
@@ -43,13 +50,14 @@ def described(
             else:
                 picture = decode_region(image, descriptor.area, region, bands)
             values[row] = _values_of(descriptor, picture, image)
+            if palette and not given[row].record:
+                values[row] = palette.comparable(picture, values[row])
         except ImageError as error:
             if not given[row].listed or not isinstance(image, str | os.PathLike):
                 raise
             return Failure(absolute(image), str(error.__cause__ or error))
         return None
 
-    rest = [row for row in range(len(given)) if row not in stored]
     outcomes = ordered_map(fill, rest, 1 if len(rest) < _WORTH_THREADS else None)
     failed = {row: failure for row, failure in zip(rest, outcomes, strict=True) if failure}
     kept = [row for row in range(len(given)) if row not in failed]

@@ -7,16 +7,22 @@ There are four rankings:
 - `tree`: the greedy descent of Milanese, Squire and Pun.
 - `auto`: the nearest rows by `look`, put in a better order.
 
-`auto` takes four steps:
+`auto` takes five steps:
 
 1. Gather a fixed number of candidates by exact search, so that the first results never depend on how many were
    asked for. A single example is first averaged with its nearest neighbours (query expansion).
-2. Score them. With a single example, by diffusion over the candidates' own neighbour graph, which favours those
-   that a chain of close neighbours links to it. With more, or with counter-examples, by kernel ridge regression.
-3. If classes were learned, raise the candidates that probably share the query's class.
-4. Put likely copies of an example first, at their plain similarity, and shift the other scores to follow them.
+2. Score them by diffusion over the candidates' own neighbour graph, which favours those that a chain of close
+   neighbours links to an example.
+3. Correct those scores near the marks, by kernel ridge regression: down around a counter-example, and up around the
+   examples if there are several. Counter-examples take no part in the first two steps, so they refine the list that
+   the examples gave and cannot replace it.
+4. If classes were learned, raise the candidates that probably share the query's class.
+5. Put likely copies of an example first, and last the candidates that are far nearer to a counter-example.
 
 Rows wanted beyond the candidates come last, by plain similarity.
+
+A ranking decides only the order. The similarity that goes with a row is always its cosine with the nearest example in
+the search space, which is the number that an explanation takes apart.
 
 The sizes, weights and thresholds below have no theory behind them. They were chosen by trial on the four
 benchmark sets of docs/benchmarks.md.
@@ -28,28 +34,34 @@ from typing import Protocol
 import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
+from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
 from pixkin.search.space import Space
 
 RANKINGS = ("auto", "look", "class", "tree")
 
 _CANDIDATES = 256  # rows that `auto` reorders; the cost of diffusion grows with the square of this
+_OWN_CANDIDATES = 128  # more candidates, shared among several examples as the nearest rows to each
 _EXPANSION = 16  # nearest rows that are averaged into a single example
 _SEEDS = 3  # nearest rows that the diffusion starts from
 _SIMILARITY_POWER = 3  # a neighbour weighs its similarity to this power, so that the nearest count most
 _LEAST_SEED_SIMILARITY = 0.01  # so that something spreads even when no row resembles the example
-_REPULSION = 0.8  # the furthest that counter-examples push the query, as a share of their distance from it
+_REPULSION = 0.8  # outside `auto`: the furthest that counter-examples push the query, as a share of their distance
 _CLASS_WEIGHT = 1.5  # of sharing the query's class, against 1 for the score by look
 
 _SAME_PICTURE = 0.9995  # a similarity above which a row is taken for the example itself
 _NEAR_COPY = 0.985  # a similarity above which it may be a resized or recompressed copy
+# A row is of a counter-example's kind if its cosine distance from that is under this share of the one from an example.
+_REJECTED = 1 / 3
 
-_KERNEL_DECAY = 2.5  # the regression's kernel is exp(this * (similarity - 1))
+_KERNEL_DECAY = 3  # the regression's kernel is exp(this * (similarity - 1))
 _RIDGE = 0.2  # added to the kernel's diagonal, so that one wrong mark is not fitted exactly
-_PRIOR = -0.5  # the regression's value far from every example (+1) and counter-example (-1)
+# What a counter-example takes from the score where it stands. More gains little on average, and spoils more lists.
+_DEMOTION = 0.5
+_PROMOTION = 0.6  # what each of many examples adds where it stands; a lone one adds nothing
+_FADING = 0.3  # with each further example the diffusion counts for less, as the marks say more
 
-_BELOW_ANY_SCORE = -9  # stands for the maximum of no scores
-_GAP = 1e-6  # between the plain similarity of the best reordered row and the score that it is given
+_BELOW_ANY_SIMILARITY = -2  # stands for the maximum of no similarities
 
 
 class _Classified(Protocol):
@@ -117,7 +129,7 @@ def rank(
     unlike: Query | None = None,
     allowed: Flags | None = None,
 ) -> tuple[Ints, Floats]:
-    """The best `count` of the `allowed` rows, best first, and their similarities.
+    """The best `count` of the `allowed` rows, best first, and the similarity of each to the nearest example.
 
     `like` holds at least one example and `unlike` any counter-examples. `by` is one of `RANKINGS`, and "class"
     needs a `model`.
@@ -126,58 +138,60 @@ def rank(
         unlike = like[:0]
     if by == "class":
         assert model is not None
-        rows, distances = model.nearest_by_class(_centre(like.points, unlike.points), count, allowed)
-        return rows, _cosine(distances)
-    centre = unit(_centre(like.vectors, unlike.vectors))
-    if by == "tree":
-        distances, rows = space.tree.descend(centre[None], count, allowed=allowed)
-        return rows[0], _cosine(distances[0])
-    if by == "look":
-        return space.nearest(centre, count, allowed)
-    return _rerank(space, model, like, unlike, centre, count, allowed)
+        rows = model.nearest_by_class(_centre(like.points, unlike.points), count, allowed)[0]
+    elif by == "tree":
+        rows = space.tree.descend(unit(_centre(like.vectors, unlike.vectors))[None], count, allowed=allowed)[1][0]
+    elif by == "look":
+        rows = space.nearest(unit(_centre(like.vectors, unlike.vectors)), count, allowed)[0]
+    else:
+        rows = _rerank(space, model, like, unlike, count, allowed)
+    return rows, similarities(space, like.vectors, rows)
+
+
+def similarities(space: Space, examples: Floats, rows: Ints) -> Floats:
+    """The cosine of each row with the nearest of some unit vectors. It does not depend on the other rows."""
+    found = np.empty(len(rows), np.float32)
+    for part in chunks(len(rows), 1024):
+        # In float32 the last digit of a product would depend on the size of the matrices.
+        found[part] = (space.vectors(rows[part]).astype(float) @ examples.T).max(axis=1)
+    return found
 
 
 def _rerank(
-    space: Space,
-    model: ClassModel | None,
-    like: Query,
-    unlike: Query,
-    centre: Floats,
-    count: int,
-    allowed: Flags | None,
-) -> tuple[Ints, Floats]:
+    space: Space, model: ClassModel | None, like: Query, unlike: Query, count: int, allowed: Flags | None
+) -> Ints:
     """The `auto` ranking, in the steps that the top of this file describes."""
-    single = len(like.vectors) == 1 and not len(unlike.vectors)
+    single = len(like.vectors) == 1
 
     # Each example's own neighbours are always candidates. Otherwise an example that is far from the rest, and any
     # copy of it, could be missing from the results.
-    per_example = _EXPANSION if single else max(1, _CANDIDATES // len(like.vectors))
+    per_example = _EXPANSION if single else max(1, _OWN_CANDIDATES // len(like.vectors))
     distances, neighbours = space.tree.index.search(like.vectors, per_example, allowed=allowed)
     if not neighbours.size:
-        return neighbours[0], distances[0]
+        return np.zeros(0, np.int64)
+    centre = unit(like.vectors.mean(axis=0))
     if single:
         weights = _cosine(distances[0]).clip(min=0) ** _SIMILARITY_POWER
         centre = unit(centre + weights @ space.vectors(neighbours[0]))
-    nearest, nearest_similarity = space.nearest(centre, max(count, _CANDIDATES), allowed)
-    rows = np.union1d(neighbours, nearest[:_CANDIDATES])
+    nearest = space.nearest(centre, max(count, _CANDIDATES), allowed)[0]
+    rows: Ints = np.union1d(neighbours, nearest[:_CANDIDATES])
 
     vectors = space.vectors(rows)
-    similarity = (vectors @ like.vectors.T).max(axis=1)  # to the nearest example
-    if single:
-        scores = _diffusion_scores(vectors, similarity, centre)
-    else:
-        scores = _regression_scores(vectors, like.vectors, unlike.vectors)
+    similarity = like.vectors @ vectors.T
+    scores = _diffusion_scores(vectors, similarity, centre)
+    if not single or len(unlike.vectors):
+        scores = _corrected_by_marks(scores, vectors, like.vectors, unlike.vectors)
     if model is not None:
         scores = _with_class_agreement(scores, rows, like, model)
-    scores = _with_copies_first(scores, similarity, single)
 
-    order = np.argsort(-scores, kind="stable")
-    rows, scores = rows[order], scores[order]
+    closest = similarity.max(axis=0)
+    against = (unlike.vectors @ vectors.T).max(axis=0, initial=_BELOW_ANY_SIMILARITY)
+    rejected = 1 - against < _REJECTED * (1 - closest)
+    copies = _likely_copies(closest, single) & (closest > against)
+    rows = rows[np.lexsort((-np.where(copies, closest, scores), rejected, ~copies))]
     if count > len(rows):
-        rest = ~np.isin(nearest, rows)
-        rows = np.append(rows, nearest[rest])
-        scores = np.append(scores, np.minimum(nearest_similarity[rest], scores[-1]))  # so that scores never rise
-    return rows[:count], scores[:count]
+        rows = np.append(rows, nearest[~np.isin(nearest, rows)])
+    return rows[:count]
 
 
 def _cosine(distances: Floats) -> Floats:
@@ -194,28 +208,35 @@ def _centre(like: Floats, unlike: Floats) -> Floats:
 
 
 def _diffusion_scores(vectors: Floats, similarity: Floats, centre: Floats) -> Floats:
-    """The mean of two scores: what diffusion brings to each candidate, and its similarity to the expanded query."""
+    """The mean of two scores: what diffusion brings to each candidate, and its similarity to the query's centre.
+
+    `similarity` is of shape (examples, candidates).
+    """
     from pixkin.tree.diffusion_kernels import diffuse
 
-    seeds, first = np.zeros(len(vectors), np.float32), np.argsort(-similarity, kind="stable")[:_SEEDS]
-    seeds[first] = similarity[first].clip(min=_LEAST_SEED_SIMILARITY) ** _SIMILARITY_POWER
+    first = np.argpartition(-similarity, min(_SEEDS, len(vectors)) - 1, axis=1)[:, :_SEEDS]
+    strength = np.take_along_axis(similarity, first, axis=1).clip(min=_LEAST_SEED_SIMILARITY) ** _SIMILARITY_POWER
+    seeds = np.bincount(first.ravel(), strength.ravel(), len(vectors)).astype(np.float32)
     evidence = diffuse(vectors @ vectors.T.copy(), seeds)
     scores: Floats = (np.sqrt(evidence / evidence.max()) + vectors @ centre) / 2
     return scores
 
 
-def _regression_scores(vectors: Floats, like: Floats, unlike: Floats) -> Floats:
-    """Kernel ridge regression on the marked images, scaled to about 1 at an example and 0 far from all of them."""
-    marked = np.concatenate([like, unlike])
+def _corrected_by_marks(scores: Floats, vectors: Floats, like: Floats, unlike: Floats) -> Floats:
+    """Add a kernel ridge regression on the marked images, which fades to nothing far from all of them.
+
+    The examples are fitted too, so what a counter-example shares with them is not held against a candidate.
+    """
+    marked, further = np.concatenate([like, unlike]), len(like) - 1
 
     def kernel(points: Floats) -> Floats:
         values: Floats = np.exp(_KERNEL_DECAY * (points @ marked.T - 1))
         return values
 
-    targets = np.repeat([1, -1], [len(like), len(unlike)]) - _PRIOR
+    targets = np.repeat([_PROMOTION * further / len(like), -_DEMOTION], [len(like), len(unlike)])
     weights = np.linalg.solve(kernel(marked) + _RIDGE * np.eye(len(marked)), targets)
-    scores: Floats = kernel(vectors) @ weights / (1 - _PRIOR)
-    return scores
+    corrected: Floats = scores / (1 + _FADING * further) + kernel(vectors) @ weights
+    return corrected
 
 
 def _with_class_agreement(scores: Floats, rows: Ints, like: Query, model: ClassModel) -> Floats:
@@ -225,16 +246,14 @@ def _with_class_agreement(scores: Floats, rows: Ints, like: Query, model: ClassM
     """
     probabilities = like.probabilities.mean(axis=0)
     agreement = probabilities[model.column("classes", rows)] * model.column("confidence", rows)
-    mixed: Floats = (scores + _CLASS_WEIGHT * agreement) / (1 + _CLASS_WEIGHT * probabilities.max())
+    mixed: Floats = scores + _CLASS_WEIGHT * agreement
     return mixed
 
 
-def _with_copies_first(scores: Floats, similarity: Floats, single: bool) -> Floats:
-    """Give likely copies their plain similarity, and shift the other scores to start just below it."""
-    pinned = similarity > (_NEAR_COPY if single else _SAME_PICTURE)
-    if single and not (similarity[pinned] < _SAME_PICTURE).any():
+def _likely_copies(similarity: Floats, single: bool) -> Flags:
+    """Which candidates may be copies of an example, given their similarity to the nearest one."""
+    copies = similarity > (_NEAR_COPY if single else _SAME_PICTURE)
+    if single and not (similarity[copies] < _SAME_PICTURE).any():
         # Nothing but the example itself is that near. The nearest other image may still be a more altered copy.
-        pinned |= similarity == similarity[~pinned].max(initial=_BELOW_ANY_SCORE)
-    best_score = scores[~pinned].max(initial=_BELOW_ANY_SCORE)
-    best_similarity = similarity[~pinned].max(initial=_BELOW_ANY_SCORE)
-    return np.where(pinned, similarity, scores - best_score + best_similarity - _GAP)
+        copies |= similarity == similarity[~copies].max(initial=_BELOW_ANY_SIMILARITY)
+    return copies
