@@ -133,3 +133,16 @@ def test_the_original_is_best_though_it_is_the_newer_file(groups, collection, tm
     with Image.open(original) as image:
         assert groups({name: edit(image)}) == [(False, ["original.jpg", name])]
     assert [member.differences for member in collection.duplicates()[0].members] == [[], words]
+
+
+@pytest.mark.parametrize("spread", [2, 256])
+def test_a_jpeg_of_noise_pairs_with_its_own_pixels(groups, tmp_path, spread):
+    noise = np.random.default_rng(0).integers(spread, size=(805, 1203, 3)).astype(np.uint8)
+    Image.fromarray(noise).save(path := tmp_path / "images" / "noise.jpg", quality=95)
+    with Image.open(path) as image:
+        assert groups({"noise.png": image}) == [(False, ["noise.jpg", "noise.png"])]
+
+
+def test_fewer_bits_are_not_more_detail(groups, cat):
+    found = groups({"coarse.png": cat.point(lambda level: level // 8 * 8 + 4), "fine.png": cat})
+    assert found == [(False, ["fine.png", "coarse.png"])]

@@ -144,3 +144,8 @@ def burnt_share(pixels: Pixels) -> float:
     """The share of the samples that are at either end of their range."""
     some = pixels[::3, ::3]
     return float(((some > 250) | (some < 3)).mean())
+
+
+def level_count(pixels: Pixels) -> int:
+    """How many levels of red occur, which shows a reduction to fewer bits."""
+    return int(np.count_nonzero(np.bincount(_window(pixels)[..., 0].ravel())))

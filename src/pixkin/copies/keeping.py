@@ -165,7 +165,7 @@ def _near_group(members: list[tuple[_File, Copy]]) -> list[tuple[Record, list[st
     for file, copy in sorted(members, key=lambda member: member[0] is not leader):
         words = ("same pixels",) if file is best else copy.differences
         if leader is not best:  # the formats were named against the former best
-            words = tuple(word for word in words if not word.startswith("saved as")) or ("compressed differently",)
+            words = tuple(word for word in words if not word.startswith("saved as")) or ("slightly different pixels",)
         entries.append(_entry(file, leader, words))
     return entries
 

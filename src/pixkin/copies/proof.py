@@ -24,6 +24,7 @@ _SHARPER = 1.1  # the ratio of fine detail from which one picture is taken to ha
 _FAR_SHARPER = 1.4  # the same, beyond what the false detail of JPEG blocks can explain
 _MORE_BURNT = 0.005  # the share of samples by which one picture must be more burnt out for that to count
 _RESAVED = 0.1  # mean levels; a JPEG this near to another's re-save was made from it
+_NEARLY_EQUAL = 4  # mean levels between the miniatures of equal pixels, at most
 _SECONDS = len("2000-01-01T00:00:00")
 
 
@@ -61,6 +62,9 @@ def compare(first: Version, second: Version, placement: Placement | None) -> Ver
     luma, colours = (_turned(each, placement.turn) for each in part.miniature(side))
     if not is_copy(*whole.miniature(side), luma, colours, fit) or (whole.holdings.beyond and part.holdings.beyond):
         return None
+    overhang = (fit[:2] - 1) / 2 + np.array([fit[2:], -fit[2:]])  # of `part`, past each edge of `whole`
+    if min(overhang.max(), -overhang.min()) > 1 / side:  # each shows a strip that the other lacks
+        return None
     if not (whole.is_small and part.is_small):
         views = overlay(whole.preview, _turned(part.preview, placement.turn), fit)
         if not views or not (explain(*(grids := on_one_grid(*views))) or explain(grids[1], grids[0])):
@@ -78,10 +82,9 @@ def _turned_back(pixels: Array, turn: int) -> Array:
 
 
 def _may_be_equal(first: Version, second: Version) -> bool:
-    """A quick look at the previews, which two formats reduce in slightly different ways."""
-    if first.preview.shape != second.preview.shape:
-        return True
-    return bool(abs(first.preview[::4, ::4].astype(np.int16) - second.preview[::4, ::4]).mean() < 4)
+    """A quick look at the miniatures, which two formats reduce in slightly different ways."""
+    side = min(first.side, second.side)
+    return bool(abs(first.miniature(side)[0] - second.miniature(side)[0]).mean() < _NEARLY_EQUAL)
 
 
 def _lacks(file: Record) -> int:
@@ -188,6 +191,7 @@ def _nearer_the_original(first: _Side, second: _Side) -> _Side:
             gaps[1 - own] < min(_RESAVED, gaps[own] / 2) and gaps[own] < np.inf,
             descent.is_parent(errors[own], errors[1 - own]),
             not holdings.palette,
+            sharpness > _FAR_SHARPER or 2 * descent.level_count(side.pixels) > descent.level_count(other.pixels),
             not (burnt > _MORE_BURNT and side.pixels.mean() > other.pixels.mean() + 2),
             sharpness > _SHARPER,
             # A JPEG that was not made from a file of another lossy format is likelier to be its source.
@@ -212,8 +216,9 @@ def _in_words(best: _Side, copy: _Side, turn: int, changes: Changes) -> tuple[st
         words.append("stretched")
     if turn:
         words.append("mirrored" if turn > 3 else "turned")
-    if changes.toned:
+    if changes.toned and best.version.holdings.beyond != "the depth":  # deep samples are stretched to be shown
         words.append("brighter" if changes.brightening > 2 else "darker" if changes.brightening < -2 else "other tones")
     if changes.softer:
         words.append("softer")
-    return (*words, *_of_format(best.version, copy.version)) or ("compressed differently",)
+    otherwise = "slightly different pixels" if copy.version.holdings.lossless else "compressed differently"
+    return (*words, *_of_format(best.version, copy.version)) or (otherwise,)

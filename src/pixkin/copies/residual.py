@@ -16,6 +16,7 @@ from pixkin.copies.overlay import smoothed
 
 _BLOCK = 8  # pixels
 _MOST_PIXELS = 16_000_000  # a larger picture is halved, which bounds the memory
+_MANY_BLOCKS = 400  # so many are more than a small subject fills, so they can tell what is usual
 _SAMPLES = 6000  # about this many pixels go into a fit
 _GAINS = (0.6, 1.6)  # the change of contrast that a copy may have
 _CLIPPED = (4, 248)  # levels outside these may have been cut off, and tell nothing of the curve
@@ -63,12 +64,10 @@ def explain(best: Pixels, copy: Pixels) -> Changes | None:
     for weight, term in zip(weights.tolist(), terms, strict=True):
         residual -= weight * term
     detail = _block_peaks(terms[1])
-    busy = detail >= min(np.quantile(detail, 0.5), detail.max() / 8)
-    busy &= detail >= detail.max() / 32
-    if residual.std() > _UNEXPLAINED * max(target.std(), 1e-3) or not _within(residual, busy, _LUMA):
+    if residual.std() > _UNEXPLAINED * max(target.std(), 1e-3) or not _within(residual, detail, _LUMA):
         return None
     # Formats store colour more coarsely than brightness.
-    if not all(_within(smoothed(found[band] - expected[band], 2.5), busy, _CHROMA) for band in (1, 2)):
+    if not all(_within(smoothed(found[band] - expected[band], 2.5), detail, _CHROMA) for band in (1, 2)):
         return None
     blur = float(weights @ np.square(_BLURS))  # about the variance of the blur, in squared pixels
     return Changes(float(shift.mean()), bool(abs(shift).mean() > 2), blur > 0.3)
@@ -96,10 +95,15 @@ def _block_peaks(plane: Array) -> Floats:
     return np.asarray(peaks[::_BLOCK, ::_BLOCK], np.float32)
 
 
-def _within(residual: Floats, busy: Array, limit: _Limit) -> bool:
-    """Whether no block stands out from those that have detail."""
-    peaks = _block_peaks(residual)
-    return bool(peaks.max() <= min(limit.floor + limit.factor * np.quantile(peaks[busy], 0.75), limit.most))
+def _within(residual: Floats, detail: Floats, limit: _Limit) -> bool:
+    """Whether no block stands out from those that have `detail`, nor a very sharp one from its like."""
+    peaks, most = _block_peaks(residual), detail.max()
+    busy = detail >= max(min(np.quantile(detail, 0.5), most / 8), most / 32)
+    usual = np.full_like(peaks, np.quantile(peaks[busy], 0.75))
+    for share in (1 / 8, 1 / 4):
+        if (sharp := detail >= share * most).sum() >= _MANY_BLOCKS:
+            usual[sharp] = np.maximum(usual[sharp], np.quantile(peaks[sharp], 0.75))
+    return bool((peaks <= np.minimum(limit.floor + limit.factor * usual, limit.most)).all())
 
 
 def is_retouched(first: Pixels, second: Pixels) -> bool:

@@ -82,7 +82,9 @@ def _of_tiff(stream: IO[bytes]) -> Holdings:
     key, beyond = stacks[0].key, None
     if len(stacks) > 1 or stacks[0].grid.size > 1:
         beyond = "further frames"
-    elif key.samplesperpixel > (3 if key.photometric in (2, 6) else 1) or key.photometric not in _SHOWN_MODELS:
+    elif key.photometric not in _SHOWN_MODELS:
+        beyond = "the colour model"
+    elif key.samplesperpixel > (3 if key.photometric in (2, 6) else 1):
         beyond = "further bands"
     elif key.dtype not in (np.uint8, bool):
         beyond = "the depth"
@@ -98,6 +100,8 @@ def _of_others(stream: IO[bytes], kind: str, head: bytes) -> Holdings:
     beyond = None
     if _is_deep(stream, image, head):
         beyond = "the depth"
+    elif image.mode == "CMYK":
+        beyond = "the colour model"
     elif image.has_transparency_data:
         check_size(*image.size)
         with room_for(image.width * image.height):
@@ -176,5 +180,5 @@ def _parts(stream: IO[bytes], holdings: Holdings) -> Iterator[Array | str]:
             return
         stream.seek(0)
         for frame in ImageSequence.Iterator(open_with_pillow(io.BytesIO(stream.read()), kind)):
-            yield np.asarray(frame.convert("RGBA"))
+            yield np.asarray(frame if frame.mode == "CMYK" else frame.convert("RGBA"))
             yield f"for {float(frame.info.get('duration') or 0)}"
