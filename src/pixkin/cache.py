@@ -7,7 +7,7 @@ read-only or a writer is at work, it keeps it in memory.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
@@ -17,11 +17,16 @@ from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import Basis
 from pixkin.learning.model import MODEL, Model, basis_for
 from pixkin.progress import Progress, silent
+from pixkin.results import Groups
 from pixkin.search import refitting
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
 from pixkin.store.lock import refitting_if_idle, writer_lock
+
+if TYPE_CHECKING:
+    from pixkin.copies.keypoint_index import Answer, KeypointIndex
+    from pixkin.copies.related import Member
 
 T = TypeVar("T")
 
@@ -62,7 +67,9 @@ class Cache:
         self.catalog, self.background = catalog, background
         self._places = _Derived[Places | None]()
         self._copies = _Derived[Found]()
-        self._space_lock, self._model_lock = threading.Lock(), threading.Lock()
+        self._related: _Derived[Answer[list[Member]]] = _Derived()
+        self._keypoints: KeypointIndex | None = None
+        self._space_lock, self._model_lock, self._keypoints_lock = threading.Lock(), threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
         self._model: Model | None = None
@@ -131,6 +138,32 @@ class Cache:
             key=(catalog.settings.file_revision, catalog.annotations.marks()),
             is_valid=lambda found: not afresh and found.is_current(),
         )
+
+    def keypoints(self) -> "KeypointIndex":
+        """The index of keypoints, which follows the files by itself."""
+        from pixkin.copies.keypoint_index import KeypointIndex
+
+        with self._keypoints_lock:
+            self._keypoints = self._keypoints or KeypointIndex(self.catalog)
+            return self._keypoints
+
+    def related(self, wanted: Filter, progress: Progress) -> Groups:
+        """The groups of related pictures. They are kept as the copies are."""
+        from pixkin.copies import versions
+        from pixkin.copies.related import related_groups
+
+        catalog, space = self.catalog, self.space(progress)
+        if not space:
+            return Groups()
+        if wanted is not EVERYTHING:
+            return versions.as_groups(catalog, related_groups(self.keypoints(), space, wanted, progress))
+        found = self._related.get(
+            space,
+            lambda: related_groups(self.keypoints(), space, wanted, progress),
+            key=(catalog.settings.file_revision, catalog.annotations.marks()),
+            is_valid=lambda found: versions.is_current(catalog, found),
+        )
+        return versions.as_groups(catalog, found)
 
     def catch_up(self, progress: Progress) -> None:
         """Learn now if that is due, so that the next search need not. In the background mode, `refresh` does."""

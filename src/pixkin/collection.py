@@ -54,7 +54,7 @@ from pixkin.results import (
     LabelReport,
     LearnReport,
     MarkReport,
-    Match,
+    Matches,
     Page,
     Plane,
     Predictions,
@@ -430,7 +430,7 @@ class Collection:
         distinct: bool = False,
         progress: Progress = silent,
         **filters: Unpack[Filters],
-    ) -> list[Match]:
+    ) -> Matches:
         """Find the files that are most like some examples, without the examples' own files.
 
         Parameters
@@ -440,11 +440,12 @@ class Collection:
             a path only that one.
         k : int
             How many matches to return. The first ones are the same whatever it is.
-        by : {"auto", "look", "class", "tree"}
+        by : {"auto", "look", "class", "tree", "source"}
             "look" gives exactly the nearest pictures in the space that is fitted without labels. "auto" re-ranks those
             by their own neighbours, by the counter-examples and by what was taught, and is the most accurate. "class"
             goes through the taught classes, the nearest first (the first paper). "tree" descends the cluster tree
-            greedily, and often misses (the second paper).
+            greedily, and often misses (the second paper). "source" takes one example, such as a crop or a screenshot,
+            and gives only the pictures that it was made from, each with the `region` that it shows. There may be none.
         unlike : picture or iterable of pictures
             Counter-examples.
         region : (x, y, width, height), optional
@@ -455,7 +456,7 @@ class Collection:
         Returns
         -------
         list of Match
-            The best first.
+            The best first. It also has `skipped`, for the files that a search by source could not read.
 
         Raises
         ------
@@ -470,17 +471,23 @@ class Collection:
         >>> [match.path.parent.name for match in pictures.search(first.id, k=2, unlike=second.id)]
         ['brick', 'brick']
         """
-        cache, k, by = self._ready(progress), checks.whole_number("k", k, 1), checks.choice("by", by, RANKINGS)
+        cache, k = self._ready(progress), checks.whole_number("k", k, 1)
         catalog, distinct = cache.catalog, checks.flag("distinct", distinct)
+        if checks.choice("by", by, (*RANKINGS, "source")) == "source":
+            from pixkin.copies.versions import only_example, source_matches
+
+            example = only_example(self._sources(images), self._sources(unlike))
+            wanted, model = selected(cache, filters, progress), cache.taught_model(progress)
+            return source_matches(cache.keypoints(), model, example, region, wanted, progress, k=k, distinct=distinct)
         examples = matching.examples_of(catalog, self._sources(images), self._sources(unlike), region)
         wanted, space = selected(cache, filters, progress), cache.space(progress)
         if not space:
-            return []
+            return Matches()
         model = cache.required_model(progress) if by == "class" else cache.model(space, progress)
         space = model.space if model else space
         guide = model if by in ("auto", "class") else None
         found = matching.matches(catalog, space, guide, examples, wanted, k=k, by=by, distinct=distinct)
-        return listing.as_matches(found, model)
+        return Matches(listing.as_matches(found, model))
 
     def explain(
         self, first: PictureLike, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
@@ -505,6 +512,7 @@ class Collection:
     def duplicates(
         self,
         *,
+        related: bool = False,
         exact: bool = False,
         keep_under: PathLike | Iterable[PathLike] | None = None,
         progress: Progress = silent,
@@ -517,6 +525,9 @@ class Collection:
 
         Parameters
         ----------
+        related : bool
+            Find instead the versions of one photograph, such as crops, screenshots and captioned or toned ones, and
+            the frames of a burst. The likeliest source leads each group, and nothing in it is spare.
         exact : bool
             Find only files that are the same to the byte.
         keep_under : path or list of paths, optional
@@ -530,9 +541,13 @@ class Collection:
         Raises
         ------
         InputError
-            If `keep_under` is not a folder.
+            If `keep_under` is not a folder, or if it or `exact` is given with `related`.
         """
         kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
+        if checks.flag("related", related):
+            if checks.flag("exact", exact) or kept:
+                raise InputError("Related pictures are not copies, and none is spare. Leave out exact and keep_under.")
+            return cache.related(selected(cache, filters, progress), progress)
         found = cache.copies(selected(cache, filters, progress), progress, exact=checks.flag("exact", exact))
         return keeping.arrange(cache.catalog, found, kept)
 
@@ -546,7 +561,8 @@ class Collection:
     ) -> SparePaths:
         """List the files that could all be deleted without losing a picture. Nothing is deleted.
 
-        The arguments are those of `duplicates`. Each file, and the one that is to stay in its place, is read now.
+        The arguments are those of `duplicates`, without `related`. Each file, and the one that is to stay in its
+        place, is read now.
 
         Returns
         -------

@@ -105,9 +105,20 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Match(Item):
-    """An item that a search found. `similarity` is 1 for the same picture."""
+    """An item that a search found. `similarity` is 1 for the same picture.
+
+    In a search by source, `region` is the part of this picture that the example shows.
+    """
 
     similarity: float
+
+
+class Matches(list[Match]):
+    """A list of matches. `skipped` has the indexed files that a search by source needed, but could not read."""
+
+    def __init__(self, entries: Iterable[Match] = (), skipped: Iterable[Failure] = ()) -> None:
+        super().__init__(entries)
+        self.skipped = list(skipped)
 
 
 @dataclass(frozen=True, slots=True)
@@ -302,13 +313,15 @@ class Member(Item):
 class Group:
     """Copies of one picture, `exact` to the byte or near. `best` is the first path, which holds all of the others.
 
-    `members` has an entry for each of the `paths`.
+    `members` has an entry for each of the `paths`. A `related` group holds versions of one photograph instead: it is
+    never exact, `best` is only their likeliest source, and none of them is spare.
     """
 
     paths: list[ItemPath]
     exact: bool
     best: ItemPath
     members: list[Member]
+    related: bool = False
 
 
 class Groups(list[Group]):

@@ -73,7 +73,7 @@ def matches(
     items = space.items(rows)
     ranks = {item: place for place, item in enumerate(items.tolist())}
     shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
-    is_own = _own_files(examples.sources)
+    is_own = own_files(examples.sources)
     # An item passed if any of its files did. Of its files, only those that pass by their own path are shown.
     found = catalog.items.records(Filter(wanted.under, wanted.name, among=items))
     records = sorted((record for record in found if not is_own(record)), key=lambda record: ranks[record.item])
@@ -82,7 +82,7 @@ def matches(
     return [(record, shown[ranks[record.item]]) for record in records[:k]]
 
 
-def _own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
+def own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
     """Recognises a file that was given by path, under any of its names, and every file of a picture given by id."""
     ids = {source.record.item for source in sources if source.record and source.by_id}
     named = {source.record.path for source in sources if source.record}
