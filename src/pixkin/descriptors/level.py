@@ -6,6 +6,7 @@ given as the hands of a clock give the time: on several dials that turn at diffe
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def level_values(levels: Iterable[float | None]) -> Floats:
 def levels_count(deep: int, total: int) -> bool:
     """Whether to use levels, for so many deep pictures among all.
 
-    A stray few among ordinary photos have nothing to be compared with, and would only be set apart from their exports.
+    A stray few among ordinary photos have little to be compared with.
     """
     return deep > _HANDFUL or (deep > 1 and deep >= _SMALL_SHARE * total)
 
@@ -42,6 +43,30 @@ def levels_count(deep: int, total: int) -> bool:
 def has_level(blocks: Sequence[Block]) -> bool:
     """Whether a descriptor with these blocks ends with the values of the level."""
     return blocks[-1].theme == _THEME
+
+
+def with_usual_level(sample: Floats, blocks: Sequence[Block]) -> tuple[Floats, list[Block]]:
+    """Descriptors in which the 8-bit pictures have the mean level of the deep ones, and blocks to balance them with.
+
+    So only a difference of levels counts, and not whether a picture has one. Among the deep pictures it weighs the
+    same, however many others there are.
+    """
+    filled, deep = sample.copy(), sample[:, -_VALUES:].any(axis=1)
+    if deep.any():
+        filled[~deep, -_VALUES:] = sample[deep, -_VALUES:].mean(axis=0)
+    share = max(1, deep.sum()) / len(sample)
+    return filled, [replace(each, weight=each.weight * share) if each.theme == _THEME else each for each in blocks]
+
+
+def assuming_usual_level(centre: Floats, matrix: Floats, usual: Floats) -> tuple[Floats, Floats]:
+    """The centre and matrix of a projection that takes the level of the descriptor `usual` for an 8-bit picture's.
+
+    A level's values sum to half their number and those of no level to 0, so filling them in is a linear map.
+    """
+    centre, matrix = centre.copy(), matrix.copy()
+    centre[-_VALUES:] = usual[-_VALUES:]
+    matrix[-_VALUES:] -= usual[-_VALUES:] @ matrix[-_VALUES:] / (_VALUES / 2)
+    return centre, matrix
 
 
 def axes_between_classes(values: Floats, labels: Ints) -> Floats | None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
-from pixkin.descriptors.level import axes_between_classes, has_level
+from pixkin.descriptors.level import assuming_usual_level, axes_between_classes, has_level, with_usual_level
 from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks, fixed_signs, nearest_others, neighbour_count
 from pixkin.factors.correspondence import Components, Solution, solve
@@ -90,6 +90,17 @@ def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
 
 def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     """Fit the factors and the search space to `sample`, which holds the descriptors of at least one image."""
+    if not has_level(blocks):
+        return _fit_basis(sample, blocks)
+    sample, blocks = with_usual_level(sample, blocks)
+    basis, usual = _fit_basis(sample, blocks), sample.mean(axis=0)
+    factors, look = (
+        Projection(*assuming_usual_level(each.centre, each.matrix, usual)) for each in (basis.factors, basis.look)
+    )
+    return Basis(factors, look, levels=True)
+
+
+def _fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     analysis, centre = analyse(sample, blocks, _FACTORS), sample.mean(axis=0)
     balance, solution = analysis.balance, analysis.solution
     # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
@@ -99,13 +110,13 @@ def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
         scale = np.sqrt([block.weight for block in blocks])[block_numbers(blocks)]
-        return Basis(basis, _plain_space(sample, scale), has_level(blocks))
+        return Basis(basis, _plain_space(sample, scale))
     # Halfway to whitening: each factor's spread becomes the square root of what it was.
     half_white = solution.eigenvalues[:_LOOK_FACTORS] ** -0.25
     matrix = (
         factors[:, :_LOOK_FACTORS] * half_white @ _neighbour_discriminant_axes(scores[:, :_LOOK_FACTORS] * half_white)
     )
-    return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)), has_level(blocks))
+    return Basis(basis, Projection(centre, (matrix / np.abs(matrix).max()).astype(np.float32)))
 
 
 def suited_to_labels(basis: Basis, values: Floats, labels: Ints) -> Basis:
