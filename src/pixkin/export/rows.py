@@ -10,7 +10,7 @@ from pixkin.learning.model import Model
 from pixkin.learning.predictions import of_unlabelled
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import Group
+from pixkin.results import Failure, Group
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
@@ -19,10 +19,11 @@ _FACTS = ("id", "path", "width", "height", "size", "taken", "camera", "frames", 
 
 
 class Table(NamedTuple):
-    """A cell is text, a path, a time, a number, a flag or None."""
+    """A cell is text, a path, a time, a number, a flag or None. `skipped` files could not be read for the table."""
 
     header: Sequence[str]
     rows: Iterable[Sequence[object]]
+    skipped: Sequence[Failure] = ()
 
 
 def pictures(catalog: Catalog, space: Space | None, model: Model | None, wanted: Filter) -> Table:

@@ -18,7 +18,7 @@ from pixkin.export.replacing import Receipts, hash_of, require_replaceable
 from pixkin.export.rows import Table
 from pixkin.factors.algebra import chunks
 from pixkin.paths import as_path
-from pixkin.permissions import Permissions
+from pixkin.permissions import Permissions, open_privately
 from pixkin.progress import Progress
 from pixkin.results import Exported
 from pixkin.store.catalog import Catalog
@@ -93,8 +93,20 @@ def write_table(catalog: Catalog, make: Callable[[], Table], target: Path, repla
     """Write a table in the format that the target's ending names. It is made once the target is known to be free."""
     format = _format_of(target, TABLE_FORMATS)
     with _exporting(catalog, [target], replace) as folder:
-        count = _save(make(), folder / target.name, format)
-    return Exported(target, count, [])
+        count = _save(table := make(), folder / target.name, format)
+    return Exported(target, count, list(table.skipped))
+
+
+@contextmanager
+def writing_page(catalog: Catalog, target: Path) -> Iterator[IO[str]]:
+    """A stream for a web page, which replaces only an earlier one. It shows pictures, so a new one is private."""
+    _format_of(target, ["html", "htm"])
+    with (
+        _exporting(catalog, [target], replace=True) as folder,
+        open(folder / target.name, "x", encoding="utf-8", opener=open_privately) as file,
+    ):
+        yield file
+        flush_to_disk(file)
 
 
 def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool, progress: Progress) -> Exported:

@@ -6,12 +6,18 @@ cluster in turn.
 """
 
 import heapq
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Ints
+from pixkin.progress import Progress
 
 _KERNEL_DECAY = 1.0  # one image covers another by exp(this * (similarity - 1)); chosen by trial on the benchmark sets
+MOST_CANDIDATES = 4096  # of one choice, which compares every two of them
+_PART = 1024  # candidates in each choice, where there are more
+_MOST_OF_FAIR_SHARE = 3  # what one part may give, so that a varied part gives more and the time stays bounded
 
 
 def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> list[int]:
@@ -19,6 +25,26 @@ def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> l
 
     `candidates` and `labelled` hold unit vectors of the search space, and `doubt` has a weight for each candidate.
     """
+    return [row for row, _ in islice(_greedy(candidates, labelled, doubt), count)]
+
+
+def choose_diverse(candidates: Floats, count: int, progress: Progress) -> Ints:
+    """The `count` rows that stand best for all, best first. There may be any number, with similar ones in nearby rows.
+
+    Many candidates are cut into parts. Each makes its own choices, and those with the highest gains are taken.
+    """
+    parts = 1 if len(candidates) <= MOST_CANDIDATES else -(-len(candidates) // _PART)
+    each = count if parts == 1 else _MOST_OF_FAIR_SHARE * -(-count // parts)
+    gains: dict[int, float] = {}
+    for rows in np.array_split(np.arange(len(candidates)), parts):
+        choices = _greedy(candidates[rows], candidates[:0], np.ones(len(rows), np.float32))
+        gains |= {rows[row]: gain for row, gain in islice(choices, each)}
+        progress("Choosing pictures", rows.max(initial=-1) + 1, len(candidates))
+    return np.array(sorted(gains, key=lambda row: -gains[row])[:count], np.int64)
+
+
+def _greedy(candidates: Floats, labelled: Floats, doubt: Floats) -> Iterator[tuple[int, float]]:
+    """Every row in the order of choice, with what it adds to the coverage."""
 
     def kernel(first: Floats, second: Floats) -> Floats:
         values: Floats = np.exp(_KERNEL_DECAY * (first @ second.T - 1))
@@ -32,12 +58,11 @@ def choose(candidates: Floats, labelled: Floats, doubt: Floats, count: int) -> l
 
     # A gain can only fall as more is covered, so an old one is an upper bound and most need not be computed again.
     queue = sorted((-gain(row), row) for row in range(len(candidates)))
-    chosen: list[int] = []
-    while queue and len(chosen) < count:
+    while queue:
         _, row = heapq.heappop(queue)
-        if queue and (entry := (-gain(row), row)) > queue[0]:
+        entry = -gain(row), row
+        if queue and entry > queue[0]:
             heapq.heappush(queue, entry)
         else:
-            chosen.append(row)
+            yield row, -entry[0]
             covered = np.maximum(covered, coverage[row])
-    return chosen

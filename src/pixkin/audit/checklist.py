@@ -1,0 +1,155 @@
+"""Running the checks of an audit, and making one list of what they find.
+
+Every picture is judged against the whole collection. Filters only say which findings are wanted.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pixkin import checks
+from pixkin.arrays import Ints
+from pixkin.audit import kinship, outliers
+from pixkin.audit.findings import FAULTS, KINDS, LISTED_FROM, Finding, Findings
+from pixkin.audit.page import as_page
+from pixkin.audit.quality import Inspection
+from pixkin.audit.split_folders import parts_of
+from pixkin.cache import Cache
+from pixkin.export.writing import writing_page
+from pixkin.learning.model import basis_for
+from pixkin.paths import as_path
+from pixkin.progress import Progress
+from pixkin.search.space import read_in_parts
+from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.items import Record
+
+_NO_CLASSES = "the pictures do not have labels of two classes"
+_NO_SPLIT = "no folders such as train and test stand side by side"
+
+
+def checked_kinds(kinds: str | Iterable[str] | None) -> tuple[str, ...]:
+    """The kinds that a caller asked for, in the order of the list."""
+    if kinds is None:
+        return KINDS
+    given = [kinds] if isinstance(kinds, str) or not np.iterable(kinds) else list(kinds)
+    if not (chosen := {checks.choice("A kind", kind, KINDS) for kind in given}):
+        raise checks.refusal("kinds", "at least one kind, or None for all", kinds)
+    return tuple(kind for kind in KINDS if kind in chosen)
+
+
+def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, progress: Progress) -> Findings:
+    """The findings of these `kinds` that score at least `least`, about the files that pass `wanted`."""
+    catalog, files = cache.catalog, defaultdict[int, list[Record]](list)
+    with catalog.database.transaction(write=False):
+        every = catalog.items.records()
+        passing = every if wanted is EVERYTHING else catalog.items.records(wanted)
+        items = catalog.items.live()
+    for file in every:
+        files[file.item].append(file)
+    parts = parts_of({file.folder for file in every})
+    unchecked = {} if parts else {"leak": _NO_SPLIT}
+    if len({file.label for file in every} - {None}) < 2:
+        unchecked |= {"conflict": _NO_CLASSES, "mislabelled": _NO_CLASSES}
+    if len(items) < outliers.FEWEST:
+        unchecked["odd"] = f"that takes at least {outliers.FEWEST} pictures"
+    due = {kind for kind in kinds if kind not in unchecked and passing}
+    found, skipped = list[Finding](), []
+
+    if due & {"odd", *FAULTS}:
+        inspection = Inspection(catalog, items, files, progress)
+        found += inspection.findings({file.folder for file in passing})
+        skipped += inspection.skipped
+    # A fault explains why a picture is odd, and leaves too little of it to doubt its label by.
+    faulty = {each.id for each in found if each.score >= LISTED_FROM}
+    if "odd" in due:
+        found += _odd(cache, items[~np.isin(items, list(faulty))], files, least, progress)
+    if due & {"leak", "conflict", "mislabelled"}:
+        kin = kinship.find_kin(cache, EVERYTHING, progress, related="leak" in due)
+        skipped += kin.skipped
+        found += kinship.leaks(files, parts, kin)
+        if due & {"conflict", "mislabelled"}:
+            found += _about_labels(cache, files, faulty, kin, least, progress)
+
+    paths = {as_path(file.path) for file in passing} if wanted is not EVERYTHING else None
+    return Findings(
+        (
+            each
+            for each in found
+            if each.kind in due and each.score >= least and (paths is None or paths & {each.path, each.other})
+        ),
+        len(passing),
+        {kind: unchecked[kind] for kind in kinds if kind in unchecked},
+        (each for each in skipped if paths is None or each.path in paths),
+    )
+
+
+def audit_with_report(
+    cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, target: Path, progress: Progress
+) -> Findings:
+    """The same, also written as a web page. A target that cannot be used is refused before the work begins."""
+    with writing_page(cache.catalog, target) as page:
+        found = audit(cache, wanted, kinds, least, progress)
+        page.write(as_page(cache.catalog, found, kinds, progress))
+    return found
+
+
+def _odd(
+    cache: Cache, items: Ints, files: Mapping[int, list[Record]], least: float, progress: Progress
+) -> list[Finding]:
+    if 2 * len(items) < outliers.FEWEST:  # nearly all are faulty
+        return []
+    scores = outliers.odd_scores(items, cache.catalog.values, cache.catalog.descriptor.blocks, progress)
+    return [
+        Finding.of(file, "odd", scores[row], "far from even the pictures that are most like it")
+        for row in np.flatnonzero(scores >= least)
+        for file in files[int(items[row])]
+    ]
+
+
+def _about_labels(
+    cache: Cache,
+    files: Mapping[int, list[Record]],
+    faulty: set[int],
+    kin: kinship.Kin,
+    least: float,
+    progress: Progress,
+) -> list[Finding]:
+    """Conflicts and wrong labels."""
+    labels = {item: label for item, own in files.items() if (label := own[0].label) and item not in faulty}
+    doubts = _doubts(cache, labels, progress)
+    found = list(kinship.conflicts(files, kin, {item: chance for item, (chance, _) in doubts.items()}))
+    # Copies with different labels cast doubt on each other. The one that is doubted less is left in peace.
+    trusted = {each.other.id for each in found if each.other}
+    return found + [
+        Finding.of(file, "mislabelled", chance, f"labelled {file.label}, but looks like {other}", other)
+        for item, (chance, other) in doubts.items()
+        if chance >= least and item not in trusted
+        for file in files[item]
+    ]
+
+
+def _doubts(cache: Cache, labels: Mapping[int, str], progress: Progress) -> dict[int, tuple[float, str]]:
+    """By item, the chance that its label is wrong and the likeliest other one."""
+    from pixkin.audit import label_noise
+
+    if not (space := cache.space(progress)):
+        return {}
+    in_order = space.items(space.tree.root.members)
+    items = in_order[np.isin(in_order, list(labels))]
+    names = sorted({labels[item] for item in items.tolist()})
+    if len(names) < 2:
+        return {}
+    progress("Checking labels", 0, None)
+    factors = basis_for(space, cache.catalog.descriptor.blocks, list(labels)).factors
+    variances = factors.linear(space.read(space.sample if len(space.sample) > 1 else items[:4096])).var(axis=0)
+    features = np.empty((len(items), len(variances)), np.float16)  # halves the memory of a large collection
+    for positions, values in read_in_parts(space.read, items, "Placing images", progress):
+        features[positions] = label_noise.kernel_features(factors.linear(values), variances)
+    numbers = {name: number for number, name in enumerate(names)}
+    chances, others = label_noise.doubts(features, np.array([numbers[labels[item]] for item in items]), progress)
+    return {
+        item: (chance, names[other])
+        for item, chance, other in zip(items.tolist(), chances.tolist(), others.tolist(), strict=True)
+    }

@@ -1,0 +1,99 @@
+"""Finding odd pictures: those that are far from even their nearest neighbours.
+
+Distances are between whole descriptors with their blocks balanced. The search space would not do, since it keeps only
+the directions in which ordinary pictures differ, and drops their lengths.
+
+A picture's *isolation* is its mean distance to its nearest neighbours. Its *oddness* is the geometric mean of two
+ratios: of that to the collection's usual isolation, and to its neighbours' own. The second spares the members of a
+class that is loose by nature. The constants were chosen by trial on the sets of docs/audit.md.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pixkin.arrays import Floats, Ints
+from pixkin.descriptors.protocol import Block, block_numbers
+from pixkin.factors.algebra import chunks
+from pixkin.progress import Progress, silent
+from pixkin.search.space import Reader, read_in_parts
+
+FEWEST = 30  # pictures; among fewer, none can be said to be unusual
+_SAMPLE = 2048  # pictures that each one is compared with
+_NEIGHBOURS = 10  # so a handful of odd pictures of one sort do not hide each other
+_QUIET_BLOCK = 0.001  # variance under which a block is not scaled up: the colours of a grey collection
+# The limit is Tukey's outer fence on the logarithm of the oddness, within these bounds. It matters for descriptors
+# whose distances vary little, as those of networks do.
+_LOWEST_LIMIT, _HIGHEST_LIMIT = 1.3, 1.6
+_STEEPNESS = 6  # of the score about the limit. It changes no order and no verdict.
+
+
+def odd_scores(items: Ints, read: Reader, blocks: Sequence[Block], progress: Progress = silent) -> Floats:
+    """A score from 0 to 1 for each item, which is 0.5 at the limit. The first of `items` must be a fair sample."""
+    sample = _Sample(items[:_SAMPLE], read(items[:_SAMPLE]), blocks)
+    isolation, around = np.empty(len(items)), np.empty(len(items))
+    isolation[:_SAMPLE], around[:_SAMPLE] = sample.isolation, sample.around
+    for positions, values in read_in_parts(read, items[_SAMPLE:], "Looking for odd pictures", progress):
+        distances, nearest = _smallest(_distances(sample.placed(values), sample.points))
+        isolation[_SAMPLE + positions] = distances.mean(axis=1)
+        around[_SAMPLE + positions] = np.median(sample.isolation[nearest], axis=1)
+    middle, upper = np.maximum(np.quantile(sample.isolation, [0.5, 0.75]), sample.least_distance)
+    usual = np.sqrt(upper * np.maximum(around, middle))
+    low, high = np.maximum(np.quantile(isolation / usual, [0.25, 0.75]), 1e-6)
+    limits = usual * np.clip(high * (high / low) ** 3, _LOWEST_LIMIT, _HIGHEST_LIMIT)
+    if len(items) > _SAMPLE:  # a kind that is rare in the sample may still have many members
+        worst = np.argsort(-isolation / limits)[:_SAMPLE]
+        if len(suspects := worst[isolation[worst] >= limits[worst]]):
+            isolation[suspects] = _isolation_among_all(sample, items[suspects], items, read, progress)
+    odds = (isolation / limits) ** _STEEPNESS
+    scores: Floats = odds / (1 + odds)
+    return scores
+
+
+class _Sample:
+    """The sample's points, with the isolation of each and the median of its neighbours'."""
+
+    def __init__(self, items: Ints, values: Floats, blocks: Sequence[Block]) -> None:
+        block_of, weights = block_numbers(blocks), np.array([block.weight for block in blocks])
+        floors = np.array([1e-12 if block.signed else _QUIET_BLOCK for block in blocks])
+        self._mean = values.mean(axis=0)
+        self._scale = np.sqrt(weights / (np.bincount(block_of, values.var(axis=0)) + floors))[block_of]
+        # The variance in all is now about the sum of the weights. A hundredth of its root is as good as no distance.
+        self.least_distance = 0.01 * np.sqrt(weights.sum())
+        self.points = self.placed(values)
+        self.isolation, nearest = np.empty(len(items)), np.empty((len(items), _NEIGHBOURS), np.int64)
+        for part in chunks(len(items), 512):
+            distances = _distances(self.points[part], self.points)
+            np.fill_diagonal(distances[:, part], np.inf)
+            smallest, nearest[part] = _smallest(distances)
+            self.isolation[part] = smallest.mean(axis=1)
+        self.around = np.median(self.isolation[nearest], axis=1)
+
+    def placed(self, values: Floats) -> Floats:
+        """Descriptors, centred and balanced."""
+        points: Floats = (values - self._mean) * self._scale.astype(np.float32)
+        return points
+
+
+def _isolation_among_all(sample: _Sample, suspects: Ints, items: Ints, read: Reader, progress: Progress) -> Floats:
+    points, nearest = sample.placed(read(suspects)), np.full((len(suspects), _NEIGHBOURS), np.inf)
+    for positions, values in read_in_parts(read, items, "Checking odd pictures", progress):
+        distances = _distances(points, sample.placed(values))
+        distances[suspects[:, None] == items[positions]] = np.inf
+        nearest = _smallest(np.hstack([nearest, distances]))[0]
+    isolation: Floats = nearest.mean(axis=1)
+    return isolation
+
+
+def _distances(first: Floats, second: Floats) -> Floats:
+    squares = first @ second.T
+    squares *= -2
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    squares += np.einsum("ij,ij->i", second, second)
+    distances: Floats = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    return distances
+
+
+def _smallest(distances: Floats) -> tuple[Floats, Ints]:
+    columns = np.argpartition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+    return np.take_along_axis(distances, columns, axis=1), columns

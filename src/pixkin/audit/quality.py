@@ -1,0 +1,154 @@
+"""Finding blank, dark, bright and blurred pictures, judged against their own collection.
+
+Each fault has a measure that is low in a faulty picture, and a limit that is a share of the collection's lower
+quartile. So what a quarter of the collection is like is no fault. What is stored picks the suspects, and only those
+are decoded again; their pixels decide. The shares were chosen by trial on the sets of docs/audit.md.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from pixkin.arrays import Flags, Floats, Ints
+from pixkin.audit.findings import LISTED_FROM, Finding
+from pixkin.audit.measures import Close, Rough, close_measures, rough_measures
+from pixkin.errors import ImageError
+from pixkin.parallel import ordered_map
+from pixkin.progress import Progress
+from pixkin.results import Failure
+from pixkin.store.catalog import Catalog
+from pixkin.store.items import Record
+
+_BLANK_SHARE, _DARK_SHARE, _BRIGHT_SHARE, _BLURRED_SHARE = 0.12, 0.42, 0.3, 0.41
+_ONE_COLOUR = 1.5  # a span of levels that is blank in any collection: rounding alone gives 1
+_MOST_BLANK_SPAN = 10
+_PEAKS = 1.6  # how far beyond the limit for the sketch's cells the pixels may go. Lamps at night go much further.
+_MOST_BLURRED = 1.8  # a sharpness above this is no blur, however crisp the other pictures are
+_SOFT_RATIO, _SOFT_DETAIL = 0.75, 0.55  # shares of the median stored sharpness and detail, under which to look closer
+_REFERENCE = 48  # pictures that are decoded to learn the collection's sharpness
+_LARGE_FOLDER = 50  # files. If most of such a folder has one fault, or nearly, that is its nature.
+_NEARLY = 1.5  # times the limit
+
+
+class _Limits(NamedTuple):
+    """In the order in which they are tried: a picture has only the first fault that it shows."""
+
+    blank: float
+    dark: float
+    bright: float
+    blurred: float = 0
+
+
+class Inspection:
+    """`items` are all the pictures, in a fair order, and `files` has their files. `skipped` gathers the unreadable."""
+
+    def __init__(self, catalog: Catalog, items: Ints, files: Mapping[int, list[Record]], progress: Progress) -> None:
+        self._catalog, self._items, self._files, self._progress = catalog, items, files, progress
+        self._close: dict[int, Close] = {}
+        self.skipped: list[Failure] = []
+
+    def findings(self, folders: set[bytes]) -> list[Finding]:
+        """The likeliest fault of each suspect in these folders, however low its score."""
+        rough = rough_measures(self._catalog, self._items, self._progress)
+        limits = _Limits(
+            float(np.clip(_BLANK_SHARE * _quartile(rough.span), _ONE_COLOUR, _MOST_BLANK_SPAN)),
+            _DARK_SHARE * _quartile(rough.highlights),
+            _BRIGHT_SHARE * _quartile(255 - rough.shadows),
+        )
+        rows = np.flatnonzero(_suspects(rough, limits)).tolist()
+        rows = [row for row in rows if any(file.folder in folders for file in self._files_of(row))]
+        if not rows:
+            return []
+        reference = range(min(_REFERENCE, len(self._items)))
+        self._read(sorted({*rows, *reference}), set(rows))
+        if sharpness := [self._close[row].sharpness for row in reference if row in self._close]:
+            limits = limits._replace(blurred=min(_BLURRED_SHARE * _quartile(np.array(sharpness)), _MOST_BLURRED))
+        ratios = {row: _ratios(rough, row, self._close[row], limits) for row in rows if row in self._close}
+        usual = self._usual(ratios)
+        found = []
+        for row, own in ratios.items():
+            kind = next((kind for kind in own if own[kind] <= 1), min(own, key=own.__getitem__))
+            close = self._close[row]
+            for file in self._files_of(row):
+                if (file.folder, kind) not in usual or close.span < _ONE_COLOUR:
+                    score = LISTED_FROM ** own[kind]
+                    found.append(Finding.of(file, kind, score, _reason(kind, close, limits)))
+        return found
+
+    def _files_of(self, row: int) -> list[Record]:
+        return self._files[int(self._items[row])]
+
+    def _read(self, rows: list[int], suspects: set[int]) -> None:
+        bands = self._catalog.settings.bands or None
+
+        def measured(row: int) -> Close | ImageError:
+            try:
+                return close_measures(self._files_of(row), bands)
+            except ImageError as error:
+                return error
+
+        with closing(ordered_map(measured, rows, None)) as results:
+            for done, (row, result) in enumerate(zip(rows, results, strict=True), 1):
+                if isinstance(result, Close):
+                    self._close[row] = result
+                elif row in suspects:
+                    reason = str(result.__cause__ or result)
+                    self.skipped += [Failure(file.item_path, reason) for file in self._files_of(row)]
+                self._progress("Looking at suspects", done, len(rows))
+
+    def _usual(self, ratios: Mapping[int, Mapping[str, float]]) -> set[tuple[bytes, str]]:
+        """The large folders, each with a fault that most of it has."""
+        sizes = Counter(file.folder for files in self._files.values() for file in files)
+        counts = Counter(
+            (file.folder, kind)
+            for row, own in ratios.items()
+            for kind in own
+            if own[kind] <= _NEARLY
+            for file in self._files_of(row)
+        )
+        return {key for key, count in counts.items() if _LARGE_FOLDER <= sizes[key[0]] < 2 * count}
+
+
+def _quartile(values: Floats) -> float:
+    return float(np.quantile(values, 0.25, method="higher"))
+
+
+def _suspects(rough: Rough, limits: _Limits) -> Flags:
+    if rough.detail is None:
+        return np.ones(len(rough.span), bool)
+    ratio, detail = rough.detail[:, 0] / rough.detail.max(axis=1), rough.detail[:, 1]
+    tests: Iterable[Flags] = (
+        rough.span <= _NEARLY * limits.blank,
+        rough.highlights <= _NEARLY * limits.dark,
+        255 - rough.shadows <= _NEARLY * limits.bright,
+        ratio <= _SOFT_RATIO * np.median(ratio),
+        detail <= _SOFT_DETAIL * np.median(detail),  # in a strong blur, noise keeps the ratio up
+    )
+    return np.asarray(np.any(list(tests), axis=0))
+
+
+def _ratios(rough: Rough, row: int, close: Close, limits: _Limits) -> dict[str, float]:
+    """For each fault, its measure against its limit: at most 1 in a faulty picture."""
+    measures = (
+        close.span,
+        max(rough.highlights[row], close.highlights / _PEAKS),
+        max(255 - rough.shadows[row], (255 - close.shadows) / _PEAKS),
+        close.sharpness,
+    )
+    named = zip(_Limits._fields, measures, limits, strict=True)
+    return {kind: float(measure / limit) if limit else np.inf for kind, measure, limit in named}
+
+
+def _reason(kind: str, close: Close, limits: _Limits) -> str:
+    match kind:
+        case "blank":
+            return "all one colour" if close.span < _ONE_COLOUR else f"spans only {close.span} of 255 levels"
+        case "dark":
+            return f"its highlights reach only {close.highlights} of 255"
+        case "bright":
+            return f"its shadows are at {close.shadows} of 255"
+        case _:
+            return f"its sharpness is {close.sharpness:.2f}, and the limit here is {limits.blurred:.2f}"

@@ -1,0 +1,105 @@
+"""Splitting pictures into train, val and test: seeded, stratified by label, and with kin kept together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pixkin import checks
+from pixkin.arrays import Floats, Ints
+from pixkin.errors import InputError
+from pixkin.export.rows import Table
+from pixkin.paths import as_path
+from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+
+_USUAL_SHARES = (0.8, 0.1, 0.1)
+_NAMES = ("train", "val", "test")
+
+
+class Plan(NamedTuple):
+    """The shares of train, val and test, which add up to 1, and the seed."""
+
+    shares: Floats
+    seed: int
+
+
+def checked_plan(shares: Sequence[float] | None, seed: int | None, *, used: bool) -> Plan:
+    """From two or three fractions or percentages. They are refused if no split is to be made."""
+    if not used and (shares is not None or seed is not None):
+        raise InputError("shares and seed are only for the export of a split.")
+    given = _USUAL_SHARES if shares is None else shares
+    if isinstance(given, str) or not np.iterable(given) or len(given := list(given)) not in (2, 3):
+        raise checks.refusal("shares", "two numbers for train and test, or three for train, val and test", shares)
+    numbers = np.array([checks.real_number("A share", share, 0, 100) for share in given])
+    if not np.isclose(numbers.sum(), [1, 100], rtol=0.011).any():  # 0.33 three times will do
+        raise InputError(f"The shares add up to {numbers.sum():g}. Make that 1, or 100.")
+    fractions = (numbers if len(numbers) == 3 else np.insert(numbers, 1, 0)) / numbers.sum()
+    return Plan(fractions, 0 if seed is None else checks.whole_number("seed", seed, 0))
+
+
+def split_table(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int]], plan: Plan) -> Table:
+    """The part of each file that passes. The items of each of the `pairs` get one part, as do those of one content."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    with catalog.database.transaction(write=False):
+        files, live = catalog.items.records(wanted), catalog.items.live().tolist()
+    # Contents are numbered in the order of their hashes, so the split does not depend on the order of indexing.
+    content_of = {file.item: file.content for file in files}
+    contents = dict.fromkeys(content_of[item] for item in live if item in content_of)
+    numbers = {content: number for number, content in enumerate(contents)}
+    links = [[numbers[content_of[item]] for item in pair] for pair in pairs if all(item in content_of for item in pair)]
+    ends = tuple(np.array(links, np.int64).reshape(-1, 2).T)
+    graph = sparse.coo_array((np.ones(len(links)), ends), shape=(len(numbers), len(numbers)))
+    groups = connected_components(graph, directed=False)[1][[numbers[file.content] for file in files]]
+    classes = {label: number for number, label in enumerate(sorted({file.label or "" for file in files}))}
+    parts = assign(groups, np.array([classes[file.label or ""] for file in files], np.int64), *plan)
+    rows = ((as_path(file.path), _NAMES[part], file.label) for file, part in zip(files, parts, strict=True))
+    return Table(("path", "split", "label"), rows)
+
+
+def assign(groups: Ints, classes: Ints, shares: Floats, seed: int) -> Ints:
+    """A part for each file, the same throughout its group. Groups and classes are numbered from 0.
+
+    Each class has so many places in each part. The largest groups go first, each to a part that is drawn from those
+    that still have room for it, with a chance in proportion to that room.
+    """
+    rng = np.random.default_rng(seed)
+    room = _places(np.bincount(classes), shares).tolist()
+    members: dict[int, Counter[int]] = defaultdict(Counter)
+    for group, number in zip(groups.tolist(), classes.tolist(), strict=True):
+        members[group][number] += 1
+    sizes = np.bincount(groups)
+    order, draws = np.lexsort((rng.random(len(sizes)), -sizes)), rng.random(len(sizes))
+    allowed, parts = np.flatnonzero(shares).tolist(), np.zeros(len(sizes), np.int64)
+    for group, draw in zip(order.tolist(), draws.tolist(), strict=True):
+        own = members[group]
+        free = {part: sum(room[number][part] for number in own) for part in allowed}
+        fitting = [part for part in allowed if all(room[number][part] >= own[number] for number in own)]
+        chosen, left = max(allowed, key=free.__getitem__), draw * sum(free[part] for part in fitting)
+        for part in fitting:
+            if (left := left - free[part]) < 0:
+                chosen = part
+                break
+        parts[group] = chosen
+        for number, count in own.items():
+            room[number][chosen] -= count
+    return parts[groups]
+
+
+def _places(sizes: Ints, shares: Floats) -> Ints:
+    """(classes, parts): each class's share of each part, rounded so that the totals stay right too.
+
+    Every class has a place in train, if there is such a part.
+    """
+    places, owed = np.zeros((len(sizes), len(shares)), np.int64), np.where(shares > 0, 0.0, -np.inf)
+    for own, size in zip(places, sizes, strict=True):
+        own[:] = np.floor(size * shares + 1e-9)
+        own[0] = max(own[0], min(size, shares[0] > 0))
+        owed += size * shares - own
+        rounded_up = np.argsort(-owed, kind="stable")[: size - own.sum()]
+        own[rounded_up] += 1
+        owed[rounded_up] -= 1
+    return places
