@@ -8,7 +8,7 @@ import tifffile
 from helpers import picture
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ImageCms
+from PIL import Image, ImageCms
 
 import pixkin
 from pixkin.images.decode import decode
@@ -89,3 +89,26 @@ def test_levels_count_beside_any_number_of_photos(collection, tmp_path, photos):
     collection.index(folder)
     collection.label({path: str(frames[path]) for path in list(frames)[:6]})
     assert [each.label == str(frames[each.path]) for each in collection.classify(name="*.tif")] == [True] * 14
+
+
+@pytest.mark.parametrize("temperatures", [(25, 85), (25, 40, 85)])
+def test_the_same_scenes_are_told_apart_by_their_level(collection, tmp_path, temperatures):
+    (folder := tmp_path / "p").mkdir()
+    for degrees in temperatures:
+        for seed in range(20):
+            tifffile.imwrite(folder / f"{degrees}-{seed}.tif", (degrees + 3 * texture(seed)).astype(np.float32))
+    collection.index(folder)
+    collection.label({folder / f"{each}-{seed}.tif": str(each) for each in temperatures for seed in range(3)})
+    assert np.mean([each.path.name.startswith(each.label) for each in collection.classify()]) >= 0.95
+
+
+def test_having_a_level_does_not_set_a_picture_apart_from_its_export(collection, tmp_path):
+    (folder := tmp_path / "p").mkdir()
+    for seed in range(20):
+        deep = (2000 + 300 * texture(seed)).astype(np.uint16)
+        tifffile.imwrite(folder / f"{seed}.tif", deep)
+        Image.fromarray(decoded(deep).pixels).save(folder / f"{seed}.png")
+    collection.index(folder)
+    for seed in range(20):
+        best = collection.search(folder / f"{seed}.tif", by="look")[0]
+        assert best.path.name == f"{seed}.png" and best.similarity > 0.9

@@ -10,7 +10,7 @@ import numpy as np
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.descriptors.protocol import Block
 from pixkin.factors.hyperparameters import Settings
-from pixkin.factors.search_space import SAMPLE, Basis, fit_basis
+from pixkin.factors.search_space import SAMPLE, Basis, fit_basis, suited_to_labels
 from pixkin.learning.classifier import Classifier, Verdicts
 from pixkin.progress import Progress, silent
 from pixkin.search.space import Space, read_in_parts
@@ -90,8 +90,9 @@ class Model:
         others = np.append(space.sample, space.fresh[: SAMPLE // 10])  # up to a tenth of a space is fresh
         others = others[~np.isin(others, labelled)]
         progress("Learning", 0, None)
-        pool = Pool(space.read(np.append(labelled[chosen], others)), basis)
-        fit = fit_classifier(pool, np.append(classes[chosen], np.full(len(others), -1)), settings, progress)
+        values = space.read(np.append(labelled[chosen], others))
+        given = np.append(classes[chosen], np.full(len(others), -1))
+        fit = fit_classifier(Pool(values, suited_to_labels(basis, values, given)), given, settings, progress)
         order = np.argsort(labelled)
         accuracy = math.nan if fit.accuracy is None else fit.accuracy
         taught = Taught(fit.classifier, np.array(names), labelled[order], classes[order], accuracy)
