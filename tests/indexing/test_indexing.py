@@ -9,6 +9,7 @@ from PIL import Image
 
 import pixkin
 from pixkin.descriptors import Block, get_descriptor
+from pixkin.images.metadata import Metadata
 
 
 @pytest.fixture
@@ -222,3 +223,23 @@ def test_one_nan_from_a_users_descriptor_fails_only_that_file(tmp_path):
     Image.new("RGB", (64, 64)).save(black := tmp_path / "p" / "black.png")
     report = pixkin.Collection(descriptor=Mean()).index(tmp_path / "p")
     assert report.added == 3 and [each.path for each in report.failed] == [black] and "NaN" in report.failed[0].reason
+
+
+def test_before_the_first_index_after_an_upgrade_a_copy_finds_its_file(collection, tmp_path, monkeypatch, caplog):
+    (folder := tmp_path / "p").mkdir()
+    for seed in range(6):
+        picture(seed).save(folder / f"{seed}.png")
+    with monkeypatch.context() as older:  # a decoder that showed these files otherwise, and read no metadata
+        older.setattr("pixkin.images.pending.pixels_of", lambda image: 255 - np.array(image))
+        older.setattr("pixkin.store.contents.DECODER_VERSION", 1)
+        older.setattr("pixkin.indexing.reading.read_metadata", lambda *_: Metadata(frames=None))
+        collection.index(folder, workers=1)
+    (copy := tmp_path / "copy.png").write_bytes((folder / "3.png").read_bytes())
+    for due in (True, False):
+        caplog.clear()
+        with caplog.at_level("INFO", "pixkin"):
+            for query in (copy, copy.read_bytes()):
+                best = collection.search(query, by="look")[0]
+                assert best.path.name == "3.png" and best.similarity > 0.999
+        assert ("Run: pixkin index" in caplog.text) == due
+        collection.index()

@@ -33,7 +33,7 @@ def described(
     """
     descriptor, bands = catalog.descriptor, catalog.settings.bands or None
     values = np.empty((len(given), size_of(descriptor)), np.float32)
-    stored = {row: each.record.item for row, each in enumerate(given) if each.record and (row or region is None)}
+    stored = {row: each.item for row, each in enumerate(given) if each.item and (row or region is None)}
     undescribed = catalog.undescribed(list(stored.values())) if stored else {}
     stored = {row: item for row, item in stored.items() if item not in undescribed}
     if stored:
