@@ -140,6 +140,7 @@ class IndexReport:
 
     `excluded` counts the indexed images that are passed over from now on, and `placeholders` those that were left
     because they are only in the cloud. `unread` counts, by kind, the files that may hold pictures but are not read.
+    `described_anew` counts those of the unchanged files that new bands or a newer decoder had described again.
     """
 
     added: int = 0
@@ -154,6 +155,7 @@ class IndexReport:
     excluded: int = 0
     placeholders: int = 0
     unread: dict[str, int] = field(default_factory=dict)
+    described_anew: int = 0
 
 
 @dataclass(frozen=True, slots=True)

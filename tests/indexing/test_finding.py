@@ -180,8 +180,8 @@ def test_chosen_bands_are_remembered_and_serve_queries_and_thumbnails(collection
     collection.index(top)
     before = collection.thumbnail(scene := top / "scene-0.tif")
     assert likeness(scene) < 0.99
-    cli("index", "--bands", "4,3,2")
-    collection.index()
+    assert "Described 3 unchanged files anew" in cli("index", "--bands", "4,3,2").stdout
+    assert collection.index().described_anew == 0
     assert likeness(scene) == likeness(scene.read_bytes()) == 1
     assert before != collection.thumbnail(scene) == collection.thumbnail(top / "view-0.png")
     with caplog.at_level("INFO", "pixkin"):

@@ -67,5 +67,7 @@ def index(
     counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged", "excluded")}
     told = ", ".join(f"{count:,} {name}" for name, count in (counts | {"failed": len(report.failed)}).items() if count)
     show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")
+    if report.described_anew:
+        show(f"Described {counted(report.described_anew, 'unchanged file')} anew, for other bands or after an upgrade.")
     if report.followed:
         show(f"{counted(report.followed, 'edited picture')} kept the label.")

@@ -78,6 +78,10 @@ class Recorder:
                 for job, each in read
             ]
             self._count([(job, entry.content) for (job, _), entry in zip(read, entries, strict=True) if entry.content])
+            self._report.described_anew += sum(
+                bool(each.values) and each.hash in self._outdated and job.content == entry.content
+                for (job, each), entry in zip(read, entries, strict=True)
+            )
             files.put(entries)
             self._catalog.settings.file_revision += 1
 
