@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from types import EllipsisType
-from typing import IO, Self, TypeAlias, TypeVar, Unpack
+from typing import IO, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
@@ -479,8 +479,9 @@ class Collection:
             example = only_example(self._sources(images), self._sources(unlike))
             wanted, model = selected(cache, filters, progress), cache.taught_model(progress)
             return source_matches(cache.keypoints(), model, example, region, wanted, progress, k=k, distinct=distinct)
-        examples = matching.examples_of(catalog, self._sources(images), self._sources(unlike), region)
+        like, against = self._sources(images), self._sources(unlike)
         wanted, space = selected(cache, filters, progress), cache.space(progress)
+        examples = matching.examples_of(catalog, like, against, region, space)
         if not space:
             return Matches()
         model = cache.required_model(progress) if by == "class" else cache.model(space, progress)
@@ -490,24 +491,26 @@ class Collection:
         return Matches(listing.as_matches(found, model))
 
     def explain(
-        self, first: PictureLike, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
+        self, first: Pictures, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
     ) -> Explanation:
         """Say what two pictures share and where they differ, as this collection sees them.
 
         Parameters
         ----------
-        first, second : picture
+        first : picture or list of pictures
+            Of a list, such as the examples of a search, the one that is most like `second` is taken.
+        second : picture
         region : (x, y, width, height), optional
-            Compare only this part of `first`.
+            Compare only this part of `first`, or of the first in the list.
 
         Returns
         -------
         Explanation
-            Shares that add up to the pictures' similarity by "look".
+            Shares that add up to the pictures' similarity, as `search` gives it by anything but "source".
         """
-        pair = queries.described(self._catalog, [self._one(first), self._one(second)], region)[1]
-        space = self._required_space(progress)
-        return explanations.explain(self._catalog.descriptor, space.projection, space.fitted.mean, pair)
+        examples = self._sources(first) if isinstance(first, list) else [self._one(cast(PictureLike, first))]
+        match = self._one(second)
+        return explanations.explain_match(self._catalog, self._required_space(progress), examples, match, region)
 
     def duplicates(
         self,

@@ -105,7 +105,7 @@ class Item:
 
 @dataclass(frozen=True, slots=True)
 class Match(Item):
-    """An item that a search found. `similarity` is 1 for the same picture.
+    """An item that a search found. `similarity` is to the nearest example, and 1 for the same picture.
 
     In a search by source, `region` is the part of this picture that the example shows.
     """
@@ -456,7 +456,7 @@ class Share:
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """The shares of `themes` add up to `similarity`, that of `by="look"`, and so do those of `blocks`.
+    """The shares of `themes` add up to `similarity`, which is that of a `Match`, and so do those of `blocks`.
 
     The three lists of single values are: what both images have much of, and what only the one or the other has.
     """

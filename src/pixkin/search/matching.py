@@ -36,7 +36,7 @@ def examples_of(
     like: Sequence[Source],
     unlike: Sequence[Source],
     region: Region | None,
-    space: Space | None = None,
+    space: Space | None,
 ) -> Examples:
     """Describe a query. A `region` is of the first example. A file in a given folder that is unreadable is left out."""
     if (count := len(like) + len(unlike)) > MOST_EXAMPLES:

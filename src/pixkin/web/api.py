@@ -142,9 +142,9 @@ def search(service: Served, body: SearchBody) -> Cards:
 
 @router.post("/images/{id}/explain")
 def explain(service: Served, id: Id, body: Asked) -> Explanation:
-    """What this picture shares with the first example, and where they differ."""
+    """What this picture shares with the nearest example, and where they differ."""
     if examples := body.examples(service.uploads):
-        return service.collection.explain(examples[0], id, body.region)
+        return service.collection.explain(examples, id, body.region)
     raise InputError("Give a picture to compare with.")
 
 
