@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pixkin.errors import PixkinError
 
 if TYPE_CHECKING:
+    from pixkin.audit.findings import Finding
     from pixkin.collection import Collection
     from pixkin.descriptors import describe
     from pixkin.evaluation.experiment import evaluate
@@ -23,6 +24,7 @@ __all__ = [
     "Collection",
     "CorrespondenceAnalysis",
     "Filters",
+    "Finding",
     "IndexReport",
     "Item",
     "Match",
@@ -38,6 +40,7 @@ _HOMES = {
     "Collection": "collection",
     "CorrespondenceAnalysis": "factors.correspondence_analysis",
     "Filters": "selection",
+    "Finding": "audit.findings",
     "Item": "results",
     "IndexReport": "results",
     "Match": "results",

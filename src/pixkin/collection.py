@@ -17,6 +17,8 @@ import numpy as np
 
 from pixkin import bounds, checks, upkeep
 from pixkin.arrays import Floats
+from pixkin.audit import checklist, kinship, page
+from pixkin.audit.findings import KINDS, LISTED_FROM, Findings
 from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
 from pixkin.copies import keeping
@@ -26,7 +28,7 @@ from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import folders as class_folders
-from pixkin.export import rows, writing
+from pixkin.export import rows, split, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
 from pixkin.indexing import exclusions, forgetting, locating, updating
@@ -75,7 +77,7 @@ from pixkin.text import counted
 T = TypeVar("T")
 Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
 
-_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates")
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
 
 
 def default_path() -> Path:
@@ -582,6 +584,44 @@ class Collection:
         found = cache.copies(wanted, progress, exact=checks.flag("exact", exact), afresh=True)
         return keeping.spare_paths(keeping.arrange(cache.catalog, found, kept), progress)
 
+    def audit(
+        self,
+        *,
+        kinds: str | Iterable[str] | None = None,
+        min_score: float = LISTED_FROM,
+        report: PathLike | None = None,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
+    ) -> Findings:
+        """Find wrong labels, odd and spoilt pictures, and leaks between train and test folders. Nothing is changed.
+
+        Each picture is judged against the whole collection. The filters choose whose findings are listed.
+
+        Parameters
+        ----------
+        kinds : str or iterable of str, optional
+            Some of "leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright" and "blank". By default all.
+        min_score : float
+            Lower it to list less likely findings too.
+        report : path, optional
+            Also write this .html file, with thumbnails. It replaces nothing but an earlier report.
+
+        Returns
+        -------
+        list of Finding
+            Kind by kind, the worst first. Its attribute `unchecked` says which kinds could not be looked for, and why.
+
+        Examples
+        --------
+        >>> pictures.audit(kinds=["blank", "leak"]).unchecked
+        {'leak': 'no folders such as train and test stand side by side'}
+        """
+        cache, least = self._ready(progress), checks.real_number("min_score", min_score, 0, 1)
+        asked = cache, selected(cache, filters, progress), checklist.checked_kinds(kinds), least
+        if report is None:
+            return checklist.audit(*asked, progress)
+        return checklist.audit_with_report(*asked, checks.path_of("report", report), progress)
+
     # Labels and their history
 
     def label(
@@ -870,17 +910,33 @@ class Collection:
         cache = self._ready(progress)
         return predictions.class_counts(cache.catalog, cache.taught_model(progress))
 
-    def suggest(self, count: int = 10, *, progress: Progress = silent, **filters: Unpack[Filters]) -> list[ItemPath]:
+    def suggest(
+        self, count: int = 10, *, diverse: bool = False, progress: Progress = silent, **filters: Unpack[Filters]
+    ) -> list[ItemPath]:
         """Choose the `count` unlabelled pictures whose labels would help most. It needs no label to start.
+
+        Parameters
+        ----------
+        count : int
+            At most 1,000, or any number for a diverse subset.
+        diverse : bool
+            Choose instead the pictures that stand best for all that pass the filters, labelled or not. A filter that
+            lets through only labelled pictures implies it.
 
         Returns
         -------
         list of ItemPath
             Paths that also have an `id`, the best first.
         """
-        cache, count = self._ready(progress), checks.whole_number("count", count, 1, bounds.MOST_SUGGESTIONS)
-        wanted, space = selected(cache, filters, progress), cache.space(progress)
-        return suggestions.suggest(cache.catalog, space, cache.model(space, progress), wanted, count) if space else []
+        cache = self._ready(progress)
+        wanted = selected(cache, filters, progress)
+        diverse = checks.flag("diverse", diverse) or wanted.label is not None
+        count = checks.whole_number("count", count, 1, None if diverse else bounds.MOST_SUGGESTIONS)
+        if not (space := cache.space(progress)):
+            return []
+        if diverse:
+            return suggestions.diverse_subset(cache.catalog, space, wanted, count, progress)
+        return suggestions.suggest(cache.catalog, space, cache.model(space, progress), wanted, count)
 
     # The tree and the map
 
@@ -983,6 +1039,8 @@ class Collection:
         min_confidence: float = 0,
         unknown: bool = False,
         factors: float = 4,
+        shares: Sequence[float] | None = None,
+        seed: int | None = None,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Exported:
@@ -991,8 +1049,9 @@ class Collection:
         Parameters
         ----------
         what : str or list of Item
-            A table: "pictures", "labels", "predictions", "tree", "factors" or "duplicates". Or "vectors". Or
-            "classes", for a folder of each class. Or the result of `search` or `pictures`, for one folder.
+            A table: "pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit" or "split". Or
+            "vectors". Or "classes", for a folder of each class. Or the result of `search` or `pictures`, for one
+            folder.
         target : path or text stream
             For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. Otherwise a new or empty
             folder.
@@ -1008,6 +1067,11 @@ class Collection:
             For "classes": take in the pictures that are like no class.
         factors : int or float
             For "factors": as `count` in the method of that name.
+        shares : sequence of float, optional
+            For "split": of train, val and test, or of train and test. By default (0.8, 0.1, 0.1). Each class is
+            divided so, and copies and related pictures stay together.
+        seed : int, optional
+            For "split"; 0 by default.
 
         Returns
         -------
@@ -1030,16 +1094,17 @@ class Collection:
             factor_map.factor_count("factors", factors),
         )
         format, wanted = checks.choice("format", format, writing.TABLE_FORMATS), selected(cache, filters, progress)
+        plan = split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split")
         if (least or unknown) and not (isinstance(what, str) and what == "classes"):
             raise InputError("min_confidence and unknown are only for the export of classes.")
         if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "classes")) in _TABLES:
             if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
                 if isinstance(target, io.RawIOBase | io.BufferedIOBase):
                     raise checks.refusal("target", "a path or a stream of text", target)
-                table = self._table(what, wanted, count, progress)
-                return Exported(None, writing.write_rows(table, target, format), [])
+                table = self._table(what, wanted, count, plan, progress)
+                return Exported(None, writing.write_rows(table, target, format), list(table.skipped))
             path = checks.path_of("target", target)
-            return writing.write_table(catalog, lambda: self._table(what, wanted, count, progress), path, replace)
+            return writing.write_table(catalog, lambda: self._table(what, wanted, count, plan, progress), path, replace)
         path = checks.path_of("target", target)
         if not isinstance(what, str):
             if filters:
@@ -1119,7 +1184,7 @@ class Collection:
             cache.catch_up(progress)
         return report
 
-    def _table(self, what: str, wanted: Filter, factors: float, progress: Progress) -> rows.Table:
+    def _table(self, what: str, wanted: Filter, factors: float, plan: split.Plan, progress: Progress) -> rows.Table:
         cache = self._open()
         match what:
             case "pictures":
@@ -1131,6 +1196,11 @@ class Collection:
                 return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
             case "duplicates":
                 return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
+            case "audit":
+                return page.as_table(checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
+            case "split":
+                kin = kinship.find_kin(cache, wanted, progress, related=True)
+                return split.split_table(cache.catalog, wanted, kin.pairs(), plan)._replace(skipped=kin.skipped)
             case "tree":
                 return rows.tree(cache.catalog, self._required_space(progress), wanted)
             case _:

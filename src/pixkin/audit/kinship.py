@@ -38,10 +38,9 @@ def find_kin(cache: Cache, wanted: Filter, progress: Progress, *, related: bool)
     copies = [[copy.item for copy in group] for group in found.near]
     if not related or not (space := cache.space(progress)):
         return Kin(copies, [], skipped)
-    from pixkin.copies.keypoint_index import KeypointIndex
     from pixkin.copies.related import related_links
 
-    links = related_links(KeypointIndex(cache.catalog), space, wanted, progress)
+    links = related_links(cache.keypoints(), space, wanted, progress)
     return Kin(copies, [(link.first, link.second) for link in links], skipped + links.unread)
 
 

@@ -21,7 +21,7 @@ from pixkin.text import counted
 if TYPE_CHECKING:
     from pixkin.selection import Filters
 
-_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates")
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
 _OTHERS = {"vectors": "a .npy file", "classes": "a new folder"}  # with what each is written to
 _STDOUT = "-"
 
@@ -35,6 +35,8 @@ _STDOUT = "-"
 @click.option("--min-confidence", type=click.FloatRange(0, 1), default=0, help="For classes: leave out the less sure.")
 @click.option("--unknown", is_flag=True, help="For classes: include images that are like no taught class.")
 @click.option("--factors", type=float, default=4, help="For factors: how many.  [default: 4]")
+@click.option("--shares", metavar="A,B,C", help="For split: of train, val and test.  [default: 0.8,0.1,0.1]")
+@click.option("--seed", type=click.IntRange(0), help="For split: another seed gives another split.  [default: 0]")
 @options.filters
 @options.collection
 @options.as_json
@@ -47,6 +49,8 @@ def export(
     min_confidence: float,
     unknown: bool,
     factors: float,
+    shares: str | None,
+    seed: int | None,
     filters: "Filters",
     path: str | None,
     as_json: bool,
@@ -68,6 +72,8 @@ def export(
             min_confidence=min_confidence,
             unknown=unknown,
             factors=factors,
+            shares=None if shares is None else _numbers(shares),
+            seed=seed,
             progress=progress,
             **filters,
         )
@@ -79,6 +85,13 @@ def export(
         show_json(done)
     else:
         show(f"Wrote {counted(done.count, 'file' if what == 'classes' else 'row')} to {done.path}")
+
+
+def _numbers(shares: str) -> list[float]:
+    try:
+        return [float(share.removesuffix("%")) for share in re.split(r"\s*[,/: ]\s*", shares.strip())]
+    except ValueError:
+        raise click.UsageError(f"--shares takes numbers such as 0.8,0.1,0.1 or 70/30, not {shares!r}.") from None
 
 
 def _check_target(what: str, target: str, format: str | None, as_json: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pixkin import paths
+from pixkin.cli.audit import audit
 from pixkin.cli.check import check
 from pixkin.cli.classify import classify
 from pixkin.cli.demo import demo
@@ -46,6 +47,7 @@ _COMMANDS = (
     factors,
     explain,
     duplicates,
+    audit,
     evaluate,
     export,
     serve,

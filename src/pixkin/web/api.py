@@ -12,6 +12,7 @@ from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, Groups, MarkReport, UndoReport
 from pixkin.text import printable
+from pixkin.web.audit_replies import Audit, Kind
 from pixkin.web.jobs import Activity
 from pixkin.web.replies import BranchIds, Card, Cards, Copies, CopiesPage, Detail, FolderName, PlaneIds, Relabelled
 from pixkin.web.requests import (
@@ -261,6 +262,13 @@ def duplicates_table(pictures: Pictures, wanted: Wanted) -> Response:
     pictures.export("duplicates", text := io.StringIO(), **wanted)
     attachment = {"content-disposition": 'attachment; filename="duplicates.csv"'}
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
+
+
+@router.get("/audit")
+def audit(pictures: Pictures, wanted: Wanted, kind: Kind | None = None) -> Audit:
+    """Wrong labels, odd and spoilt pictures, and leaks, kind by kind. The reply waits until they are found."""
+    found = pictures.audit(kinds=kind, **wanted)
+    return Audit.of(found, found.unchecked, len(found.skipped))
 
 
 @router.post("/marks")

@@ -1,0 +1,185 @@
+"""The audit from end to end, on the demo's pictures with faults planted among them."""
+
+import csv
+import os
+import shutil
+
+import numpy as np
+import pytest
+from bs4 import BeautifulSoup
+from helpers import fill, not_on_windows
+from PIL import Image, ImageFilter
+
+import pixkin
+from pixkin.errors import InputError
+
+FAULTS = ["blurred", "dark", "bright", "blank"]
+SOFT = {"cat-01.jpg", "cat-07.jpg", "cat-15.jpg"}
+SPOIL = {
+    "blurred": lambda image: image.filter(ImageFilter.GaussianBlur(5)),
+    "dark": lambda image: image.point(lambda level: level // 10),
+    "bright": lambda image: image.point(lambda level: 230 + level // 10),
+    "blank": lambda image: Image.new("RGB", image.size, "teal"),
+}
+
+
+@pytest.fixture
+def folder(samples, tmp_path):
+    """The demo's pictures, less three of the cat that are mostly out of focus."""
+    return shutil.copytree(samples, tmp_path / "pictures", ignore=shutil.ignore_patterns(*SOFT))
+
+
+def spoil(path, kind, target=None):
+    with Image.open(path) as image:
+        SPOIL[kind](image.convert("RGB")).save(target or path, quality=90)
+    return target or path
+
+
+def named(findings):
+    return {(each.path, each.kind) for each in findings}
+
+
+def test_a_clean_collection_has_next_to_nothing(indexed, samples):
+    indexed.label_folders(samples, learn=False)
+    found = indexed.audit()
+    assert len([each for each in found if each.path.name not in SOFT]) <= 2 and found.pictures == 240
+    assert list(found.unchecked) == ["leak"]
+
+
+@pytest.mark.parametrize("descriptor", ["spectral", "spectral-165"])
+def test_spoilt_pictures_are_found_without_labels(folder, tmp_path, descriptor):
+    planted = {(spoil(folder / "cat" / f"cat-0{n}.jpg", kind), kind) for n, kind in enumerate(FAULTS, 2)}
+    with pixkin.Collection(tmp_path / "c", descriptor) as pictures:
+        pictures.index(folder)
+        assert named(pictures.audit(kinds=FAULTS)) == planted
+        assert not {each.path for each in pictures.audit(kinds="odd")} & {path for path, _ in planted}
+        assert [each.kind for each in pictures.audit(name="cat-03.jpg")] == ["dark"]
+        assert not pictures.audit(kinds=FAULTS, under=folder / "brick")
+
+
+@pytest.mark.parametrize("kind", ["blurred", "dark", "bright"])
+def test_what_the_whole_collection_is_like_is_no_fault(collection, folder, kind):
+    for path in (folder / "gravel").iterdir():
+        spoil(path, kind)
+    collection.index(folder / "gravel")
+    assert not collection.audit(kinds=FAULTS)
+
+
+def test_a_large_folder_of_night_shots_is_no_fault(collection, folder):
+    (folder / "night").mkdir()
+    for path in sorted(folder.glob("*/*.jpg"))[::4]:
+        spoil(path, "dark", folder / "night" / path.name)
+    stray = spoil(folder / "cat" / "cat-02.jpg", "dark")
+    collection.index(folder)
+    assert named(collection.audit(kinds="dark")) == {(stray, "dark")}
+
+
+def test_a_suspect_that_has_gone_is_skipped_and_not_accused(collection, folder):
+    path = spoil(folder / "cat" / "cat-04.jpg", "dark")
+    collection.index(folder)
+    path.unlink()
+    found = collection.audit(kinds=FAULTS)
+    assert not found and [each.path for each in found.skipped] == [path]
+
+
+def test_a_stranger_is_the_oddest(collection, folder):
+    shutil.copy(folder / "cat" / "cat-04.jpg", stranger := folder / "brick" / "stranger.jpg")
+    collection.index(folder / "brick", folder / "grass")
+    assert collection.audit(kinds="odd")[0].path == stranger
+
+
+def test_wrong_labels_come_with_the_right_ones(indexed, samples):
+    indexed.label_folders(samples, learn=False)
+    wrong = {samples / "cat" / "cat-03.jpg": "brick", samples / "grass" / "grass-07.jpg": "cat"}
+    indexed.label(wrong, learn=False)
+    found = indexed.audit(kinds="mislabelled")
+    assert {each.path: (each.label, each.suggested) for each in found} == {
+        path: (label, path.parent.name) for path, label in wrong.items()
+    }
+    everything = indexed.audit(kinds="mislabelled", min_score=0)
+    assert everything[:2] == found and len(everything) > 200
+    assert [each.score for each in everything] == sorted((each.score for each in everything), reverse=True)
+
+
+def test_copies_with_different_labels(collection, folder):
+    original, twin = folder / "cat" / "cat-04.jpg", folder / "grass" / "grass-01.jpg"
+    Image.open(original).save(copy := folder / "brick" / "copy.jpg", quality=60)
+    shutil.copy(twin, folder / "cat" / "twin.jpg")
+    collection.index(folder)
+    collection.label_folders(folder, learn=False)
+    exact, near = collection.audit(kinds="conflict")
+    assert {exact.path, exact.other} == {twin, folder / "cat" / "twin.jpg"}
+    assert (near.path, near.other, near.label, near.suggested) == (copy, original, "brick", "cat")
+    assert original not in {each.path for each in collection.audit()}
+
+
+def test_leaks_of_exact_copies_near_ones_and_crops(collection, samples, tmp_path):
+    train, valid = tmp_path / "set" / "Training" / "a", tmp_path / "set" / "valid" / "a"
+    fill(train, range(5))
+    fill(valid, range(5, 8))
+    shutil.copy(train / "0.jpg", valid / "same.jpg")
+    shutil.copy(train / "1.jpg", train / "within.jpg")
+    for name in ("cat", "brick"):
+        shutil.copy(samples / name / f"{name}-01.jpg", train / f"{name}.jpg")
+    Image.open(train / "brick.jpg").save(valid / "near.jpg", quality=60)
+    whole = Image.open(train / "cat.jpg")
+    whole.crop((0, 0, whole.width * 3 // 4, whole.height * 3 // 4)).save(valid / "crop.jpg", quality=95)
+    collection.index(tmp_path / "set")
+    expected = [("same.jpg", "0.jpg"), ("near.jpg", "brick.jpg"), ("crop.jpg", "cat.jpg")]
+    for filters in ({}, {"under": valid}, {"under": train}):
+        found = collection.audit(kinds="leak", **filters)
+        assert [(each.path, each.other) for each in found] == [(valid / a, train / b) for a, b in expected]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 31])
+def test_tiny_and_uniform_collections(collection, tmp_path, count):
+    (images := tmp_path / "images").mkdir()
+    for number in range(count):
+        Image.new("RGB", (3 + number, 1 + number), "black").save(images / f"{number}.png")
+    collection.index(images)
+    collection.label({path: "ab"[int(path.stem) % 2] for path in images.iterdir()}, learn=False)
+    assert [each.kind for each in collection.audit() if each.kind != "conflict"] == ["blank"] * count
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"kinds": "blurry"}, {"kinds": []}, {"kinds": 3}, {"min_score": np.nan}, {"report": "a.png"}]
+)
+def test_bad_arguments(indexed, arguments):
+    with pytest.raises(InputError):
+        indexed.audit(**arguments)
+
+
+@not_on_windows
+def test_the_report_holds_its_pictures_and_keeps_names_as_text(collection, folder, tmp_path):
+    name = '"><script>alert(1)<x y=\udcff.jpg'
+    spoil(folder / "cat" / "cat-04.jpg", "dark", folder / "cat" / name)
+    collection.index(folder)
+    collection.label_folders(folder, learn=False)
+    collection.rename_label("brick", "<i>wall</i>", learn=False)
+    collection.label({folder / "cat" / "cat-02.jpg": "<i>wall</i>"}, learn=False)
+    found = collection.audit(kinds=["dark", "mislabelled"], report=tmp_path / "audit.html")
+    page = BeautifulSoup((tmp_path / "audit.html").read_text("utf-8"), "html.parser")
+    assert not page.select("script, i, x, link") and "<script>" in page.text and "<i>wall</i>" in page.text
+    assert [each["src"][:27] for each in page.select("img")] == ["data:image/jpeg;base64,/9j/"] * len(found)
+    assert len(found) == 2 and os.stat(tmp_path / "audit.html").st_mode & 0o077 == 0
+
+
+def test_a_report_replaces_only_an_earlier_one(indexed, tmp_path):
+    for _ in range(2):
+        indexed.audit(kinds="blank", report=tmp_path / "audit.html")
+    (own := tmp_path / "own.html").write_text("mine")
+    with pytest.raises(InputError, match="not replaced"):
+        indexed.audit(report=own)
+    assert own.read_text() == "mine"
+
+
+def test_the_commands(cli, folder, tmp_path):
+    path = spoil(folder / "cat" / "cat-04.jpg", "blank")
+    cli("index", folder)
+    result = cli("audit", "--kind", "blank", "--kind", "mislabelled", "--report", tmp_path / "a.html")
+    assert result.stdout.splitlines()[1].split("\t")[:3] == ["blank", "1.00", str(path)]
+    assert "1 finding in 237 pictures: 1 blank." in result.stderr and "Not checked for mislabelled" in result.stderr
+    assert [each["path"] for each in cli("audit", "--kind", "blank", "--json")] == [str(path)]
+    assert cli("audit", "--kind", "blank", "-0").stdout == f"{path}\0"
+    rows = csv.DictReader(cli("export", "audit").stdout.splitlines())
+    assert ("blank", str(path)) in [(row["kind"], row["path"]) for row in rows]

@@ -1,0 +1,95 @@
+import csv
+import io
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import fill
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import pixkin
+from pixkin.errors import InputError
+from pixkin.export.split import assign
+
+SHARES = st.sampled_from([(0.8, 0.1, 0.1), (0.7, 0, 0.3), (1 / 3, 1 / 3, 1 / 3), (0, 0.5, 0.5), (0.1, 0.2, 0.7)])
+
+
+def split(collection, **options):
+    collection.export("split", text := io.StringIO(), **options)
+    return list(csv.DictReader(text.getvalue().splitlines()))
+
+
+@given(st.lists(st.integers(1, 60), min_size=1, max_size=12), SHARES, st.integers(0, 9))
+def test_each_class_gets_its_shares_to_within_one(sizes, shares, seed):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    parts = assign(np.arange(len(classes)), classes, np.array(shares), seed)
+    for number, size in enumerate(sizes):
+        counts = np.bincount(parts[classes == number], minlength=3)
+        assert np.abs(counts - size * np.array(shares)).max() < 1 + 1e-6
+        assert (counts[0] > 0) == (shares[0] > 0)
+
+
+@given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 3)), min_size=1), SHARES)
+def test_a_group_is_never_parted(files, shares):
+    groups, classes = (np.unique(column, return_inverse=True)[1] for column in zip(*files, strict=True))
+    parts = assign(groups, classes, np.array(shares), 0)
+    assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
+    assert all(shares[part] for part in parts)
+
+
+def test_many_small_classes_still_fill_val_and_test():
+    parts = assign(np.arange(300), np.arange(300) // 3, np.array([0.8, 0.1, 0.1]), 0)
+    assert np.bincount(parts).tolist() == [240, 30, 30]
+
+
+def test_kin_stay_together_at_every_seed(collection, samples, tmp_path):
+    fill(folder := tmp_path / "images", range(12))
+    whole = Image.open(shutil.copy(samples / "cat" / "cat-01.jpg", folder / "kin-whole.jpg"))
+    shutil.copy(folder / "kin-whole.jpg", folder / "kin-same.jpg")
+    whole.save(folder / "kin-near.jpg", quality=60)
+    whole.crop((0, 0, whole.width * 3 // 4, whole.height * 3 // 4)).save(folder / "kin-crop.jpg", quality=95)
+    collection.index(folder)
+    homes = set()
+    for seed in range(6):
+        rows = split(collection, shares=(50, 50), seed=seed)
+        assert Counter(row["split"] for row in rows) == {"train": 8, "test": 8}
+        (home,) = {row["split"] for row in rows if "kin-" in row["path"]}
+        homes.add(home)
+    assert homes == {"train", "test"}
+
+
+def test_the_split_is_stratified_and_does_not_depend_on_the_order_of_indexing(cli, tmp_path):
+    folders = [
+        fill(tmp_path / "images" / name, seeds)[0].parent for name, seeds in (("a", range(30)), ("b", range(30, 40)))
+    ]
+    tables = []
+    for name, order in (("one", folders), ("other", folders[::-1])):
+        with pixkin.Collection(tmp_path / name) as pictures:
+            for folder in order:
+                pictures.index(folder)
+            pictures.label_folders(tmp_path / "images", learn=False)
+            tables.append(split(pictures))
+    assert tables[0] == tables[1]
+    counts = Counter((row["label"], row["split"]) for row in tables[0])
+    assert [counts[label, part] for label in "ab" for part in ("train", "val", "test")] == [24, 3, 3, 8, 1, 1]
+    cli("export", "split", target := tmp_path / "split.csv", "--shares", "80/10/10", "-c", tmp_path / "one")
+    assert list(csv.DictReader(target.read_text("utf-8-sig").splitlines())) == tables[0]
+    cli("export", "split", "--shares", "most", "-c", tmp_path / "one", status=2)
+
+
+def test_a_split_of_nothing(indexed):
+    assert split(indexed, name="nothing") == []
+
+
+@pytest.mark.parametrize("shares", [0.8, "80,20", (1,), (0.5, 0.2), (1.2, -0.2), (0.25,) * 4, (np.nan, 1), (0, 0)])
+def test_bad_shares(indexed, shares):
+    with pytest.raises(InputError, match="hare"):
+        split(indexed, shares=shares)
+
+
+def test_shares_are_only_for_a_split(indexed):
+    with pytest.raises(InputError, match="only for"):
+        indexed.export("pictures", io.StringIO(), seed=1)
