@@ -74,6 +74,13 @@ def test_a_large_folder_of_night_shots_is_no_fault(collection, folder):
     assert named(collection.audit(kinds="dark")) == {(stray, "dark")}
 
 
+def test_a_deep_colour_is_not_dark(collection, folder):
+    red = Image.open(path := folder / "gravel" / "gravel-01.jpg").convert("L")
+    Image.merge("RGB", [red, *[Image.new("L", red.size)] * 2]).save(path)
+    collection.index(folder)
+    assert not collection.audit(kinds="dark")
+
+
 def test_a_suspect_that_has_gone_is_skipped_and_not_accused(collection, folder):
     path = spoil(folder / "cat" / "cat-04.jpg", "dark")
     collection.index(folder)

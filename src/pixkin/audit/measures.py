@@ -38,7 +38,7 @@ class Rough(NamedTuple):
 
 
 class Close(NamedTuple):
-    """Levels of the pixels themselves. `span` is that of the channel that varies most."""
+    """Levels of the pixels themselves, each from the channel that goes furthest, so that deep red is not dark."""
 
     highlights: float
     shadows: float
@@ -74,12 +74,11 @@ def close_measures(files: list[Record], bands: Bands) -> Close:
 def measures_of(pixels: Pixels) -> Close:
     """The close measures of RGB pixels."""
     image = Image.fromarray(pixels)
-    luma = image.convert("L")
-    shares = np.cumsum(luma.histogram()) / (luma.width * luma.height)
-    shadows, highlights = np.searchsorted(shares, [_EXTREME, 1 - _EXTREME]).tolist()
+    shares = np.cumsum(np.reshape(image.histogram(), (3, 256)), axis=1) / (image.width * image.height)
+    shadows, highlights = int((shares < _EXTREME).sum(axis=1).min()), int((shares < 1 - _EXTREME).sum(axis=1).max())
     small = np.asarray(image.reduce(max(1, max(image.size) // _FLAT_SIDE)))
     span = max(int(np.ptp(small[..., channel])) for channel in range(3))
-    return Close(highlights, shadows, span, _sharpness(luma))
+    return Close(highlights, shadows, span, _sharpness(image.convert("L")))
 
 
 def _sharpness(luma: Image.Image) -> float:
