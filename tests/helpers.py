@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 ROOT = Path(__file__).resolve().parents[1]
 PIXKIN = [sys.executable, "-m", "pixkin"]
@@ -46,6 +46,29 @@ def picture(seed, size=(96, 64)):
     """A smooth random colour picture, unlike that of any other seed."""
     blobs = np.random.default_rng(seed).integers(0, 256, (3 + seed % 5, 4 + seed % 7, 3), np.uint8)
     return Image.fromarray(blobs).resize(size, Image.Resampling.BICUBIC)
+
+
+def scene(seed, size=(300, 200)):
+    """Overlapping shapes, with detail everywhere."""
+    rng, draw = np.random.default_rng(seed), ImageDraw.Draw(image := Image.new("RGB", (900, 600), "grey"))
+    for radius in np.sort(8 / np.sqrt(rng.uniform(0.005, 1, 1500)))[::-1]:
+        draw.regular_polygon(
+            (*rng.uniform(0, image.size), radius),
+            int(rng.integers(3, 7)),
+            rng.uniform(0, 90),
+            tuple(rng.integers(0, 256, 3).tolist()),
+        )
+    return image.resize(size, Image.Resampling.LANCZOS)
+
+
+def versions(folder):
+    """A photo, the same file again, a crop and a grey version of it, and another photo."""
+    folder.mkdir()
+    photo = scene(0)
+    made = {"photo": photo, "photo-again": photo, "crop": photo.crop((0, 0, 150, 100)), "grey": photo.convert("L")}
+    for name, image in (made | {"other": scene(1)}).items():
+        image.save(folder / f"{name}.png")
+    return folder
 
 
 def encoded(image, kind="PNG", **options):

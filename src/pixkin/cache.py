@@ -147,6 +147,11 @@ class Cache:
             self._keypoints = self._keypoints or KeypointIndex(self.catalog)
             return self._keypoints
 
+    def release_keypoints(self) -> None:
+        """Let go of what is held of the keypoints, since stored ones may be dropped."""
+        with self._keypoints_lock:
+            self._keypoints = None
+
     def related(self, wanted: Filter, progress: Progress) -> Groups:
         """The groups of related pictures. They are kept as the copies are."""
         from pixkin.copies import versions

@@ -285,7 +285,7 @@ class Collection:
         dry_run: bool = False,
         progress: Progress = silent,
     ) -> Forgotten:
-        """Drop the records, labels and thumbnails of some files, as a change that can be undone. No image is touched.
+        """Drop the records, labels, thumbnails and keypoints of some files. It can be undone, and touches no image.
 
         Parameters
         ----------
@@ -310,7 +310,7 @@ class Collection:
 
         def drop() -> Forgotten:
             forgotten = forgetting.forget(catalog, wanted, missing, history, dry_run=False)
-            previews.drop_stored(catalog)
+            upkeep.drop_traces(self._open())
             return forgotten
 
         return self._write(drop, progress)
@@ -579,6 +579,8 @@ class Collection:
         >>> pictures.spare(exact=True)
         []
         """
+        if "related" in filters:
+            raise InputError("Related pictures are not copies, and none is spare. Leave out related.")
         kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
         wanted = selected(cache, filters, progress)
         found = cache.copies(wanted, progress, exact=checks.flag("exact", exact), afresh=True)
@@ -797,7 +799,7 @@ class Collection:
         def undo_and_rescan() -> UndoReport:
             report = undoing.undo(catalog, wanted)
             if wanted.reapplies:
-                previews.drop_stored(catalog)
+                upkeep.drop_traces(self._open())
             if report.change and not wanted.reapplies and (roots := forgetting.roots_to_rescan(catalog, dropped)):
                 updating.index(catalog, roots, Workforce(), progress)
             return report
@@ -1041,6 +1043,7 @@ class Collection:
         factors: float = 4,
         shares: Sequence[float] | None = None,
         seed: int | None = None,
+        related: bool = False,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Exported:
@@ -1072,6 +1075,8 @@ class Collection:
             divided so, and copies and related pictures stay together.
         seed : int, optional
             For "split"; 0 by default.
+        related : bool
+            For "duplicates": as in the method of that name.
 
         Returns
         -------
@@ -1097,14 +1102,18 @@ class Collection:
         plan = split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split")
         if (least or unknown) and not (isinstance(what, str) and what == "classes"):
             raise InputError("min_confidence and unknown are only for the export of classes.")
+        if checks.flag("related", related) and not (isinstance(what, str) and what == "duplicates"):
+            raise InputError("related is only for the export of duplicates.")
         if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "classes")) in _TABLES:
             if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
                 if isinstance(target, io.RawIOBase | io.BufferedIOBase):
                     raise checks.refusal("target", "a path or a stream of text", target)
-                table = self._table(what, wanted, count, plan, progress)
+                table = self._table(what, wanted, count, plan, related, progress)
                 return Exported(None, writing.write_rows(table, target, format), list(table.skipped))
             path = checks.path_of("target", target)
-            return writing.write_table(catalog, lambda: self._table(what, wanted, count, plan, progress), path, replace)
+            return writing.write_table(
+                catalog, lambda: self._table(what, wanted, count, plan, related, progress), path, replace
+            )
         path = checks.path_of("target", target)
         if not isinstance(what, str):
             if filters:
@@ -1125,7 +1134,9 @@ class Collection:
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
-        return upkeep.check(self._ready(progress).catalog, progress)
+        report = upkeep.check((cache := self._ready(progress)).catalog, progress)
+        cache.release_keypoints()
+        return report
 
     def _release(self) -> None:
         self._opened = None
@@ -1184,7 +1195,9 @@ class Collection:
             cache.catch_up(progress)
         return report
 
-    def _table(self, what: str, wanted: Filter, factors: float, plan: split.Plan, progress: Progress) -> rows.Table:
+    def _table(
+        self, what: str, wanted: Filter, factors: float, plan: split.Plan, related: bool, progress: Progress
+    ) -> rows.Table:
         cache = self._open()
         match what:
             case "pictures":
@@ -1194,6 +1207,8 @@ class Collection:
                 return rows.labels(cache.catalog, wanted)
             case "predictions":
                 return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
+            case "duplicates" if related:
+                return rows.duplicates(cache.related(wanted, progress))
             case "duplicates":
                 return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
             case "audit":

@@ -325,6 +325,19 @@ class Group:
     members: list[Member]
     related: bool = False
 
+    @property
+    def title(self) -> str:
+        """Such as "3 near copies"."""
+        kind = "related pictures" if self.related else "exact copies" if self.exact else "near copies"
+        return f"{len(self.paths)} {kind}"
+
+    @property
+    def roles(self) -> list[str]:
+        """A word or two for each member: "best", "spare" or "keep"; or else "likely source" or "related"."""
+        if self.related:
+            return ["likely source", *["related"] * (len(self.members) - 1)]
+        return ["best", *("spare" if member.spare else "keep" for member in self.members[1:])]
+
 
 class Groups(list[Group]):
     """A list of groups. `skipped` has the files that may have copies but could not be compared."""

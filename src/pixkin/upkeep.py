@@ -1,10 +1,11 @@
-"""Reporting on a collection, and checking it for damage."""
+"""Reporting on a collection, checking it for damage, and clearing away what forgotten pictures leave."""
 
 import os
 from contextlib import suppress
 
 from pixkin.cache import Cache
-from pixkin.errors import CollectionError
+from pixkin.errors import BusyError, CollectionError
+from pixkin.explore import previews
 from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
 from pixkin.paths import as_path
@@ -12,7 +13,11 @@ from pixkin.progress import Progress
 from pixkin.results import CheckReport, Info, WaitingLabel
 from pixkin.search.refitting import SPACE, refresh_space
 from pixkin.store.catalog import Catalog
-from pixkin.store.lock import changing
+from pixkin.store.keypoint_table import drop_garbled, drop_unheld
+from pixkin.store.lock import changing, writer_lock
+from pixkin.text import counted
+
+_FILING_SECONDS = 60  # that `forget` and `check` wait for another program to finish writing the keypoints' snapshot
 
 
 def info(catalog: Catalog) -> Info:
@@ -66,7 +71,45 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
             repaired.append(f"The {snapshot.name} snapshot was damaged, and has been rebuilt.")
         except CollectionError as error:
             problems.append(f"The {snapshot.name} snapshot is damaged and could not be rebuilt. {error}")
+    if not problems:
+        progress("Checking the keypoints", 0, None)
+        try:
+            repaired += _mend_keypoints(catalog)
+        except CollectionError as error:
+            problems.append(f"The keypoints are damaged and could not be dropped. {error}")
     return CheckReport(not problems, problems, repaired)
+
+
+def drop_traces(cache: Cache) -> None:
+    """Delete the thumbnails and keypoints of forgotten pictures, once that change has been committed."""
+    previews.drop_stored(catalog := cache.catalog)
+    cache.release_keypoints()
+    with suppress(BusyError):
+        _sweep_keypoints(catalog, discard=bool(drop_unheld(catalog.database)))
+
+
+def _mend_keypoints(catalog: Catalog) -> list[str]:
+    """What is damaged is only dropped, since making it again is slow and may never be needed."""
+    from pixkin.copies.keypoint_index import KEYPOINTS
+
+    repaired = []
+    if KEYPOINTS.is_damaged(catalog.database):
+        repaired.append("The keypoints snapshot was damaged, and has been dropped. It is rebuilt when it is needed.")
+    if count := drop_garbled(catalog.database):
+        repaired.append(f"The keypoints of {counted(count, 'picture')} were garbled, and are found again when needed.")
+    if repaired:
+        _sweep_keypoints(catalog, discard=True)
+    return repaired
+
+
+def _sweep_keypoints(catalog: Catalog, *, discard: bool) -> None:
+    """Delete the snapshots of keypoints that are out of use, and with `discard` the one in use too."""
+    from pixkin.copies.keypoint_index import KEYPOINTS
+
+    if discard:
+        KEYPOINTS.switch_to(catalog.database, None)
+    with writer_lock(catalog.database, _FILING_SECONDS, KEYPOINTS.name):
+        KEYPOINTS.sweep(catalog.database)
 
 
 def _catalog_damage(catalog: Catalog) -> list[str]:

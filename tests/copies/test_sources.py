@@ -6,7 +6,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from helpers import encoded
+from helpers import encoded, scene
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pixkin.cache import Cache
@@ -21,19 +21,6 @@ from pixkin.errors import CollectionError, ImageError
 from pixkin.store.annotations import DIFFERENT, Subject
 from pixkin.store.filters import Filter
 from pixkin.store.keypoint_table import KeypointTable
-
-
-def scene(seed, size=(300, 200)):
-    """Overlapping shapes, with detail everywhere."""
-    rng, draw = np.random.default_rng(seed), ImageDraw.Draw(image := Image.new("RGB", (900, 600), "grey"))
-    for radius in np.sort(8 / np.sqrt(rng.uniform(0.005, 1, 1500)))[::-1]:
-        draw.regular_polygon(
-            (*rng.uniform(0, image.size), radius),
-            int(rng.integers(3, 7)),
-            rng.uniform(0, 90),
-            tuple(rng.integers(0, 256, 3).tolist()),
-        )
-    return image.resize(size, Image.Resampling.LANCZOS)
 
 
 def bill(*sums):

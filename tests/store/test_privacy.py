@@ -203,6 +203,7 @@ def test_close_lets_go_of_everything_while_results_are_held(indexed, samples, tm
         "tree": lambda: (indexed.tree(), indexed.members("0"), indexed.explain(query, query), indexed.classes()),
         "map": lambda: (indexed.factors(), indexed.plane(colour="predicted")),
         "copies": indexed.duplicates,
+        "sources": lambda: (indexed.search(query, by="source"), indexed.duplicates(related=True, name="cat-0*")),
         "upkeep": lambda: (indexed.check(), indexed.index(), indexed.export("pictures", tmp_path / "a.csv")),
         "error": error,
     }

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from helpers import encoded, eventually, fill, picture, require, require_module
+from helpers import encoded, eventually, fill, picture, require, require_module, versions
 from PIL import Image
 
 FLAGS = [
@@ -171,6 +171,20 @@ def test_duplicates(visit, collection, tmp_path):
     page.get_by_role("button", name="These differ").click()
     expect(page.locator(".group")).to_have_count(0)
     assert not collection.duplicates() and len(list(folder.iterdir())) == 6
+
+
+def test_related_pictures(visit, collection, tmp_path):
+    collection.index(versions(tmp_path / "images"))
+    page = visit(collection, "/duplicates")
+    expect(page.locator(".group .chip")).to_have_text(["best", "spare"])
+    page.get_by_role("link", name="Related").click()
+    expect(page.locator(".group h2")).to_have_text("4 related pictures")
+    expect(page.locator(".group .chip")).to_have_text(["likely source"])
+    with page.expect_download() as download:
+        page.get_by_text("Export the list").click()
+    assert "shows 25% of it" in download.value.path().read_text()
+    page.locator("figure", has_text="crop.png").get_by_role("button", name="Not related").click()
+    expect(page.locator(".group h2")).to_have_text("3 related pictures")
 
 
 def test_an_empty_collection_fills_and_the_frame_adapts(visit, collection, tmp_path):

@@ -37,6 +37,7 @@ _STDOUT = "-"
 @click.option("--factors", type=float, default=4, help="For factors: how many.  [default: 4]")
 @click.option("--shares", metavar="A,B,C", help="For split: of train, val and test.  [default: 0.8,0.1,0.1]")
 @click.option("--seed", type=click.IntRange(0), help="For split: another seed gives another split.  [default: 0]")
+@click.option("--related", is_flag=True, help="For duplicates: related pictures instead of copies.")
 @options.filters
 @options.collection
 @options.as_json
@@ -51,6 +52,7 @@ def export(
     factors: float,
     shares: str | None,
     seed: int | None,
+    related: bool,
     filters: "Filters",
     path: str | None,
     as_json: bool,
@@ -74,6 +76,7 @@ def export(
             factors=factors,
             shares=None if shares is None else _numbers(shares),
             seed=seed,
+            related=related,
             progress=progress,
             **filters,
         )

@@ -13,10 +13,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pixkin.paths import WINDOWS
-from pixkin.text import printable
+from pixkin.text import counted, printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+    from pixkin.collection import Collection
+    from pixkin.results import Failure
 
 _MESSAGES_SHOWN = 20
 
@@ -32,6 +35,15 @@ def say_some(messages: Sequence[str], where: str) -> None:
         say(message)
     if len(messages) > _MESSAGES_SHOWN:
         say(f"And {len(messages) - _MESSAGES_SHOWN:,} more; {where}.")
+
+
+def say_what_was_not_compared(collection: "Collection", skipped: Sequence["Failure"], sought: str) -> None:
+    """Name the files that were out of reach, among which there may be more of what was `sought`."""
+    if skipped:
+        say(f"{counted(len(skipped), 'file')} could not be compared, so there may be more {sought}.")
+        say_some([f"  {each.path}: {each.reason}" for each in skipped], "plug in their drive, or run: pixkin index")
+    if missing := collection.info().missing:
+        say(f"Not compared: {counted(missing, 'file')} missing at the last scan.")
 
 
 def command_line(words: str) -> str:

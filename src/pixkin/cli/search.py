@@ -10,6 +10,7 @@ from pixkin.cli import options
 from pixkin.cli.image_arguments import files_to_draw, parse_images
 from pixkin.cli.output import (
     say,
+    say_what_was_not_compared,
     show_json,
     show_paths,
     show_table,
@@ -26,7 +27,11 @@ if TYPE_CHECKING:
 @click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many matches.")
 @click.option(
-    "--by", type=click.Choice(["auto", "look", "class", "tree"]), default="auto", show_default=True, help="The ranking."
+    "--by",
+    type=click.Choice(["auto", "look", "class", "tree", "source"]),
+    default="auto",
+    show_default=True,
+    help="The ranking. source lists only the pictures that IMAGE was made from.",
 )
 @click.option("--unlike", multiple=True, metavar="IMAGE", help="A counter-example. Repeat for more.")
 @click.option(
@@ -67,20 +72,35 @@ def search(
         from pixkin.drawing.sheets import search_sheet
 
         like, against = files_to_draw(collection, examples), files_to_draw(collection, counter_examples)
-        write_drawing(search_sheet(like, matches, against, region), out)
+        write_drawing(search_sheet(like, matches, against, region, sources=by == "source"), out)
     if export:
         say(f"Wrote {collection.export(matches, export, copy=copy, replace=replace).path}")
-    if not matches:
+    if by == "source":
+        if not matches:
+            say(f"No source was found among the {'pictures that pass the filters' if filters else 'indexed pictures'}.")
+        say_what_was_not_compared(collection, matches.skipped, "sources")
+    elif not matches:
         say("No other image passes the filters." if filters else "There is no other image to match.")
     if as_json:
         show_json(matches)
     elif null or not sys.stdout.isatty():
         show_paths([match.path for match in matches], null)
+        for match in matches if by == "source" else ():
+            say(f"The image shows the region {_region(match)} of {match.path}")
     elif matches:
         show_matches(matches)
 
 
+def _region(match: "Match") -> str:
+    return ",".join(map(str, match.region or ()))
+
+
 def show_matches(matches: Sequence["Match"]) -> None:
-    """A table of ranks, similarities, labels and paths."""
-    rows = [(rank, f"{match.similarity:.3f}", match.label or "", match.path) for rank, match in enumerate(matches, 1)]
-    show_table((">", ">similarity", "label" if any(match.label for match in matches) else "", "path"), rows)
+    """A table of ranks, similarities, labels and paths, and of regions as --region takes them."""
+    header = [">", ">similarity", "label" if any(match.label for match in matches) else "", "path"]
+    rows = [[rank, f"{match.similarity:.3f}", match.label or "", match.path] for rank, match in enumerate(matches, 1)]
+    if any(match.region for match in matches):
+        header.insert(2, "region")
+        for row, match in zip(rows, matches, strict=True):
+            row.insert(2, _region(match))
+    show_table(header, rows)

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,15 +20,21 @@ from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000
 PAPER, INK, FAINT_INK, WELL = "#ffffff", "#1c2128", "#636c76", "#f0f2f4"
+_OUTLINE = "#ffd400"
 _GAP, _MARGIN, _LINE = 10, 20, 16
+_FILES_A_GROUP = 6  # one row
+_CAPTION_LETTERS = 27  # about as many as fit under a thumbnail
 
 
 @dataclass(frozen=True)
 class Tile:
-    """An image on a contact sheet, and the lines of text under it."""
+    """An image on a contact sheet, and the lines of text under it. `box` is outlined: left, top, right and bottom,
+    as shares of the image's sides.
+    """
 
     image: ImageLike
     captions: Sequence[str] = ()
+    box: tuple[float, float, float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -58,26 +65,39 @@ def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6
         raise InputError(f"A contact sheet holds at most {MOST_TILES} pictures, not {len(tiles)}. Ask for fewer.")
     pictures = iter(thumbnails([tile.image for tile in tiles], side))
     inner = columns * (side + _GAP) - _GAP
-    pitch = side + _GAP + _LINE * max((len(tile.captions) for tile in tiles), default=0) + 4
+    lines = [max((len(tile.captions) for tile in section.tiles), default=0) for section in sections]
+    pitches = [side + _GAP + _LINE * count + 4 for count in lines]
     headings = [30 + _LINE * bool(section.note) for section in sections]
     heights = [
-        top + pitch * -(-len(each.tiles) // columns) + _GAP for top, each in zip(headings, sections, strict=True)
+        top + pitch * -(-len(each.tiles) // columns) + _GAP
+        for top, pitch, each in zip(headings, pitches, sections, strict=True)
     ]
     sheet = Image.new("RGB", (inner + 2 * _MARGIN, sum(heights) + _MARGIN), PAPER)
     pen = ImageDraw.Draw(sheet)
     top = _MARGIN
-    for section, heading, height in zip(sections, headings, heights, strict=True):
+    for section, heading, pitch, height in zip(sections, headings, pitches, heights, strict=True):
         _write(pen, _MARGIN, top, section.title, inner, 17, INK)
         _write(pen, _MARGIN, top + 23, section.note, inner, 12, FAINT_INK)
         for number, tile in enumerate(section.tiles):
             x, y = _MARGIN + number % columns * (side + _GAP), top + heading + number // columns * pitch
             picture = next(pictures)
+            if tile.box:
+                picture = _outlined(picture, tile.box)
             pen.rectangle((x, y, x + side - 1, y + side - 1), WELL)
             sheet.paste(picture, (x + (side - picture.width) // 2, y + (side - picture.height) // 2))
             for line, caption in enumerate(tile.captions):
                 _write(pen, x, y + side + 3 + line * _LINE, caption, side, 12, FAINT_INK if line else INK)
         top += height
     return sheet
+
+
+def _outlined(picture: Image.Image, box: Sequence[float]) -> Image.Image:
+    """A light line with a dark edge shows on any picture."""
+    pen = ImageDraw.Draw(picture := picture.convert("RGB"))
+    corners = [share * (side - 1) for share, side in zip(box, picture.size * 2, strict=True)]
+    pen.rectangle(corners, outline=INK, width=3)
+    pen.rectangle(corners, outline=_OUTLINE, width=2)
+    return picture
 
 
 def short_name(image: ImageLike) -> str:
@@ -90,17 +110,27 @@ def search_sheet(
     matches: Sequence[Match],
     unlike: Sequence[ImageLike] = (),
     region: Region | None = None,
+    *,
+    sources: bool = False,
 ) -> Image.Image:
-    """The queries, with the first cut to its `region`, above their matches in order."""
+    """The queries, with the first cut to its `region`, above their matches in order, with those ones' regions."""
     found = [
-        Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)])
+        Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)], _box(match))
         for rank, match in enumerate(matches, 1)
     ]
     asked = [Tile(query, [short_name(query)]) for query in queries]
     if region is not None:
         asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
     asked += [Tile(query, [short_name(query), "unlike"]) for query in unlike]
-    return contact_sheet([Section("Query", asked), Section("Matches", found)])
+    title = ("Sources" if found else "No source was found") if sources else "Matches"
+    return contact_sheet([Section("Query", asked), Section(title, found)])
+
+
+def _box(match: Match) -> tuple[float, float, float, float] | None:
+    if match.region is None:
+        return None
+    x, y, width, height = match.region
+    return x / match.width, y / match.height, (x + width) / match.width, (y + height) / match.height
 
 
 def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
@@ -117,17 +147,17 @@ def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
 
 
 def duplicates_sheet(groups: Sequence[Group]) -> Image.Image:
-    """A row for each group of copies, with at most six of its files."""
+    """A row for each group, with at most six of its files."""
 
-    def tile(member: Member, is_best: bool) -> Tile:
-        role = "best" if is_best else "spare" if member.spare else "keep"
-        facts = f"{role}  {member.width} x {member.height}  {decimal(member.size)}"
-        return Tile(member.path, [short_name(member.path), facts, ", ".join(member.differences)])
+    def tile(member: Member, role: str) -> Tile:
+        facts = f"{member.width} x {member.height}, {decimal(member.size)}"
+        words = textwrap.wrap(", ".join(member.differences), _CAPTION_LETTERS)
+        return Tile(member.path, [role, short_name(member.path), facts, *words])
 
     sections = [
         Section(
-            f"{len(group.paths)} {'exact' if group.exact else 'near'} copies",
-            [tile(member, not number) for number, member in enumerate(group.members[:6])],
+            group.title + (f", of which the first {_FILES_A_GROUP} are shown" * (len(group.paths) > _FILES_A_GROUP)),
+            list(map(tile, group.members[:_FILES_A_GROUP], group.roles)),
         )
         for group in groups
     ]

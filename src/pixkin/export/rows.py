@@ -10,7 +10,7 @@ from pixkin.learning.model import Model
 from pixkin.learning.predictions import of_unlabelled
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import Failure, Group
+from pixkin.results import Failure, Groups
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
@@ -68,19 +68,20 @@ def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progre
     return Table(header, ((as_path(each.path), *place.tolist()) for each, place in zip(records, places, strict=True)))
 
 
-def duplicates(groups: Sequence[Group]) -> Table:
-    """These groups of copies, numbered from 1. Each has its best file first."""
+def duplicates(groups: Groups) -> Table:
+    """These groups, numbered from 1. Each has its best file first, or its likeliest source."""
     facts = ("spare", "width", "height", "size", "taken", "modified")
     rows = (
         (
             *(number, member.path, group.exact, member is group.members[0]),
             *(getattr(member, name) for name in facts),
             ", ".join(member.differences),
+            group.related,
         )
         for number, group in enumerate(groups, 1)
         for member in group.members
     )
-    return Table(("group", "path", "exact", "best", *facts, "differences"), rows)
+    return Table(("group", "path", "exact", "best", *facts, "differences", "related"), rows, groups.skipped)
 
 
 def _codes(space: Space) -> dict[int, str]:

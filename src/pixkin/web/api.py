@@ -133,12 +133,16 @@ def upload_preview(service: Served, id: str) -> Response:
 
 @router.post("/search")
 def search(service: Served, body: SearchBody) -> Cards:
-    """The pictures most like the examples, best first. Each score is a similarity."""
+    """The pictures most like the examples, best first. Each score is a similarity.
+
+    By `source`, they are only those that the one example was made from, each with its `region`. The first such search
+    waits until the keypoints of every picture are found.
+    """
     examples = body.examples(service.uploads)
     found = service.collection.search(
         examples, body.k, body.by, body.unlike, body.region, distinct=True, **body.filters()
     )
-    return Cards.of(found, len(found))
+    return Cards.of(found, len(found), skipped=len(found.skipped))
 
 
 @router.post("/images/{id}/explain")
@@ -241,15 +245,21 @@ def duplicates(
     limit: Limit = 20,
     exact: bool = False,
     keep_under: int | None = None,
+    related: bool = False,
 ) -> CopiesPage:
-    """A page of the groups of copies. Ask again while `working` is set. `keep_under` is the id of a folder."""
+    """A page of the groups of copies. Ask again while `working` is set. `keep_under` is the id of a folder.
+
+    With `related`, the groups are of edited versions and bursts instead, and nothing in them is spare.
+    """
     if wanted or exact or keep_under is not None:
         kept = [folder.path for folder in service.collection.folders() if folder.id == keep_under]
         if keep_under is not None and not kept:
             raise InputError(f"There is no folder {keep_under}. GET /api/folders lists them.")
-        found: Groups | Activity = service.collection.duplicates(exact=exact, keep_under=kept, **wanted)
+        found: Groups | Activity = service.collection.duplicates(
+            related=related, exact=exact, keep_under=kept, **wanted
+        )
     else:
-        found = service.duplicates()
+        found = service.duplicates(related=related)
     if isinstance(found, Activity):
         return CopiesPage(0, [], found)
     groups = list(map(Copies.of, found[offset : offset + limit]))
@@ -257,9 +267,9 @@ def duplicates(
 
 
 @router.get("/duplicates.csv", response_class=Response, responses={200: {"content": {"text/csv": _BINARY}}})
-def duplicates_table(pictures: Pictures, wanted: Wanted) -> Response:
+def duplicates_table(pictures: Pictures, wanted: Wanted, related: bool = False) -> Response:
     """All the groups, as a table. The reply waits until they are found."""
-    pictures.export("duplicates", text := io.StringIO(), **wanted)
+    pictures.export("duplicates", text := io.StringIO(), related=related, **wanted)
     attachment = {"content-disposition": 'attachment; filename="duplicates.csv"'}
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
 

@@ -14,24 +14,29 @@ _PATHS_SHOWN, _COPIES_SHOWN, _ENDS_SHOWN = 20, 12, 3
 
 @dataclass(frozen=True)
 class Card:
-    """A picture in a list. `score` is a similarity or a confidence, where the list has one."""
+    """A picture in a list. `score` is a similarity or a confidence, where the list has one.
+
+    `region` is the part of a source that the example shows: x, y, width and height.
+    """
 
     id: int
     name: str
     label: str | None
     score: float | None = None
     taken: datetime | None = None
+    region: results.Box | None = None
 
 
 @dataclass(frozen=True)
 class Cards:
-    """Some of `total` pictures."""
+    """Some of `total` pictures. `skipped` counts the files that a search by source could not compare."""
 
     total: int
     items: list[Card]
+    skipped: int = 0
 
     @classmethod
-    def of(cls, items: Iterable[Item], total: int, *, confidences: bool = False) -> "Cards":
+    def of(cls, items: Iterable[Item], total: int, *, confidences: bool = False, skipped: int = 0) -> "Cards":
         """A match's score is its similarity. With `confidences`, a prediction's is its confidence."""
 
         def score(item: Item) -> float | None:
@@ -39,7 +44,8 @@ class Cards:
                 return item.similarity
             return item.prediction.confidence if confidences and item.prediction else None
 
-        return cls(total, [Card(i.id, printable(i.path.name), i.label, score(i), i.taken) for i in items])
+        cards = [Card(i.id, printable(i.path.name), i.label, score(i), i.taken, i.region) for i in items]
+        return cls(total, cards, skipped)
 
 
 @dataclass(frozen=True)
@@ -165,16 +171,17 @@ class Copy:
 
 @dataclass(frozen=True)
 class Copies:
-    """The first few of a group's `count` files, the best first."""
+    """The first few of a group's `count` files, the best first, or in a `related` group the likeliest source."""
 
     exact: bool
     count: int
     files: list[Copy]
+    related: bool = False
 
     @classmethod
     def of(cls, group: results.Group) -> "Copies":
         """The same group."""
-        return cls(group.exact, len(group.members), list(map(Copy.of, group.members[:_COPIES_SHOWN])))
+        return cls(group.exact, len(group.members), list(map(Copy.of, group.members[:_COPIES_SHOWN])), group.related)
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,7 @@ class SearchBody(Asked, Filtered):
     """A search."""
 
     k: int = Field(20, ge=1, le=MOST_MATCHES)
-    by: Literal["auto", "look", "class", "tree"] = "auto"
+    by: Literal["auto", "look", "class", "tree", "source"] = "auto"
 
 
 class LabelBody(Body):

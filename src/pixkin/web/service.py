@@ -41,6 +41,7 @@ class Service:
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
         self._copies = Job[tuple[int, Groups]](self._stopped)
+        self._related = Job[tuple[int, Groups]](self._stopped)
         self._copies_lock = threading.Lock()
         self._info: Info = self.collection.info()
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
@@ -49,7 +50,7 @@ class Service:
     def close(self) -> None:
         """Stop the threads, without waiting long for one that is deep in a step."""
         self._stopped.set()
-        for worker in (self._indexing, self._copies, self._learner):
+        for worker in (self._indexing, self._copies, self._related, self._learner):
             worker.join(2)
         self.collection.close()
 
@@ -69,13 +70,15 @@ class Service:
             name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error)
         )
 
-    def duplicates(self) -> Groups | Activity:
-        """The groups of copies, or how far the search for them has got. Each result is handed out once."""
-        job, collection = self._copies, self.collection
+    def duplicates(self, *, related: bool = False) -> Groups | Activity:
+        """The groups, or how far the search for them has got. Each result is handed out once."""
+        job, collection = self._related if related else self._copies, self.collection
         with self._copies_lock:
             # During indexing the collection never stands still, so the last result is the best there is.
             if not job.error and not (job.result and (self._indexing.activity or job.result[0] == collection.revision)):
-                job.start(lambda progress: (collection.revision, collection.duplicates(progress=progress)))
+                job.start(
+                    lambda progress: (collection.revision, collection.duplicates(related=related, progress=progress))
+                )
                 job.join(_PATIENCE)
             if activity := job.activity:
                 return activity
