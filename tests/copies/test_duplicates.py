@@ -105,3 +105,12 @@ def test_two_thousand_of_one_picture(groups, collection, tmp_path, cat):
 def test_corels_dinosaurs_and_tiles_of_forest_are_no_copies(collection):
     collection.index(shared("corel1000") / "dinosaurs", shared("eurosat") / "Forest", shared("ucmerced") / "forest")
     assert collection.duplicates() == []
+
+
+@pytest.mark.parametrize(
+    "framed",
+    [lambda image: ImageOps.expand(image, 10, "white"), lambda image: ImageOps.pad(image, (580, 330))],
+    ids=["frame", "bars"],
+)
+def test_a_border_does_not_make_the_original_spare(groups, cat, framed):
+    assert groups({"cat.jpg": cat, "framed.jpg": framed(cat)}) == []

@@ -149,6 +149,13 @@ def test_the_filter_and_the_count_hold(holding):
     assert sources(index, scene(0), wanted=Filter(name=b"b*")) == ["b"]
 
 
+def test_the_source_comes_before_its_own_edits(holding):
+    photo = scene(0, (600, 400))
+    index = holding(half=photo.reduce(2), grey=photo.convert("L"), part=photo.crop((200, 100, 420, 300)), whole=photo)
+    found = sources(index, photo.crop((150, 80, 450, 320)))
+    assert found[0] == "whole" and len(found) > 2
+
+
 def test_keypoints_are_found_once_and_follow_the_files(index, holding, folder):
     assert stages(index)["Finding keypoints"] == 4
     assert stages(KeypointIndex(index.catalog)) == {}

@@ -13,6 +13,8 @@ from pixkin.copies.overlay import View, luma, smoothed
 
 _WINDOW = 768  # pixels; the side of the middle part that is looked at
 _FEWEST_COEFFICIENTS = 200
+_SEAM = 2  # pixels on either side of a border's edge, which resampling blurs
+_PLAIN = 16  # levels by which a border may stray from its colour, since a JPEG rings beside an edge
 # These are measured on the Corel photos and their versions in benchmarks/copies.py. Errors are in steps of
 # quantisation. Rounding leaves them even within half a step, so that their median size is 0.25.
 _ROUNDED, _INHERITED, _PAST_ROUNDING = 0.17, 0.15, 0.6
@@ -138,6 +140,25 @@ def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | N
     # Repeating pixels makes false detail at their edges.
     repeated = (np.diff(plane, axis=1) == 0).all(axis=0).mean()
     return bool(repeated >= 0.95 * (1 - small.shape[1] / large.size[0]) > 0.1)
+
+
+def is_framed(view: View) -> bool:
+    """Whether what lies outside the box is an added border: one plain colour, with an edge along the box.
+
+    A crop of a subject on plain ground leaves plain ground outside too, but with no such edge.
+    """
+    left, top, right, bottom = view.box.round().astype(int).tolist()
+    rows, columns = view.pixels[:, left:right], view.pixels[top:bottom].swapaxes(0, 1)
+    sides = [(rows, top), (rows[::-1], len(rows) - bottom), (columns, left), (columns[::-1], len(columns) - right)]
+    sides = [(lines, width) for lines, width in sides if _SEAM < width < len(lines) - _SEAM]
+    if not sides:
+        return False
+    step = 1 + max(view.pixels.shape) // _WINDOW
+    outside = np.concatenate([lines[: width - _SEAM : step, ::step].reshape(-1, 3) for lines, width in sides])
+    inside = np.concatenate([lines[width + _SEAM] for lines, width in sides])
+    colour = np.median(outside, axis=0)
+    plain_outside, plain_inside = ((abs(each - colour).max(axis=1) <= _PLAIN).mean() for each in (outside, inside))
+    return bool(plain_outside > 0.8 and plain_inside < 0.5)
 
 
 def burnt_share(pixels: Pixels) -> float:

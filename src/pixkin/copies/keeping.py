@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from pixkin.checks import refusal
+import numpy as np
+
+from pixkin.checks import path_of
 from pixkin.errors import InputError
 from pixkin.explore.listing import as_members
 from pixkin.indexing.locating import PathLike
@@ -68,11 +70,9 @@ def kept_folders(folders: PathLike | Iterable[PathLike] | None) -> set[Identity]
     A mistyped folder would protect nothing, so it raises InputError.
     """
     kept: set[Identity] = set()
-    given = folders if isinstance(folders, Iterable) and not isinstance(folders, str | bytes) else [folders]
+    given = folders if np.iterable(folders) and not isinstance(folders, str | bytes) else [folders]
     for folder in () if folders is None else given:
-        if not isinstance(folder, str | os.PathLike):
-            raise refusal("keep_under", "a folder or a list of folders", folder)
-        if not os.path.isdir(path := os.fsencode(os.path.expanduser(folder))):
+        if not os.path.isdir(path := os.fsencode(path_of("keep_under", folder))):
             raise InputError(f"There is no folder {os.fsdecode(path)} to keep. Check the path.")
         links = (
             link

@@ -168,6 +168,8 @@ def _ranked(first: _Side, second: _Side) -> tuple[_Side, _Side] | None:
         finer = small if enlarged else large
     if first.view.is_covered != second.view.is_covered:
         wide, crop = (second, first) if first.view.is_covered else (first, second)
+        if descent.is_framed(wide.view):  # the narrower is then no crop, but likely the original
+            return None
         sharper = descent.sharpness_ratio(crop.pixels, wide.pixels) > _FAR_SHARPER
         return None if (finer is crop and crop is large) or sharper else (wide, crop)
     best = finer or _nearer_the_original(first, second)

@@ -10,7 +10,7 @@ import numpy as np
 from pixkin.copies.keypoint_index import Answer, KeypointIndex, failures, files_by_item
 from pixkin.copies.keypoints import ASKED, find_keypoints, fit_transform
 from pixkin.copies.overlap import Overlap, compare
-from pixkin.copies.views import View, corners, moved, one_opencv_thread
+from pixkin.copies.views import View, corners, moved, one_opencv_thread, scale_of
 from pixkin.errors import ImageError
 from pixkin.images.decode import ImageLike, Region
 from pixkin.progress import Progress, silent
@@ -22,6 +22,8 @@ _FEWEST_KEYPOINTS = 3  # that must agree on a transform, since any two do
 _SURE_KEYPOINTS = 8  # so many seldom agree by chance
 _LONG_SHOTS = 4  # candidates with fewer whose files are read, at the most
 _MOST_REFUSED = 32  # candidates whose pixels disagree, after which the rest, with fewer keypoints, are not read
+_AS_GOOD = 0.05  # a score this near the best says little, since a smaller version is compared without its fine detail
+_GREY_LEVELS = 2  # the mean spread of a pixel's channels, in a picture without colour
 _MARGIN_SLACK = 0.01  # of a side; an overlap that ends this near a plain margin was cut short by it
 
 
@@ -66,10 +68,20 @@ def find_sources(
                 unread += failures(files[item], error)
                 continue
             if overlap and not overlap.marked[1]:  # an edit may add marks to plain ground, but it keeps the source's
-                found.append(Origin(record, _region(record, query, view, overlap), overlap.score))
+                origin = Origin(record, _region(record, query, view, overlap), overlap.score)
+                found.append((origin, _shortfall(query, view, overlap)))
             else:
                 refused += 1
-    return Answer(sorted(found, key=lambda each: (-each.score, each.record.path))[:k], unread)
+    bar = max((origin.score for origin, _ in found), default=0) - _AS_GOOD
+    found.sort(key=lambda each: (each[0].score < bar, each[1], -each[0].score, each[0].record.path))
+    return Answer([origin for origin, _ in found[:k]], unread)
+
+
+def _shortfall(query: View, source: View, overlap: Overlap) -> tuple[float, bool, float]:
+    """What the source lacks of the query's scene, colour and resolution. An edit of the true source lacks more."""
+    is_grey = [np.ptp(each.colour[::4, ::4], axis=2).mean() < _GREY_LEVELS for each in (query, source)]
+    resolution = scale_of(overlap.transform) * source.side / query.side
+    return round(1 - overlap.covered[0], 1), bool(is_grey[1] and not is_grey[0]), round(1 - min(resolution, 1), 1)
 
 
 def _region(record: Record, query: View, source: View, overlap: Overlap) -> tuple[int, int, int, int]:
