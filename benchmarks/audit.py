@@ -107,7 +107,7 @@ def labels(scratch):
         ]
         best = max(np.reshape(figures, (3, 3, 3)).mean(axis=0).tolist())  # the penalty with the best ranking
         mean = np.mean(ours, axis=0)
-        pairs = (f"{mean[at]:.3f} / {best[at]:.3f}" for at in range(3))
+        pairs = (f"{mean[at]:.{digits}f} / {best[at]:.{digits}f}" for at, digits in enumerate((4, 2, 2)))
         rows.append((name, *pairs, f"{mean[3]:.2f}", f"{clean} of {len(files):,}"))
     table(("pixkin / cleanlab", "average precision", "precision", "recall", "suggestion right", "clean set"), rows)
 

@@ -12,7 +12,7 @@ import numpy as np
 from pixkin import checks
 from pixkin.arrays import Ints
 from pixkin.audit import kinship, outliers
-from pixkin.audit.findings import FAULTS, KINDS, LISTED_FROM, Finding, Findings
+from pixkin.audit.findings import KINDS, LISTED_FROM, Finding, Findings
 from pixkin.audit.page import as_page
 from pixkin.audit.quality import Inspection
 from pixkin.audit.split_folders import parts_of
@@ -25,6 +25,7 @@ from pixkin.search.space import read_in_parts
 from pixkin.store.filters import EVERYTHING, Filter
 from pixkin.store.items import Record
 
+_RUINED_FROM = 0.65  # the score of a fault whose measure is under about 60% of its limit
 _NO_CLASSES = "the pictures do not have labels of two classes"
 _NO_SPLIT = "no folders such as train and test stand side by side"
 
@@ -57,12 +58,13 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
     due = {kind for kind in kinds if kind not in unchecked and passing}
     found, skipped = list[Finding](), []
 
-    if due & {"odd", *FAULTS}:
+    if due - {"leak"}:
         inspection = Inspection(catalog, items, files, progress)
         found += inspection.findings({file.folder for file in passing})
         skipped += inspection.skipped
-    # A fault explains why a picture is odd, and leaves too little of it to doubt its label by.
+    # A fault explains why a picture is odd, and a bad one leaves too little of it to doubt its label by.
     faulty = {each.id for each in found if each.score >= LISTED_FROM}
+    ruined = {each.id for each in found if each.score >= _RUINED_FROM}
     if "odd" in due:
         found += _odd(cache, items[~np.isin(items, list(faulty))], files, least, progress)
     if due & {"leak", "conflict", "mislabelled"}:
@@ -70,7 +72,7 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
         skipped += kin.skipped
         found += kinship.leaks(files, parts, kin)
         if due & {"conflict", "mislabelled"}:
-            found += _about_labels(cache, files, faulty, kin, least, progress)
+            found += _about_labels(cache, files, ruined, kin, least, progress)
 
     paths = {as_path(file.path) for file in passing} if wanted is not EVERYTHING else None
     return Findings(
@@ -111,13 +113,13 @@ def _odd(
 def _about_labels(
     cache: Cache,
     files: Mapping[int, list[Record]],
-    faulty: set[int],
+    ruined: set[int],
     kin: kinship.Kin,
     least: float,
     progress: Progress,
 ) -> list[Finding]:
     """Conflicts and wrong labels."""
-    labels = {item: label for item, own in files.items() if (label := own[0].label) and item not in faulty}
+    labels = {item: label for item, own in files.items() if (label := own[0].label) and item not in ruined}
     doubts = _doubts(cache, labels, progress)
     found = list(kinship.conflicts(files, kin, {item: chance for item, (chance, _) in doubts.items()}))
     # Copies with different labels cast doubt on each other. The one that is doubted less is left in peace.

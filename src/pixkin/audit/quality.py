@@ -22,11 +22,11 @@ from pixkin.results import Failure
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
 
-_BLANK_SHARE, _DARK_SHARE, _BRIGHT_SHARE, _BLURRED_SHARE = 0.12, 0.42, 0.3, 0.41
+_BLANK_SHARE, _DARK_SHARE, _BRIGHT_SHARE, _BLURRED_SHARE = 0.15, 0.42, 0.3, 0.41
 _ONE_COLOUR = 1.5  # a span of levels that is blank in any collection: rounding alone gives 1
 _MOST_BLANK_SPAN = 10
 _PEAKS = 1.6  # how far beyond the limit for the sketch's cells the pixels may go. Lamps at night go much further.
-_MOST_BLURRED = 1.8  # a sharpness above this is no blur, however crisp the other pictures are
+_MOST_BLURRED = 1.25  # a sharpness above this is no blur, however crisp the other pictures are
 _SOFT_RATIO, _SOFT_DETAIL = 0.75, 0.55  # shares of the median stored sharpness and detail, under which to look closer
 _REFERENCE = 48  # pictures that are decoded to learn the collection's sharpness
 _LARGE_FOLDER = 50  # files. If most of such a folder has one fault, or nearly, that is its nature.
