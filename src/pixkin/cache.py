@@ -7,15 +7,18 @@ read-only or a writer is at work, it keeps it in memory.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import compress
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+import numpy as np
 
 from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
 from pixkin.errors import CollectionError, InputError, NotReadyError
 from pixkin.explore.planes import Places, places_in
 from pixkin.factors.hyperparameters import Settings
-from pixkin.factors.search_space import Basis
-from pixkin.learning.model import MODEL, Model, basis_for
+from pixkin.factors.search_space import SAMPLE
+from pixkin.learning.model import MODEL, Ground, Model
 from pixkin.progress import Progress, silent
 from pixkin.results import Groups
 from pixkin.search import refitting
@@ -74,7 +77,7 @@ class Cache:
         self._space: Space | None = None
         self._model: Model | None = None
         self._learned_from: _Teaching | None = None
-        self._basis: tuple[object, Basis] | None = None
+        self._ground: tuple[object, Ground] | None = None
         self._writers: list[None] = []
 
     @contextmanager
@@ -244,12 +247,22 @@ class Cache:
             del labels[item]
         if not labels:
             return None
-        if not self._basis or space.name is None or self._basis[0] != (space.name, len(space.removed)):
+        absent = self._absent(space, list(labels))
+        made_of = space.name, len(space.removed), absent
+        if not self._ground or space.name is None or self._ground[0] != made_of:
             progress("Learning", 0, None)
-            self._basis = (space.name, len(space.removed)), basis_for(space, catalog.descriptor.blocks, list(labels))
-        model = Model.learn(space, self._basis[1], labels, teaching.settings, progress)
+            self._ground = made_of, Ground.of(space, catalog.descriptor.blocks, absent)
+        model = Model.learn(space, self._ground[1], labels, teaching.settings, progress)
         if space.name:
             with suppress(CollectionError), writer_lock(database, wait=0, job=MODEL.name):
                 MODEL.switch_to(database, MODEL.write(database, model.fitted, made_from))
                 MODEL.sweep(database)
         return model
+
+    def _absent(self, space: Space, labelled: list[int]) -> list[int]:
+        """The labelled items that have no file at present, then a sample of those that were unplugged with them."""
+        rows = space.rows(np.array(labelled))
+        gone = list(compress(labelled, (rows < 0) | ~space.live[rows]))
+        absent = list(dict.fromkeys(gone + self.catalog.items.unplugged(SAMPLE).tolist())) if gone else []
+        undescribed = self.catalog.undescribed(absent)
+        return [item for item in absent if item not in undescribed]

@@ -271,12 +271,34 @@ class UndoReport:
 
 @dataclass(frozen=True, slots=True)
 class LearnReport:
-    """`classes` counts the labels. `accuracy` is cross-validated on them, and None where they are too few."""
+    """What was learned from the labels, and what to expect of it.
+
+    Attributes
+    ----------
+    classes : dict of str to int
+        The number of labels in each class.
+    accuracy : float or None
+        Cross-validated on the labels; None where they are too few. Labels are seldom a fair sample, so see `expected`.
+    settings : Settings
+    advice : list of str
+    expected : float or None
+        The share of the unlabelled pictures whose prediction is expected to be right, untaught kinds included.
+        It is None if every picture has a label, and so are `expected_range` and `more_labels_help`.
+    expected_range : (float, float) or None
+        Holds the true share about nine times in ten.
+    confused : list of (str, str)
+        The pairs of classes that are taken for each other, worst first.
+    more_labels_help : bool or None
+    """
 
     classes: dict[str, int]
     accuracy: float | None
     settings: Settings
     advice: list[str]
+    expected: float | None
+    expected_range: tuple[float, float] | None
+    confused: list[tuple[str, str]]
+    more_labels_help: bool | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -290,11 +312,15 @@ class ClassCount:
 
 @dataclass(frozen=True, slots=True)
 class Classes:
-    """`unknown` counts the pictures that are like no class. `accuracy` is cross-validated on the labels."""
+    """`unknown` counts the pictures that are like no class. The rest is as in `LearnReport`."""
 
     classes: list[ClassCount]
     unknown: int
     accuracy: float | None
+    expected: float | None
+    expected_range: tuple[float, float] | None
+    confused: list[tuple[str, str]]
+    more_labels_help: bool | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ from pixkin.audit.quality import Inspection
 from pixkin.audit.split_folders import parts_of
 from pixkin.cache import Cache
 from pixkin.export.writing import writing_page
-from pixkin.learning.model import basis_for
+from pixkin.learning.model import Ground
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.search.space import read_in_parts
@@ -144,7 +144,7 @@ def _doubts(cache: Cache, labels: Mapping[int, str], progress: Progress) -> dict
     if len(names) < 2:
         return {}
     progress("Checking labels", 0, None)
-    factors = basis_for(space, cache.catalog.descriptor.blocks, list(labels)).factors
+    factors = Ground.of(space, cache.catalog.descriptor.blocks).basis.factors
     variances = factors.linear(space.read(space.sample if len(space.sample) > 1 else items[:4096])).var(axis=0)
     features = np.empty((len(items), len(variances)), np.float16)  # halves the memory of a large collection
     for positions, values in read_in_parts(space.read, items, "Placing images", progress):

@@ -13,7 +13,7 @@ from pixkin.arrays import Floats, Ints
 from pixkin.descriptors import Descriptor
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.metrics import by_class, class_distances, embed, squared_distances
-from pixkin.learning.model import Model, basis_for
+from pixkin.learning.model import Ground, Model
 from pixkin.search.ranking import Query, rank
 from pixkin.search.space import Space
 
@@ -45,7 +45,7 @@ class Pixkin:
     def __init__(self, descriptor: Descriptor, values: Floats, settings: Settings) -> None:
         self.name, self._values, self._settings = descriptor.name, values, settings
         self.space = Space.build(np.arange(len(values)), values.__getitem__, descriptor.blocks)
-        self._basis = basis_for(self.space, descriptor.blocks, [])
+        self._ground = Ground.of(self.space, descriptor.blocks)
 
     def rankings(self, queries: Ints, model: Model | None, by: str) -> Ints:
         """Every image in order of likeness to each query, of shape (n_queries, n_images)."""
@@ -61,7 +61,7 @@ class Pixkin:
     def learn(self, labelled: Ints, classes: Ints) -> Model:
         """Fit a model to these labels, as a collection would."""
         labels = {image: f"{number:09}" for image, number in zip(labelled.tolist(), classes.tolist(), strict=True)}
-        return Model.learn(self.space, self._basis, labels, self._settings)
+        return Model.learn(self.space, self._ground, labels, self._settings)
 
     def taught(self, labelled: Ints, classes: Ints) -> Outcome:
         """Learn, classify every image, and rank by class."""

@@ -3,15 +3,12 @@
 An image takes the class of its nearest prototype in the learned space, where a prototype is an image that the fit
 was given a class for. A softmax of the distances to the classes gives their probabilities.
 
-The nearest-neighbour rule names a class for anything, so an image is also tested for being an outlier. It is one
-if it is far from the labelled images in any of three spaces:
+That rule names a class for anything. So the image's distances in three spaces, and its place in the neighbour graph,
+are measured too, and confidence.py turns them into the chance that the class is right. The three spaces are:
 
 - the learned space, which keeps only what tells the classes apart;
 - the search space, which keeps what the whole collection varies in;
 - the descriptor itself, which also holds what no image of the collection shows.
-
-An image is `known` if it is no outlier and the user's classes are at least as probable as the background ones.
-The limits of the three tests are fitted in fit.py.
 """
 
 from dataclasses import dataclass
@@ -22,9 +19,15 @@ import numpy as np
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.metrics import class_distances, embed, softmax, squared_distances
 from pixkin.factors.projection import Projection
+from pixkin.learning.confidence import RIGHT, UNTAUGHT, Cues, Network, Usual
+from pixkin.learning.neighbourhood import Links, Neighbourhood
 
-_OUTLIER_DISCOUNT = 0.5  # scales an outlier's probabilities, so that none of them is above even odds
-_LEAST_KNOWN_PROBABILITY = 0.5  # of the user's classes together: even odds against the background classes
+# Chances, and the confidence that is given for each. People stop checking at 0.9, so that is kept for a chance of 0.95:
+# with one class untaught, at least 97% of such predictions are then right on each benchmark set.
+_CAUTION = (0, 0.8, 0.95, 1), (0, 0.8, 0.9, 1)
+_MOST_WHEN_UNKNOWN = 0.5  # so that a threshold on the confidence alone leaves out what is unknown
+_MOST_LEAD = 8.0  # log odds; with one class there is no rival
+_FLOOR = 1e-3  # added to distances before their logarithm, since a labelled image is at 0
 
 
 class Verdicts(NamedTuple):
@@ -36,21 +39,24 @@ class Verdicts(NamedTuple):
         Positions in the learned space.
     classes : ndarray of shape (images,)
         The nearest of the user's classes, even for an image that is not known.
+    chance : ndarray of shape (images,)
+        The chance that this class is right, given that the image may be of none of them.
     confidence : ndarray of shape (images,)
-        The probability of that class.
+        The same, a little lower between 0.8 and 1, and at most a half for an image that is not known.
     known : ndarray of shape (images,)
         Whether the image seems to be of any of the user's classes.
     """
 
     points: Floats
     classes: Ints
+    chance: Floats
     confidence: Floats
     known: Flags
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """The nearest-neighbour rule in the learned space, with a test for outliers.
+    """The nearest-neighbour rule in the learned space, with the chance that it is right.
 
     Attributes
     ----------
@@ -68,20 +74,22 @@ class Classifier:
         unlabelled images that resemble none of the user's.
     sharpness : float
         The inverse temperature of the softmax.
-    distance_limit : float
-        The squared distance from the nearest of the user's classes past which an image is an outlier.
     search_projection : Projection
         The map from descriptors to the search space.
     labelled_vectors : ndarray of shape (labelled images, dimensions)
         The labelled images in the search space.
-    least_similarity : float
-        An image that is less similar than this to all of them is an outlier.
     means : ndarray of shape (taught, values)
         The mean descriptor of each of the user's classes.
     weights : ndarray of shape (values,)
         The weight of each value in the squared distance between descriptors.
-    deviation_limit : float
-        That distance from its class's mean past which an image is an outlier.
+    neighbourhood : Neighbourhood
+        The graph of the images that the fit looked at.
+    usual : Usual
+        What the cues are compared with.
+    network : Network
+        From the cues to the chances.
+    least_known : float
+        The chance of being of a taught class from which an image is known.
     """
 
     learned: Projection
@@ -91,13 +99,14 @@ class Classifier:
     starts: Ints
     taught: int
     sharpness: float
-    distance_limit: float
     search_projection: Projection
     labelled_vectors: Floats
-    least_similarity: float
     means: Floats
     weights: Floats
-    deviation_limit: float
+    neighbourhood: Neighbourhood
+    usual: Usual
+    network: Network
+    least_known: float
 
     def place(self, values: Floats) -> Floats:
         """The positions in the learned space, (images, factors), of some descriptors."""
@@ -107,33 +116,37 @@ class Classifier:
         """(points, classes): the squared distance to each class's nearest prototype, background classes included."""
         return class_distances(points, self.prototypes, self.starts)
 
-    def deviations(self, values: Floats, classes: Ints) -> Floats:
-        """Each descriptor's weighted squared distance from the mean of the class given for it."""
-        differences = values - self.means[classes]
-        deviations: Floats = np.square(differences, out=differences) @ self.weights
-        return deviations
-
     def judge(self, values: Floats) -> Verdicts:
         """Classify some descriptors, (images, values)."""
         return self.weigh(values)[0]
 
     def weigh(self, values: Floats) -> tuple[Verdicts, Floats]:
         """Classify some descriptors, and also give the probability of each of the user's classes, (images, taught)."""
-        points, rows = self.place(values), np.arange(len(values))
+        points = self.place(values)
         distances = self.distances(points)
-        classes = distances[:, : self.taught].argmin(axis=1)
-        probabilities = softmax(-self.sharpness * distances)[:, : self.taught]
-        outliers = self._outliers(values, classes, distances[rows, classes])
-        probabilities[outliers] *= _OUTLIER_DISCOUNT
-        known = ~outliers & (probabilities.sum(axis=1) >= _LEAST_KNOWN_PROBABILITY)
-        return Verdicts(points, classes.astype(np.int32), probabilities[rows, classes], known), probabilities
+        links = self.neighbourhood.links(self.search_projection(values))
+        found = self.verdicts(points, distances[:, : self.taught].argmin(axis=1), self.cues(values, distances, links))
+        return found, softmax(-self.sharpness * distances)[:, : self.taught] * found.known[:, None]
 
-    def _outliers(self, values: Floats, classes: Ints, distances: Floats) -> Flags:
-        """Which images fail any of the three tests, given their nearest classes and their distances from those."""
-        similarity = 1 - squared_distances(self.search_projection(values), self.labelled_vectors).min(axis=1) / 2
-        outliers: Flags = (
-            (distances > self.distance_limit)
-            | (similarity < self.least_similarity)
-            | (self.deviations(values, classes) > self.deviation_limit)
+    def verdicts(self, points: Floats, classes: Ints, cues: Cues) -> Verdicts:
+        """The verdicts on images at these `points`, with these nearest `classes` and these `cues`."""
+        chances = self.network.chances(self.usual.features(cues, classes)).astype(np.float32)
+        known = 1 - chances[:, UNTAUGHT] >= self.least_known
+        chance = chances[:, RIGHT]
+        confidence = np.interp(chance, *_CAUTION).clip(max=np.where(known, 1, _MOST_WHEN_UNKNOWN)).astype(np.float32)
+        return Verdicts(points, classes.astype(np.int32), chance, confidence, known)
+
+    def cues(self, values: Floats, distances: Floats, links: Links) -> Cues:
+        """What the confidence rests on, for some descriptors with their `distances` and their `links`."""
+        own = distances[:, : self.taught]
+        classes, vectors = own.argmin(axis=1), self.search_projection(values)
+        best = softmax(-self.sharpness * own).max(axis=1).astype(float)
+        differences = values - self.means[classes]
+        return Cues(
+            np.log(own.min(axis=1) + _FLOOR),
+            np.log(best / np.maximum(1 - best, np.exp(-_MOST_LEAD))),
+            softmax(-self.sharpness * distances)[:, self.taught :].sum(axis=1),
+            np.log(np.square(differences, out=differences) @ self.weights + _FLOOR),
+            1 - squared_distances(vectors, self.labelled_vectors).min(axis=1) / 2,
+            *self.neighbourhood.around(links, classes),
         )
-        return outliers

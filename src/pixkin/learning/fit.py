@@ -8,8 +8,7 @@ The learned space is a linear map of the collection's leading factors, found in 
    to the scatter within classes, since they show how images of one class vary. Then the unlabelled images are given
    pseudo-labels by label propagation, and the analysis is repeated with them (self-training).
 3. Optimal factor analysis refines that start, without the pseudo-labels.
-4. Calibration. Steps 2 and 3 are cross-validated. The distances of the held-out images give the accuracy, the
-   sharpness of the probabilities, and the limit of the first of the outlier tests in classifier.py.
+4. Calibration, in calibration.py, which cross-validates steps 2 and 3.
 
 A map is a matrix of shape (factors, features + 1), whose last column multiplies a constant and so is an intercept.
 
@@ -17,30 +16,19 @@ The sizes, weights and thresholds below have no theory behind them unless one is
 on the four benchmark sets of docs/benchmarks.md.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
-from scipy import sparse
 
-from pixkin.arrays import Flags, Floats, Ints
-from pixkin.factors.algebra import chunks, nearest_others, neighbour_count
+from pixkin.arrays import Floats, Ints
 from pixkin.factors.annealing import Annealing, suited_to_start
 from pixkin.factors.clustering import k_means, nearest_centres
 from pixkin.factors.hyperparameters import MOST_FACTORS, Settings
 from pixkin.factors.metrics import by_class, class_distances, embed, softmax
 from pixkin.factors.objectives import Objective
-from pixkin.factors.projection import Projection
-from pixkin.factors.search_space import Basis
 from pixkin.factors.starts import as_matrix, class_sums, discriminant_axes, filled, principal_start, scatter_of
-from pixkin.learning.classifier import Classifier
+from pixkin.learning.calibration import USUAL_SHARPNESS, Fit, calibrated
+from pixkin.learning.pool import Pool
 from pixkin.parallel import one_blas_thread
 from pixkin.progress import Progress, silent
-
-# The neighbour graph.
-_MOST_NEIGHBOURS = 10  # of one image
-_LINK_POWER = 3  # a link weighs its similarity to this power, so that the nearest count most
-_LEAST_LINK_SIMILARITY = 0.01  # so that no image is left without links
-_COPY_SIMILARITY = 0.995  # above this, two labelled images count as one
 
 # Background classes.
 _FAMILIAR_QUANTILE = 0.25  # an image is unfamiliar if it is further from the labels than all but this share of them
@@ -53,96 +41,12 @@ _BACKGROUND_SIZE, _MOST_BACKGROUNDS = 25, 12  # images for each background class
 
 # The start.
 _SPARE_FACTORS = 24  # by default, factors beyond one for each class
-_NOISE_MULTIPLE = 3  # the ridge is this many times the variance of the weakest factor, which is mostly noise
-_LEAST_RIDGE, _MOST_RIDGE = 3e-5, 3e-4  # its limits, as shares of the total variance
 _NEIGHBOUR_WEIGHT = 60  # the scatter between neighbours counts as this many labels
 _PSEUDO_LABEL_WEIGHT = 0.5  # of an unlabelled image at most, against 1 for a labelled one
 _SELF_TRAINING_ROUNDS = 2
 _ENOUGH_LABELS = 100  # for each class on average; from here on there is no self-training
 _PROPAGATION_STEPS = 10
 _EVEN_TRUST = 10  # labels for each class at which an image's neighbours count as much as its own distances
-
-# Calibration.
-_FOLDS = 5
-_ENOUGH_HELD_OUT = 800  # images, after which the remaining folds are skipped to save time
-_FEWEST_TO_MEASURE = 10  # images, under which neither an accuracy nor a limit on distances is estimated
-_USUAL_SHARPNESS = 5.0  # of the softmax: used for pseudo-labels, and the prior of the calibrated value
-_SHARPNESS_PRIOR_WEIGHT = 0.3  # on the squared log ratio to that prior, against the summed Brier score
-_SHARPNESSES = np.geomspace(1, 100, 41)  # the values that are tried
-_LIMIT_QUANTILE = 0.99  # of the distances of a class's members, which sets a limit
-_LIMIT_WIDENING = 20  # the limit is doubled when it rests on this many images, and widened less with more
-_LIMIT_ROUNDING = 1e-4  # added to it, so that rounding makes no outliers when all the distances are 0
-_SIMILARITY_QUANTILE = 0.02  # of the similarities among labelled images, which sets the least similarity
-_SIMILARITY_LOWERING = 2  # divided by the number of labels, and taken off it
-_LOWEST_SIMILARITY_LIMIT = 0.2
-
-
-class Pool:
-    """The images that a fit may look at, with everything about them that does not depend on their labels.
-
-    Parameters
-    ----------
-    values : ndarray of shape (images, values)
-        Their descriptors.
-    basis : Basis
-        The collection's leading factors, which are the features of the fit, and its search space.
-
-    Attributes
-    ----------
-    scores : ndarray of shape (images, features)
-        The images on the leading factors.
-    rows : ndarray of shape (images, features + 1)
-        The same, followed by a constant.
-    covariance, neighbour_scatter : ndarray of shape (features, features)
-        Of the scores, and half that of their differences between near neighbours.
-    ridge : float
-        What is added to the diagonal of the covariance within classes.
-    vectors : ndarray of shape (images, dimensions)
-        The images in the search space.
-    search_axes : ndarray of shape (features, dimensions)
-        The axes of the search space in terms of the features, up to a common scale.
-    transitions : sparse array of shape (images, images)
-        The probabilities of a random walk's step from each image to its neighbours.
-    """
-
-    def __init__(self, values: Floats, basis: Basis) -> None:
-        self.values, self.basis = values, basis
-        scores = basis.factors.linear(values)
-        self.covariance = scatter_of(scores) / len(scores)
-        self.rows = np.pad(scores, ((0, 0), (0, 1)))
-        self.rows[:, -1] = np.sqrt(np.trace(self.covariance))
-        self.scores = self.rows[:, :-1]
-
-        variances = self.covariance.diagonal() + 1e-9  # never 0
-        self.ridge = np.clip(_NOISE_MULTIPLE * variances.min(initial=1), _LEAST_RIDGE, _MOST_RIDGE)
-        self.vectors = basis.look(values)
-        # The factors are uncorrelated, so a regression on them needs only their variances.
-        centred = basis.look.linear(values - values.mean(axis=0) + basis.look.centre)
-        self.search_axes = scores.T @ centred / variances[:, None]
-
-        count = min(len(values) - 1, neighbour_count(len(values), _MOST_NEIGHBOURS))
-        neighbours = nearest_others(self.vectors, count) if count else np.zeros((1, 1), int)
-        scatter = sum(scatter_of(scores - scores[column]) for column in neighbours.T)
-        self.neighbour_scatter = scatter / (2 * neighbours.size)
-        self.transitions = _transitions(self.vectors, neighbours)
-
-
-def _transitions(vectors: Floats, neighbours: Ints) -> sparse.csr_array:
-    """The random walk on the graph that links each image with its `neighbours`, in both directions."""
-    similarity = np.einsum("id,ikd->ik", vectors, vectors[neighbours])
-    weights = similarity.clip(min=_LEAST_LINK_SIMILARITY) ** _LINK_POWER
-    row_starts = np.arange(0, neighbours.size + 1, neighbours.shape[1])
-    links = sparse.csr_array((weights.ravel(), neighbours.ravel(), row_starts), shape=(len(vectors),) * 2)
-    links = links + links.T
-    return sparse.diags_array(1 / links.sum(axis=1)) @ links
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A classifier, and its cross-validated accuracy on the labels: None where they are too few to tell."""
-
-    classifier: Classifier
-    accuracy: float | None
 
 
 @one_blas_thread()  # on a busy machine, BLAS threads that wait for each other slow these many small steps badly
@@ -152,48 +56,11 @@ def fit_classifier(pool: Pool, labels: Ints, settings: Settings, progress: Progr
     `labels` has an entry for each image. It numbers the classes from 0, with none empty, and is -1 for an
     unlabelled image.
     """
-    labelled, taught = labels >= 0, int(labels.max()) + 1
-    familiarity = _familiarity(pool.vectors, labelled)
-    classes = _with_background(pool.vectors, labels, familiarity) if settings.unlabelled else labels
-    progress("Learning", 0, _FOLDS + 2)
-    matrix = _fit_map(pool, classes, taught, settings)
-    held_out, truth = _cross_validate(pool, classes, taught, settings, progress)
-
-    factors, used, given = pool.basis.factors, classes >= 0, labels[labelled]
-    order, starts = by_class(classes[used])
-    classifier = Classifier(
-        learned=Projection(factors.centre, factors.matrix @ matrix[:, :-1].T),
-        intercept=matrix[:, -1] * pool.rows[0, -1],
-        metric=settings.metric,
-        prototypes=embed(pool.rows[used][order] @ matrix.T, settings.metric),
-        starts=starts,
-        taught=taught,
-        sharpness=_sharpness(held_out, truth),
-        distance_limit=_limit(held_out[:, :taught].min(axis=1)),
-        search_projection=pool.basis.look,
-        labelled_vectors=pool.vectors[labelled],
-        least_similarity=_least_similarity(familiarity[labelled]),
-        means=class_sums(pool.values[labelled], given, 1 / np.bincount(given)[given]).astype(np.float32),
-        weights=np.square(factors.matrix).sum(axis=1),
-        deviation_limit=np.inf,
+    taught = int(labels.max()) + 1
+    classes = _with_background(pool.vectors, labels, pool.familiarity(labels >= 0)) if settings.unlabelled else labels
+    return calibrated(
+        pool, classes, taught, settings.metric, lambda given: _fit_map(pool, given, taught, settings), progress
     )
-    # The last limit is fitted to the labelled images and those that pass the other tests.
-    classified = classifier.judge(pool.values)
-    deviations = classifier.deviations(pool.values, classified.classes)[classified.known | labelled]
-    classifier = replace(classifier, deviation_limit=_limit(deviations))
-
-    right = held_out[:, :taught].argmin(axis=1) == truth
-    return Fit(classifier, float(right.mean()) if taught > 1 and len(right) >= _FEWEST_TO_MEASURE else None)
-
-
-def _familiarity(vectors: Floats, labelled: Flags) -> Floats:
-    """Each image's similarity to the most similar labelled image. A labelled one skips itself and its copies."""
-    found = np.empty(len(vectors), np.float32)
-    for part in chunks(len(vectors), 512):
-        similarity = vectors[part] @ vectors[labelled].T
-        similarity[labelled[part, None] & (similarity > _COPY_SIMILARITY)] = -1
-        found[part] = similarity.max(axis=1)
-    return found
 
 
 def _with_background(vectors: Floats, labels: Ints, familiarity: Floats) -> Ints:
@@ -234,7 +101,7 @@ def _start(pool: Pool, classes: Ints, taught: int, settings: Settings) -> Floats
     if not settings.unlabelled or labels_per_class >= _ENOUGH_LABELS or fixed.all():
         return matrix
     for _ in range(_SELF_TRAINING_ROUNDS):
-        own = softmax(-_USUAL_SHARPNESS * _class_distances(pool, matrix, classes, settings.metric, slice(None)))
+        own = softmax(-USUAL_SHARPNESS * _class_distances(pool, matrix, classes, settings.metric))
         probabilities = _propagate(pool, own, classes, _EVEN_TRUST / (_EVEN_TRUST + labels_per_class))
         pseudo_labels = np.where(fixed, classes, probabilities.argmax(axis=1))
         weights = np.where(fixed, weights, _PSEUDO_LABEL_WEIGHT * probabilities.max(axis=1))
@@ -275,51 +142,8 @@ def _scaled(pool: Pool, matrix: Floats) -> Floats:
     return np.asarray(matrix / (spread or 1), np.float32)
 
 
-def _class_distances(pool: Pool, matrix: Floats, classes: Ints, metric: str, rows: Flags | slice) -> Floats:
-    """(rows, classes): under this map, the squared distance to the nearest member of each class."""
+def _class_distances(pool: Pool, matrix: Floats, classes: Ints, metric: str) -> Floats:
+    """(images, classes): under this map, the squared distance to the nearest member of each class."""
     points = embed(pool.rows @ matrix.T, metric)
     order, starts = by_class(classes[classes >= 0])
-    return class_distances(points[rows], points[classes >= 0][order], starts)
-
-
-def _cross_validate(
-    pool: Pool, classes: Ints, taught: int, settings: Settings, progress: Progress
-) -> tuple[Floats, Ints]:
-    """For labelled images, each under a fit without its label: their distances to each class, and their labels."""
-    rows = np.flatnonzero((classes >= 0) & (classes < taught))
-    rows = rows[np.bincount(classes[rows])[classes[rows]] > 1]  # a class's only label cannot be held out
-    rows = rows[np.argsort(classes[rows], kind="stable")]  # so that the folds are stratified
-    distances, truths = [np.empty((0, classes.max() + 1))], [classes[:0]]
-    for fold in range(min(_FOLDS, len(rows))):
-        if sum(map(len, truths)) < _ENOUGH_HELD_OUT:
-            held = np.zeros(len(classes), bool)
-            held[rows[fold::_FOLDS]] = True
-            rest = np.where(held, -1, classes)
-            matrix = _fit_map(pool, rest, taught, settings)
-            distances.append(_class_distances(pool, matrix, rest, settings.metric, held))
-            truths.append(classes[held])
-        progress("Learning", fold + 3, _FOLDS + 2)
-    return np.concatenate(distances), np.concatenate(truths)
-
-
-def _sharpness(distances: Floats, truth: Ints) -> float:
-    """The sharpness with the least Brier score on held-out labels, kept near the usual value while they are few."""
-
-    def cost(sharpness: float) -> float:
-        errors = softmax(-sharpness * distances) - (truth[:, None] == np.arange(distances.shape[1]))
-        return float(np.square(errors).sum() + _SHARPNESS_PRIOR_WEIGHT * np.log(sharpness / _USUAL_SHARPNESS) ** 2)
-
-    return float(min(_SHARPNESSES, key=cost))
-
-
-def _limit(distances: Floats) -> float:
-    """A distance that nearly all of these are within. The fewer they are, the wider it is."""
-    if len(distances) < _FEWEST_TO_MEASURE:
-        return np.inf
-    return float(np.quantile(distances, _LIMIT_QUANTILE)) * (1 + _LIMIT_WIDENING / len(distances)) + _LIMIT_ROUNDING
-
-
-def _least_similarity(familiarity: Floats) -> float:
-    """A similarity that nearly every labelled image has to another. The fewer they are, the lower it is."""
-    lowered = np.quantile(familiarity, _SIMILARITY_QUANTILE) - _SIMILARITY_LOWERING / len(familiarity)
-    return max(_LOWEST_SIMILARITY_LIMIT, float(lowered))
+    return class_distances(points, points[classes >= 0][order], starts)

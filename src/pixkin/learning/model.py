@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,30 @@ from pixkin.tree.buckets import Index, index_of, pick
 
 # The labelled images that one fit looks at, shared among the classes. It bounds the time and memory of a fit.
 _MOST_FITTED = 8000
+_SAME_PICTURE = 1 - 1e-5  # a similarity that differs from 1 only by rounding
+
+# Unlabelled images that vary less than this share of what the labelled ones do are a batch of about one class: on the
+# benchmark sets such batches vary 0.15 to 0.7 times as much, and mixed ones about as much. Their factors mislead a fit
+# until it has this many labels in each class.
+_NARROW, _ENOUGH_FOR_A_BATCH = 0.7, 8
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """What each of these `items` was taken for by a fit without its label, in the order of `labelled_vectors`."""
+
+    items: Ints
+    classes: Ints
+    confidence: Floats
+    known: Flags
 
 
 @dataclass(frozen=True)
 class Taught:
     """The classifier, the classes' `names`, and the `items` that it was taught with, sorted, with their `classes`.
 
-    `accuracy` is cross-validated on those, or NaN if they are too few.
+    `accuracy` is cross-validated on those, or NaN if they are too few. `held_out` has the verdicts on those that the
+    fit looked at, and `confusion` is that of the `Fit`.
     """
 
     classifier: Classifier
@@ -33,6 +51,8 @@ class Taught:
     items: Ints
     classes: Ints
     accuracy: float
+    held_out: HeldOut
+    confusion: Floats
 
     def predict(self, space: Space, items: Ints, progress: Progress) -> Verdicts:
         """Classify some items. One that was taught gets its own label, with confidence 1."""
@@ -41,6 +61,7 @@ class Taught:
             np.empty((count, width), np.float32),
             np.empty(count, np.int32),
             np.empty(count, np.float32),
+            np.empty(count, np.float32),
             np.empty(count, bool),
         )
         for positions, values in read_in_parts(space.read, items, "Classifying", progress):
@@ -48,7 +69,17 @@ class Taught:
                 whole[positions] = part
         given = np.isin(items, self.items)
         found.classes[given] = self.classes[np.searchsorted(self.items, items[given])]
-        found.confidence[given], found.known[given] = 1, True
+        found.chance[given], found.confidence[given], found.known[given] = 1, 1, True
+        return found
+
+    def without_own_labels(self, values: Floats, items: Ints) -> Verdicts:
+        """Classify some descriptors, each as if its item had no label. `items` has -1 for an image from outside."""
+        found, held = self.classifier.judge(values), self.held_out
+        similarity = self.classifier.search_projection(values) @ self.classifier.labelled_vectors.T
+        is_own = np.where(items[:, None] < 0, similarity > _SAME_PICTURE, items[:, None] == held.items)
+        given = is_own.any(axis=1)
+        for name in ("classes", "confidence", "known"):
+            getattr(found, name)[given] = getattr(held, name)[is_own[given].argmax(axis=1)]
         return found
 
 
@@ -58,12 +89,33 @@ class FittedModel:
 
     taught: Taught
     classes: Ints
+    chance: Floats
     confidence: Floats
     known: Flags
     index: Arrays
 
 
-MODEL = Snapshot("model", FittedModel, version=1)
+MODEL = Snapshot("model", FittedModel, version=2)
+
+
+class Ground(NamedTuple):
+    """What every fit on a space starts from: a sample of `items`, with their `basis`, and the descriptor's `blocks`."""
+
+    items: Ints
+    basis: Basis
+    blocks: Sequence[Block]
+
+    @classmethod
+    def of(cls, space: Space, blocks: Sequence[Block], absent: Sequence[int] = ()) -> "Ground":
+        """The space's own sample, and its basis, fitted again since it is too large to be worth storing.
+
+        `absent` items, whose files are out of reach, make up as much as half of the sample. The images that are left
+        may be of one class, and their factors would not tell the classes apart.
+        """
+        away = np.array(absent[: max(SAMPLE // 2, SAMPLE - len(space.sample))], np.int64)
+        items = np.append(space.sample[: SAMPLE - len(away)], away)
+        items = items if len(items) else space.fresh[:SAMPLE]
+        return cls(items, fit_basis(space.read(items), blocks), blocks)
 
 
 @dataclass(frozen=True)
@@ -75,29 +127,38 @@ class Model:
 
     @classmethod
     def learn(
-        cls, space: Space, basis: Basis, labels: Mapping[int, str], settings: Settings, progress: Progress = silent
+        cls, space: Space, ground: Ground, labels: Mapping[int, str], settings: Settings, progress: Progress = silent
     ) -> "Model":
         """Fit to at least one label. `labels` go by item, in an order that says nothing of the pictures.
 
-        The fit also looks at a sample of the unlabelled items.
+        The fit also looks at the unlabelled items of `ground`.
         """
-        from pixkin.learning.fit import Pool, fit_classifier
+        from pixkin.learning.fit import fit_classifier
+        from pixkin.learning.pool import Pool
 
         names = sorted(set(labels.values()))
         number = {name: index for index, name in enumerate(names)}
         labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
         chosen = _evenly_among_classes(classes)
-        others = np.append(space.sample, space.fresh[: SAMPLE // 10])  # up to a tenth of a space is fresh
+        fresh = np.setdiff1d(space.fresh, ground.items)[: SAMPLE // 10]  # up to a tenth of a space is fresh
+        others = np.append(ground.items, fresh)
         others = others[~np.isin(others, labelled)]
         progress("Learning", 0, None)
-        values = space.read(np.append(labelled[chosen], others))
-        given = np.append(classes[chosen], np.full(len(others), -1))
+        values, basis = space.read(np.append(labelled[chosen], others)), ground.basis
+        if len(names) > 1 and len(chosen) < _ENOUGH_FOR_A_BATCH * len(names) and _is_batch(basis, values, len(chosen)):
+            values = values[: len(chosen)]
+            basis = fit_basis(values, ground.blocks)
+        given = np.append(classes[chosen], np.full(len(values) - len(chosen), -1))
         fit = fit_classifier(Pool(values, suited_to_labels(basis, values, given)), given, settings, progress)
         order = np.argsort(labelled)
         accuracy = math.nan if fit.accuracy is None else fit.accuracy
-        taught = Taught(fit.classifier, np.array(names), labelled[order], classes[order], accuracy)
+        held_out = HeldOut(labelled[chosen], fit.held_out.classes, fit.held_out.confidence, fit.held_out.known)
+        taught = Taught(
+            fit.classifier, np.array(names), labelled[order], classes[order], accuracy, held_out, fit.confusion
+        )
         found = taught.predict(space, space.fitted.items, progress)
-        return cls(space, FittedModel(taught, found.classes, found.confidence, found.known, index_of(found.points)))
+        columns = found.classes, found.chance, found.confidence, found.known
+        return cls(space, FittedModel(taught, *columns, index_of(found.points)))
 
     @property
     def classifier(self) -> Classifier:
@@ -136,7 +197,7 @@ class Model:
         return flags & self.known & self.predicted
 
     def column(self, name: str, rows: Ints) -> Array:
-        """The `classes`, `confidence` or `known` of these rows."""
+        """The `classes`, `chance`, `confidence` or `known` of these rows."""
         return pick(getattr(self.fitted, name), getattr(self._fresh, name), rows)
 
     def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
@@ -163,15 +224,10 @@ class Model:
         return Index(self.fitted.index).changed(self._fresh.points, self.space.removed)
 
 
-def basis_for(space: Space, blocks: Sequence[Block], labelled: Sequence[int]) -> Basis:
-    """The space's own basis, fitted again since it is too large to be worth storing.
-
-    If over half of the space's sample has gone, the labelled items make up for it.
-    """
-    sample = space.sample
-    if 2 * len(sample) < min(SAMPLE, space.packed):
-        sample = np.union1d(sample, labelled[:SAMPLE])
-    return fit_basis(space.read(sample), blocks)
+def _is_batch(basis: Basis, values: Floats, labelled: int) -> bool:
+    """Whether the images after the first `labelled` outnumber those, and vary much less."""
+    own, others = np.split(basis.factors.linear(values), [labelled])
+    return bool(len(others) > labelled and others.var(axis=0).sum() < _NARROW * own.var(axis=0).sum())
 
 
 def _evenly_among_classes(classes: Ints) -> Ints:

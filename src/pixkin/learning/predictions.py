@@ -9,6 +9,7 @@ from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
 from pixkin.indexing.locating import Source
 from pixkin.learning.model import Model
+from pixkin.learning.outlook import Outlook, outlook
 from pixkin.paths import absolute, as_path
 from pixkin.progress import Progress
 from pixkin.results import ClassCount, Classes, LearnReport, Prediction, Predictions
@@ -30,7 +31,8 @@ def report(catalog: Catalog, model: Model) -> LearnReport:
         advice.append(
             f"Label {_FEWEST_ADVISED} or more images of each class. These have fewer: {', '.join(thin[:10])}."
         )
-    return LearnReport(classes, model.accuracy, catalog.settings.learning, advice)
+    expected = outlook(model, unlabelled_rows(catalog, model))
+    return LearnReport(classes, model.accuracy, catalog.settings.learning, advice, *expected)
 
 
 def unlabelled_rows(catalog: Catalog, model: Model) -> Flags:
@@ -41,15 +43,16 @@ def unlabelled_rows(catalog: Catalog, model: Model) -> Flags:
 def class_counts(catalog: Catalog, model: Model | None) -> Classes:
     """Each class with its labels and its predictions. Without a model, none are predicted."""
     predicted: dict[str, int] = {}
-    unknown = 0
+    unknown, expected = 0, Outlook(None, None, [], None)
     if model:
         rows = unlabelled_rows(catalog, model)
+        expected = outlook(model, rows)
         counts = np.bincount(model.classes[rows & model.known], minlength=len(model.names))
         predicted = dict(zip(model.names, counts.tolist(), strict=True))
         unknown = int(np.count_nonzero(rows & ~model.known))
     sizes = catalog.annotations.class_sizes()
     classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sizes.items()]
-    return Classes(classes, unknown, model.accuracy if model else None)
+    return Classes(classes, unknown, model.accuracy if model else None, *expected)
 
 
 def of_records(model: Model | None, records: Sequence[Record]) -> list[Prediction | None]:
@@ -75,13 +78,14 @@ def of_unlabelled(catalog: Catalog, model: Model, wanted: Filter) -> Predictions
 
 
 def of_sources(catalog: Catalog, model: Model, given: Sequence[Source], progress: Progress) -> Predictions:
-    """A prediction for each of these pictures, which need not be in the collection."""
+    """A prediction for each of these pictures, which need not be in the collection. None rests on its own label."""
     found = Predictions()
     for part in chunks(len(given), 256):
         read, values, failed = described(catalog, given[part])
         found.skipped += failed
-        verdicts = model.classifier.judge(values) if read else ()
-        for (image, record, *_), _, number, confidence, known in zip(read, *verdicts, strict=True):
+        items = np.array([record.item if record else -1 for _, record, *_ in read], np.int64)
+        verdicts = model.fitted.taught.without_own_labels(values, items) if read else ()
+        for (image, record, *_), _, number, _, confidence, known in zip(read, *verdicts, strict=True):
             own_path = as_path(record.path) if record else None
             path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
             place = (record.item, record.region) if record else (None, None)

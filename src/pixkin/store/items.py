@@ -184,6 +184,14 @@ class Items:
             " AND EXISTS (SELECT 1 FROM files WHERE files.content = contents.id AND missing = 0) ORDER BY hash"
         )
 
+    def unplugged(self, most: int) -> Ints:
+        """Some of the items whose files are all missing, in the order of their hashes."""
+        return self._database.ids(
+            "SELECT items.id FROM contents JOIN items ON items.content = contents.id WHERE searched = 1 AND contents.id"
+            " IN (SELECT content FROM files GROUP BY content HAVING min(missing) > 0) ORDER BY hash LIMIT ?",
+            most,
+        )
+
     def repeated(self) -> Ints:
         """The items that more than one present file holds."""
         return self._database.ids(
