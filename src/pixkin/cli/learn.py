@@ -57,8 +57,16 @@ def learn(
 
 
 def show_learned(report: "LearnReport") -> None:
-    """The numbers of classes and labels, the accuracy, and any advice."""
+    """The numbers of classes and labels, the accuracy to expect, and any advice."""
     taught = f"Learned {counted(len(report.classes), 'class')} from {counted(sum(report.classes.values()), 'label')}"
-    show(taught + ("." if report.accuracy is None else f"; {report.accuracy:.0%} right in cross-validation."))
+    if report.expected is not None and report.expected_range:
+        low, high = report.expected_range
+        show(f"{taught}. Expect {report.expected:.0%} of the other pictures to be right ({low:.0%} to {high:.0%}).")
+    else:
+        show(taught + ("." if report.accuracy is None else f"; {report.accuracy:.0%} right in cross-validation."))
+    if report.confused:
+        show(f"Often confused: {'; '.join(' and '.join(pair) for pair in report.confused)}.")
+    if report.more_labels_help is not None:
+        say("More labels would help: pixkin suggest" if report.more_labels_help else "More labels would change little.")
     for line in report.advice:
         say(line)

@@ -185,7 +185,7 @@ def undo_count(pictures: Pictures, change: Id) -> int:
 
 @router.get("/classes")
 def classes(pictures: Pictures) -> Classes:
-    """The taught classes, and the cross-validated accuracy."""
+    """The taught classes, and the accuracy to expect on the unlabelled pictures."""
     return pictures.classes()
 
 

@@ -10,19 +10,32 @@ function current(element, active) {
   return element;
 }
 
+/** The share of the unlabelled pictures that should be right, and what would raise it. */
+function outlook({ classes, expected, expected_range: range, confused, more_labels_help: helps }) {
+  const note = (text) => h("span.muted", {}, text);
+  if (expected == null) {
+    const why = classes.length ? "No prediction to judge" : "Label some pictures to see the accuracy to expect";
+    return h(".accuracy", {}, h("strong", {}, "–"), note(why));
+  }
+  return h(
+    ".accuracy",
+    {},
+    h("strong", {}, percent(expected)),
+    note(`of the unlabelled should be right (${range.map(percent).join(" to ")})`),
+    confused.length > 0 && note(`Often confused: ${confused.map((pair) => pair.join(" and ")).join("; ")}`),
+    note(helps ? "More labels would help" : "More labels would change little"),
+  );
+}
+
 export async function teach({ class: name, show }, signal) {
   const list = h("aside.classes");
   async function listClasses() {
-    const { classes, unknown, accuracy } = await get("classes");
+    const report = await get("classes");
+    const { classes, unknown } = report;
     const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
     fill(
       list,
-      h(
-        ".accuracy",
-        { title: "Cross-validated: each label is predicted from the others" },
-        h("strong", {}, accuracy == null ? "–" : percent(accuracy)),
-        h("span.muted", {}, accuracy == null ? "Label 10 pictures of two or more classes to see the accuracy" : "right in cross-validation"),
-      ),
+      outlook(report),
       row({}, "Label next", "", !name && !show),
       classes.map((each) =>
         row({ class: each.name }, each.name, `${each.labelled.toLocaleString("en")} + ${each.predicted.toLocaleString("en")}`, each.name === name),
