@@ -79,7 +79,8 @@ def test_tiny_collections_learn(collection, tmp_path, count):
     collection.index(tmp_path / "images")
     assert len(collection.suggest(5)) == min(count, 5)
     collection.label(dict(zip(paths, "ab", strict=False)))
-    assert [each.label for each in collection.classify(paths[:2])] == ["a", "b"][:count]
+    # Without its own label, each has only the other's class to go to.
+    assert [each.label for each in collection.classify(paths[:2])] == (["b", "a"] if count > 1 else ["a"])
     assert len(collection.search(picture(50), by="class")) == len(collection.search(picture(50))) == count
 
 
