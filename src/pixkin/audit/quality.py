@@ -22,7 +22,7 @@ from pixkin.results import Failure
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
 
-_BLANK_SHARE, _DARK_SHARE, _BRIGHT_SHARE, _BLURRED_SHARE = 0.15, 0.42, 0.3, 0.41
+_BLANK_SHARE, _DARK_SHARE, _BRIGHT_SHARE, _BLURRED_SHARE = 0.17, 0.42, 0.3, 0.41
 _ONE_COLOUR = 1.5  # a span of levels that is blank in any collection: rounding alone gives 1
 _MOST_BLANK_SPAN = 10
 _PEAKS = 1.6  # how far beyond the limit for the sketch's cells the pixels may go. Lamps at night go much further.
@@ -139,7 +139,10 @@ def _ratios(rough: Rough, row: int, close: Close, limits: _Limits) -> dict[str, 
         close.sharpness,
     )
     named = zip(_Limits._fields, measures, limits, strict=True)
-    return {kind: float(measure / limit) if limit else np.inf for kind, measure, limit in named}
+    ratios = {kind: float(measure / limit) if limit else np.inf for kind, measure, limit in named}
+    if min(ratios["dark"], ratios["bright"]) <= 1 and rough.span[row] > _ONE_COLOUR:
+        ratios["blank"] = np.inf  # there is a picture, and the exposure has flattened it
+    return ratios
 
 
 def _reason(kind: str, close: Close, limits: _Limits) -> str:
