@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pixkin.evaluation.experiment import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
+    from pixkin.learning.saved_model import load_model
     from pixkin.results import IndexReport, Item, Match, Prediction
     from pixkin.selection import Filters
     from pixkin.tree.cluster_tree import ClusterTree
@@ -33,6 +34,7 @@ __all__ = [
     "Prediction",
     "describe",
     "evaluate",
+    "load_model",
 ]
 
 _HOMES = {
@@ -48,6 +50,7 @@ _HOMES = {
     "Prediction": "results",
     "describe": "descriptors",
     "evaluate": "evaluation.experiment",
+    "load_model": "learning.saved_model",
 }
 
 

@@ -1054,10 +1054,10 @@ class Collection:
         what : str or list of Item
             A table: "pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit" or "split". Or
             "vectors". Or "classes", for a folder of each class. Or the result of `search` or `pictures`, for one
-            folder.
+            folder. Or "model", for one file that `pixkin.load_model` applies without the collection.
         target : path or text stream
-            For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. Otherwise a new or empty
-            folder.
+            For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. For the model, a file of
+            any name. Otherwise a new or empty folder.
         format : {"csv", "jsonl"}
             For a stream.
         copy : bool
@@ -1104,7 +1104,7 @@ class Collection:
             raise InputError("min_confidence and unknown are only for the export of classes.")
         if checks.flag("related", related) and not (isinstance(what, str) and what == "duplicates"):
             raise InputError("related is only for the export of duplicates.")
-        if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "classes")) in _TABLES:
+        if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "model", "classes")) in _TABLES:
             if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
                 if isinstance(target, io.RawIOBase | io.BufferedIOBase):
                     raise checks.refusal("target", "a path or a stream of text", target)
@@ -1121,6 +1121,10 @@ class Collection:
             if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
                 raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
             placements = class_folders.by_rank(what)
+        elif what == "model":
+            if filters:
+                raise InputError("Filters do not apply to a model, which is learned from all the labels.")
+            return writing.write_model(catalog, cache.required_model(progress), path, replace)
         elif what == "vectors":
             return writing.write_vectors(catalog, wanted, path, replace, progress)
         else:

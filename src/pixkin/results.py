@@ -511,7 +511,7 @@ class Explanation:
 
 @dataclass(frozen=True, slots=True)
 class Exported:
-    """`count` is of rows or of files. `path` is None for a stream."""
+    """`count` is of rows, of files or of a model's classes. `path` is None for a stream."""
 
     path: Path | None
     count: int

@@ -1,16 +1,24 @@
 """`pixkin classify`: predict classes."""
 
+import sys
 from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import parse_images
-from pixkin.cli.output import say, show_json, show_table
+from pixkin.cli.output import say, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
+from pixkin.errors import ImageError
+from pixkin.progress import silent
+from pixkin.text import printable
 
 if TYPE_CHECKING:
+    from pixkin.results import Failure, Prediction
     from pixkin.selection import Filters
 
 _CLASSES_TALLIED = 12
@@ -18,26 +26,112 @@ _CLASSES_TALLIED = 12
 
 @click.command()
 @click.argument("images", nargs=-1, metavar="[IMAGE]...")
+@click.option("--model", metavar="FILE", help="Use a file from `pixkin export model`, and no collection.")
+@click.option("--descriptor", metavar="NAME", help="With --model: its descriptor, if that is a network of your own.")
+@click.option("--device", type=click.Choice(["cpu", "cuda"]), help="With --model: for neural descriptors.")
+@click.option("--workers", type=click.IntRange(1), help="With --model: threads that read images.")
 @options.filters
 @options.collection
 @options.as_json
-def classify(images: tuple[str, ...], filters: "Filters", path: str | None, as_json: bool) -> None:
+def classify(
+    images: tuple[str, ...],
+    model: str | None,
+    descriptor: str | None,
+    device: str | None,
+    workers: int | None,
+    filters: "Filters",
+    path: str | None,
+    as_json: bool,
+) -> None:
     """Predict the class of these images, or of all unlabelled ones.
 
     An IMAGE is a file, a folder of them, an id, or - for paths on stdin.
     """
+    if model is not None and (filters or path is not None or not images):
+        raise click.UsageError("--model uses no collection. Give it images or folders, and no filter or --collection.")
+    if model is None and (descriptor or device or workers):
+        raise click.UsageError("--descriptor, --device and --workers go with --model.")
     (given,) = parse_images(images)
+    if model is not None:
+        _classify_by_file(model, descriptor, device or "cpu", workers, list(map(str, given)), as_json)
+        return
     with progress_bar() as progress:
         found = options.opened(path).classify(given if images else None, progress=progress, **filters)
     for failure in found.skipped:
-        say(f"Skipped {failure.path}: {failure.reason}")
+        _say_skipped(failure)
     if as_json:
         show_json(found)
     elif found:
-        rows = [(each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", each.path) for each in found]
-        show_table(("label", ">confidence", "known", "path"), rows)
+        show_table(("label", ">confidence", "known", "path"), map(_cells, found))
     if filters and not found:
         say(f"No {'given' if images else 'unlabelled'} picture of the collection passes the filters.")
     elif not images:
-        tally = Counter(each.label if each.known else "like no class" for each in found).most_common(_CLASSES_TALLIED)
-        say(", ".join(f"{count:,} {name}" for name, count in tally) or "Every image has a label already.")
+        say(_tally(Counter(map(_outcome, found))) or "Every image has a label already.")
+
+
+def _cells(each: "Prediction") -> tuple[str, ...]:
+    return each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", str(each.path)
+
+
+def _outcome(prediction: "Prediction") -> str:
+    return prediction.label if prediction.known else "like no class"
+
+
+def _tally(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common(_CLASSES_TALLIED))
+
+
+def _say_skipped(failure: "Failure") -> None:
+    say(f"Skipped {failure.path}: {failure.reason}")
+
+
+def _classify_by_file(
+    file: str, descriptor: str | None, device: str, workers: int | None, paths: Sequence[str], as_json: bool
+) -> None:
+    """Print each answer as it comes, so that none is held."""
+    from pixkin import load_model
+    from pixkin.results import Failure
+    from pixkin.tuning import tune_process
+
+    tune_process()
+    model, outcomes = load_model(file, descriptor, device), Counter[str]()
+
+    def predictions(answers: Iterable["Prediction | Failure"]) -> Iterator["Prediction"]:
+        for each in answers:
+            if isinstance(each, Failure):
+                _say_skipped(each)
+            else:
+                outcomes[_outcome(each)] += 1
+                yield each
+
+    # On a terminal the rows themselves show the progress, and a bar would be drawn among them.
+    with (
+        nullcontext(silent) if sys.stdout.isatty() else progress_bar() as progress,
+        closing(model.stream(paths, workers=workers, progress=progress)) as answers,
+    ):
+        if as_json:
+            _stream_json(predictions(answers))
+        else:
+            _stream_table(predictions(answers), max(len(printable(name)) for name in ["label", *model.classes]))
+    if not outcomes:
+        raise ImageError("No image could be read. Check the paths.")
+    say(_tally(outcomes))
+
+
+def _stream_json(predictions: Iterable["Prediction"]) -> None:
+    click.echo("[", nl=False)
+    for number, each in enumerate(predictions):
+        click.echo("," * bool(number), nl=False)
+        show_json(each)
+    click.echo("]")
+
+
+def _stream_table(predictions: Iterable["Prediction"], label_width: int) -> None:
+    """The table of `show_table`, whose widths are known before its rows."""
+    on_terminal = sys.stdout.isatty()
+    for row in chain([("label", "confidence", "known", "path")], map(_cells, predictions)):
+        label, confidence, known, path = cells = list(map(printable, row))
+        if on_terminal:
+            show(f"{label:{label_width}}  {confidence:>10}  {known:5}  {path}")
+        else:
+            click.echo("\t".join(cells).encode())

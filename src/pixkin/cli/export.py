@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pixkin.selection import Filters
 
 _TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
-_OTHERS = {"vectors": "a .npy file", "classes": "a new folder"}  # with what each is written to
+_OTHERS = {"vectors": "a .npy file", "model": "a file", "classes": "a new folder"}  # with what each is written to
 _STDOUT = "-"
 
 
@@ -57,10 +57,10 @@ def export(
     path: str | None,
     as_json: bool,
 ) -> None:
-    """Write a table, the vectors, or a folder for each class.
+    """Write a table, the vectors, the model, or a folder for each class.
 
-    TARGET is a .csv or .jsonl file, a .npy file for vectors, or a new folder for classes. With - or
-    no TARGET, a table goes to stdout. To export a search's results, use `pixkin search --export FOLDER`.
+    TARGET is a .csv or .jsonl file, a .npy file for vectors, any file for the model, or a new folder for classes.
+    With - or no TARGET, a table goes to stdout. To export a search's results, use `pixkin search --export FOLDER`.
     """
     _check_target(what, target, format, as_json)
     table = io.StringIO(newline="") if target == _STDOUT else None
@@ -86,6 +86,8 @@ def export(
         say(f"Wrote {counted(done.count, 'row')}.")
     elif as_json:
         show_json(done)
+    elif what == "model":
+        show(f"Wrote a model of {done.count:,} class{'es' * (done.count != 1)} to {done.path}")
     else:
         show(f"Wrote {counted(done.count, 'file' if what == 'classes' else 'row')} to {done.path}")
 

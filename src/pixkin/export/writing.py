@@ -17,6 +17,8 @@ from pixkin.errors import InputError
 from pixkin.export.replacing import Receipts, hash_of, require_replaceable
 from pixkin.export.rows import Table
 from pixkin.factors.algebra import chunks
+from pixkin.learning import saved_model
+from pixkin.learning.model import Model
 from pixkin.paths import as_path
 from pixkin.permissions import Permissions, open_privately
 from pixkin.progress import Progress
@@ -124,3 +126,11 @@ def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool,
             flush_to_disk(file)
         _save(Table(("path",), ((as_path(each.path),) for each in records)), folder / beside.name, "csv")
     return Exported(target, len(records), [])
+
+
+def write_model(catalog: Catalog, model: Model, target: Path, replace: bool) -> Exported:
+    """The model, as one file that needs no collection."""
+    with _exporting(catalog, [target], replace) as folder, open(folder / target.name, "xb") as file:
+        saved_model.save(file, catalog, model)
+        flush_to_disk(file)
+    return Exported(target, len(model.names), [])

@@ -143,7 +143,7 @@ def images_in(catalog: Catalog, path: Path) -> list[Path] | None:
     else:
         listings = walk([resolve(path)], Exclusions(catalog.files.exclusions()))
         found = (os.path.join(listing.folder, name) for listing in listings for name in listing.files)
-        images = sorted(filter(_is_image, found))
+        images = sorted(filter(is_image_file, found))
     if not images:
         raise InputError(f"There is no image in the folder {path}.")
     return list(map(as_path, images))
@@ -201,7 +201,8 @@ def _file(catalog: Catalog, path: PathLike, *, listed: bool) -> Source:
     return Source(path, record if record and is_current(record) else None, listed)
 
 
-def _is_image(path: bytes) -> bool:
+def is_image_file(path: bytes) -> bool:
+    """Whether a file that was found in a folder counts as one of its images."""
     if named_as_image(path) and suffix_of(path) != b".png":
         return True
     try:

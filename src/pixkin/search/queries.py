@@ -49,7 +49,7 @@ def described(
                 picture = decode(image, decoded_area([descriptor]), bands)
             else:
                 picture = decode_region(image, descriptor.area, region, bands)
-            values[row] = _values_of(descriptor, picture, image)
+            values[row] = values_of(descriptor, picture, image)
             if palette and not given[row].record:
                 values[row] = palette.comparable(picture, values[row])
         except ImageError as error:
@@ -64,7 +64,8 @@ def described(
     return [given[row] for row in kept], values[kept], list(failed.values())
 
 
-def _values_of(descriptor: Descriptor, picture: Picture, image: ImageLike) -> Floats:
+def values_of(descriptor: Descriptor, picture: Picture, image: ImageLike) -> Floats:
+    """The descriptor of a picture that was decoded from `image`, which an ImageError names."""
     try:
         return as_floats(checked_values(descriptor, picture))
     except ImageError as error:

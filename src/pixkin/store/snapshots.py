@@ -60,7 +60,7 @@ class Snapshot(Generic[T]):
         with database.plain_errors():
             try:
                 with open(path, "xb", opener=open_privately) as file:
-                    for name, array in _flattened(state, "").items():
+                    for name, array in flattened(state, "").items():
                         layout[name] = [array.dtype.str, array.shape, file.tell()]
                         for part in (np.ascontiguousarray(array).ravel().data, bytes(-array.nbytes % _ALIGNMENT)):
                             file.write(part)
@@ -133,17 +133,17 @@ def _mapped(database: Database, manifest: Manifest, *, verify: bool) -> Arrays |
     }
 
 
-def _flattened(value: Any, name: str) -> Arrays:
+def flattened(value: Any, name: str) -> Arrays:
     """Every array in a state, under a name such as `.projection.centre`."""
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if not isinstance(value, Mapping):
         return {name: np.asarray(value)}
-    return {key: array for part in value for key, array in _flattened(value[part], f"{name}.{part}").items()}
+    return {key: array for part in value for key, array in flattened(value[part], f"{name}.{part}").items()}
 
 
 def _restored(kind: Any, arrays: Arrays, name: str) -> Any:
-    """The reverse of `_flattened`, for a value of the type `kind`."""
+    """The reverse of `flattened`, for a value of the type `kind`."""
     if name in arrays:
         return arrays[name] if arrays[name].ndim else arrays[name].item()
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):

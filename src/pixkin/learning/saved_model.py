@@ -1,0 +1,209 @@
+"""A model away from its collection: saving it with how it describes pictures, and applying it to any number of them."""
+
+import os
+import re
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from pixkin import checks
+from pixkin.arrays import Floats
+from pixkin.descriptors.level import WithLevel
+from pixkin.descriptors.naming import BUILT_IN, get_descriptor
+from pixkin.descriptors.protocol import Descriptor, decoded_area, fingerprint, portable_name, size_of
+from pixkin.descriptors.sums import parts_of
+from pixkin.errors import ImageError, InputError, reason_for
+from pixkin.images.decode import ImageLike, as_images, check_image, decode
+from pixkin.indexing.finding import walk
+from pixkin.indexing.locating import is_image_file
+from pixkin.learning import model_file
+from pixkin.learning.model import Model
+from pixkin.parallel import one_blas_thread, ordered_map, worker_count
+from pixkin.paths import as_path, resolve
+from pixkin.progress import Progress, silent
+from pixkin.results import Failure, Prediction, Predictions
+from pixkin.search.queries import values_of
+from pixkin.store.catalog import Catalog
+
+_BATCH = 256  # pictures that are classified at once
+_DIGITS = 4  # of a confidence, as a collection gives it
+# The only names that a file may ask for. Any other could name a path, and so a network to run.
+_OWN_NAME = re.compile(rf"{'|'.join(BUILT_IN)}|dinov2(:size=\d+|:precision=float|:size=\d+,precision=float)?")
+
+
+def save(file: IO[bytes], catalog: Catalog, model: Model) -> None:
+    """Write a collection's model."""
+    chosen = catalog.chosen
+    # The name of a user's own descriptor is theirs to choose, and may hold a path.
+    name = "+".join(
+        "unnamed" if not hasattr(part, "portable_name") and re.search(r"[/\\]", part.name) else portable_name(part)
+        for part in parts_of(chosen)
+    )
+    level, bands = catalog.descriptor is not chosen, catalog.settings.bands
+    model_file.write(file, model_file.Header(model.names, name, fingerprint(chosen), level, bands), model.classifier)
+
+
+def load_model(
+    path: str | os.PathLike[str], descriptor: str | Descriptor | None = None, device: str = "cpu"
+) -> "SavedModel":
+    """Read a model that ``Collection.export("model", path)`` wrote. No collection is opened or created.
+
+    Parameters
+    ----------
+    path : path
+        The model file. Nothing in it is run, and it cannot name another file to read.
+    descriptor : str or Descriptor, optional
+        Needed if the model was made with an ONNX file or an object of your own, or to say where dinov2's weights
+        are. It must be the one that the model was made with.
+    device : {"cpu", "cuda"}, default="cpu"
+        Where a neural descriptor runs.
+
+    Returns
+    -------
+    SavedModel
+
+    Raises
+    ------
+    InputError
+        If the file is no model, is damaged or is of a later version, or if its descriptor is missing or has changed.
+    ModelError
+        If a neural descriptor cannot be downloaded or loaded.
+    """
+    return SavedModel(checks.path_of("The model", path), descriptor, device)
+
+
+class SavedModel:
+    """A model that `load_model` has read. It answers as its collection did for a picture from outside.
+
+    Attributes
+    ----------
+    path : Path
+        Its file.
+    classes : list of str
+        The labels that it can give.
+    descriptor : str
+        The name of the descriptor that it was made with.
+    """
+
+    def __init__(self, path: Path, descriptor: str | Descriptor | None, device: str) -> None:
+        header, self._classifier = model_file.read(path)
+        self.path, self.classes, self.descriptor = path, header.classes, header.descriptor
+        if descriptor is None and not all(map(_OWN_NAME.fullmatch, header.descriptor.split("+"))):
+            raise InputError(
+                f"{path} was made with the descriptor {header.descriptor}, which does not come with pixkin. "
+                "Give it with --descriptor, or in Python as descriptor=."
+            )
+        chosen = get_descriptor(header.descriptor if descriptor is None else descriptor, device)
+        if fingerprint(chosen) != header.fingerprint:
+            raise InputError(
+                f"{path} was made with the descriptor {header.descriptor}, and {chosen.name} here is another or has "
+                "other settings or weights. Give the same one with --descriptor, or export the model again."
+            )
+        self._descriptor: Descriptor = WithLevel(chosen) if header.level else chosen
+        self._bands = header.bands or None
+        if size_of(self._descriptor) != len(self._classifier.weights):
+            raise model_file.damaged(path, "its arrays do not fit its descriptor")
+
+    def __repr__(self) -> str:
+        return f"load_model({os.fspath(self.path)!r})"
+
+    def classify(
+        self, images: ImageLike | Iterable[ImageLike], *, workers: int | None = None, progress: Progress = silent
+    ) -> Predictions:
+        """Predict the class of some pictures.
+
+        Parameters
+        ----------
+        images : image or iterable of images
+            An image is a path, the bytes of a file, a PIL image or an array. A folder stands for all the images in
+            and below it.
+        workers : int, optional
+            The number of threads. By default, one for each core.
+        progress : callable, optional
+            Called as ``progress(stage, done, None)``.
+
+        Returns
+        -------
+        list of Prediction
+            In the order given. Its attribute `skipped` lists the files that could not be read.
+
+        Raises
+        ------
+        ImageError
+            If none of the files could be read, or an image that is not a file cannot be.
+        """
+        found = Predictions()
+        for each in self.stream(images, workers=workers, progress=progress):
+            if isinstance(each, Failure):
+                found.skipped.append(each)
+            else:
+                found.append(each)
+        if found.skipped and not found:
+            raise ImageError(f"Cannot read {found.skipped[0].path}: {found.skipped[0].reason}.")
+        return found
+
+    def stream(
+        self, images: ImageLike | Iterable[ImageLike], *, workers: int | None = None, progress: Progress = silent
+    ) -> Generator[Prediction | Failure]:
+        """Classify as `classify` does, but take the pictures and give the answers a few at a time.
+
+        Yields
+        ------
+        Prediction or Failure
+            One for each picture, in order. A Failure has the `path` of a file that cannot be read, and the `reason`.
+        """
+        done, threads = 0, worker_count(workers)
+        checks.callback("progress", progress)
+        with closing(ordered_map(self._described, _with_folders_expanded(images), threads)) as described:
+            while batch := list(islice(described, _BATCH)):
+                predictions = self._predictions([each for each in batch if not isinstance(each, Failure)])
+                progress("Classifying", done := done + len(batch), None)
+                yield from (each if isinstance(each, Failure) else next(predictions) for each in batch)
+
+    def _described(self, image: ImageLike | Failure) -> tuple[Path | None, Floats] | Failure:
+        if isinstance(image, Failure):
+            return image
+        path = image if isinstance(image, Path) else None
+        try:
+            picture = decode(image, decoded_area([self._descriptor]), self._bands)
+            return path, values_of(self._descriptor, picture, image)
+        except ImageError as error:
+            if path is None:
+                raise
+            cause = error.__cause__ or error
+            return Failure(path, reason_for(cause) if isinstance(cause, OSError) else str(cause))
+
+    def _predictions(self, described: list[tuple[Path | None, Floats]]) -> Iterator[Prediction]:
+        paths, values = zip(*described, strict=True)
+        try:
+            with one_blas_thread():
+                found = model_file.checked_verdicts(self._classifier, np.array(values, np.float32))
+        except (ValueError, IndexError) as error:
+            raise model_file.damaged(self.path, error) from error
+        for path, number, confidence, known in zip(paths, found.classes, found.confidence, found.known, strict=True):
+            yield Prediction(path, self.classes[number], round(float(confidence), _DIGITS), bool(known))
+
+
+def _with_folders_expanded(images: Any) -> Iterator[ImageLike | Failure]:
+    """The images one by one, each path as an absolute `Path`."""
+    for image in images if isinstance(images, Iterator) else as_images(images):
+        check_image(image)
+        if not isinstance(image, str | os.PathLike):
+            yield image
+        elif os.path.isdir(path := checks.path_of("A picture", image)):
+            found = _images_in(path)
+            yield next(found, Failure(path, "there is no image in this folder"))
+            yield from found
+        else:
+            yield path
+
+
+def _images_in(folder: Path) -> Iterator[Path | Failure]:
+    for listing in walk([resolve(folder)]):
+        yield from (Failure(as_path(path), reason_for(error)) for path, error in listing.unreadable.items())
+        paths = (os.path.join(listing.folder, name) for name in listing.files)
+        yield from map(as_path, filter(is_image_file, paths))
