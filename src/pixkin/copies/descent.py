@@ -158,7 +158,7 @@ def is_framed(view: View) -> bool:
     inside = np.concatenate([lines[width + _SEAM] for lines, width in sides])
     colour = np.median(outside, axis=0)
     plain_outside, plain_inside = ((abs(each - colour).max(axis=1) <= _PLAIN).mean() for each in (outside, inside))
-    return bool(plain_outside > 0.8 and plain_inside < 0.5)
+    return bool(plain_outside > 0.8 and plain_inside < 0.6)
 
 
 def burnt_share(pixels: Pixels) -> float:
