@@ -126,7 +126,7 @@ class Classifier:
         distances = self.distances(points)
         links = self.neighbourhood.links(self.search_projection(values))
         found = self.verdicts(points, distances[:, : self.taught].argmin(axis=1), self.cues(values, distances, links))
-        return found, softmax(-self.sharpness * distances)[:, : self.taught] * found.known[:, None]
+        return found, softmax(-self.sharpness * distances)[:, : self.taught]
 
     def verdicts(self, points: Floats, classes: Ints, cues: Cues) -> Verdicts:
         """The verdicts on images at these `points`, with these nearest `classes` and these `cues`."""

@@ -60,7 +60,7 @@ class Neighbourhood:
     def links(self, vectors: Floats) -> Links:
         """The neighbours of some vectors of the search space."""
         count = neighbour_count(len(self.vectors), _MOST_NEIGHBOURS)
-        distances, rows = self._index.search(vectors, count + 1, workers=1)
+        distances, rows = self._index.search(vectors, count + 1)
         similarity = 1 - distances**2 / 2
         weights = link_weights(similarity)
         if rows.shape[1] > 1:
