@@ -94,6 +94,12 @@ class Cache:
         last = self._space
         return last if self.background and self._writers and last else self._current_space(progress)
 
+    def required_space(self, progress: Progress) -> Space:
+        """The space, or an error that says why there is none."""
+        if space := self.space(progress):
+            return space
+        raise InputError("The collection has no image at present. Add some with: pixkin index FOLDER")
+
     def model(self, space: Space | None, progress: Progress = silent) -> Model | None:
         """The model on this space. None while there is no label, or in the background mode none is ready."""
         if not space:

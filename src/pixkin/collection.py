@@ -4,7 +4,6 @@ Each method checks its arguments, takes any lock, gets the fitted state from the
 package that does it.
 """
 
-import io
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -15,10 +14,10 @@ from typing import IO, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks, upkeep
+from pixkin import bounds, checks, exporting, upkeep
 from pixkin.arrays import Floats
-from pixkin.audit import checklist, kinship, page
-from pixkin.audit.findings import KINDS, LISTED_FROM, Findings
+from pixkin.audit import checklist
+from pixkin.audit.findings import LISTED_FROM, Findings
 from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
 from pixkin.copies import keeping
@@ -27,8 +26,7 @@ from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
-from pixkin.export import folders as class_folders
-from pixkin.export import rows, split, writing
+from pixkin.export import split, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
 from pixkin.indexing import exclusions, forgetting, locating, updating
@@ -65,7 +63,6 @@ from pixkin.results import (
 )
 from pixkin.search import explanations, matching, queries, refitting
 from pixkin.search.ranking import RANKINGS
-from pixkin.search.space import Space
 from pixkin.selection import Filters, require_times, selected
 from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
@@ -76,8 +73,6 @@ from pixkin.text import counted
 
 T = TypeVar("T")
 Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
-
-_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
 
 
 def default_path() -> Path:
@@ -221,8 +216,8 @@ class Collection:
             Patterns for the files and folders to leave out, such as ``"*.xcf"`` or ``"2019/rejects"``. They are
             remembered for these folders, in place of any earlier ones; an empty list clears them.
         bands : int or three ints, optional
-            The bands or channels of TIFF files to use as red, green and blue, or as grey, counted from 1. They are
-            remembered for the whole collection; an empty list leaves the choice to each file again.
+            The bands or channels of TIFF and JPEG 2000 files to use as red, green and blue, or as grey, counted from 1.
+            They are remembered for the whole collection; an empty list leaves the choice to each file again.
         workers : int, optional
             The number of threads that read files, by default one for each core; or how many the `executor` has.
         executor : concurrent.futures.Executor, optional
@@ -512,7 +507,9 @@ class Collection:
         """
         examples = self._sources(first) if isinstance(first, list) else [self._one(cast(PictureLike, first))]
         match = self._one(second)
-        return explanations.explain_match(self._catalog, self._required_space(progress), examples, match, region)
+        return explanations.explain_match(
+            self._catalog, self._ready(progress).required_space(progress), examples, match, region
+        )
 
     def duplicates(
         self,
@@ -1092,45 +1089,17 @@ class Collection:
         >>> pictures.export("pictures", "cats.csv", under="~/Pictures/cat").count
         24
         """
-        cache, copy, unknown = self._ready(progress), checks.flag("copy", copy), checks.flag("unknown", unknown)
-        catalog, replace = cache.catalog, checks.flag("replace", replace)
-        least, count = (
+        options = exporting.Options(
+            checks.choice("format", format, writing.TABLE_FORMATS),
+            checks.flag("copy", copy),
+            checks.flag("replace", replace),
             checks.real_number("min_confidence", min_confidence, 0, 1),
+            checks.flag("unknown", unknown),
             factor_map.factor_count("factors", factors),
+            split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split"),
+            checks.flag("related", related),
         )
-        format, wanted = checks.choice("format", format, writing.TABLE_FORMATS), selected(cache, filters, progress)
-        plan = split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split")
-        if (least or unknown) and not (isinstance(what, str) and what == "classes"):
-            raise InputError("min_confidence and unknown are only for the export of classes.")
-        if checks.flag("related", related) and not (isinstance(what, str) and what == "duplicates"):
-            raise InputError("related is only for the export of duplicates.")
-        if isinstance(what, str) and checks.choice("what", what, (*_TABLES, "vectors", "model", "classes")) in _TABLES:
-            if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
-                if isinstance(target, io.RawIOBase | io.BufferedIOBase):
-                    raise checks.refusal("target", "a path or a stream of text", target)
-                table = self._table(what, wanted, count, plan, related, progress)
-                return Exported(None, writing.write_rows(table, target, format), list(table.skipped))
-            path = checks.path_of("target", target)
-            return writing.write_table(
-                catalog, lambda: self._table(what, wanted, count, plan, related, progress), path, replace
-            )
-        path = checks.path_of("target", target)
-        if not isinstance(what, str):
-            if filters:
-                raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
-            if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
-                raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
-            placements = class_folders.by_rank(what)
-        elif what == "model":
-            if filters:
-                raise InputError("Filters do not apply to a model, which is learned from all the labels.")
-            return writing.write_model(catalog, cache.required_model(progress), path, replace)
-        elif what == "vectors":
-            return writing.write_vectors(catalog, wanted, path, replace, progress)
-        else:
-            items = listing.as_items(catalog.items.records(wanted), cache.required_model(progress))
-            placements = class_folders.by_class(items, least, unknown)
-        return class_folders.write_folders(catalog, placements, path, copy, replace, progress)
+        return exporting.export(self._ready(progress), what, target, options, filters, progress)
 
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""
@@ -1160,11 +1129,6 @@ class Collection:
     @property
     def _catalog(self) -> Catalog:
         return self._open().catalog
-
-    def _required_space(self, progress: Progress) -> Space:
-        if space := self._ready(progress).space(progress):
-            return space
-        raise InputError("The collection has no image at present. Add some with: pixkin index FOLDER")
 
     def _sources(self, pictures: Pictures, wanted: Filter | None = None) -> list[locating.Source]:
         """With a filter, only those of these pictures that are in the collection and pass it."""
@@ -1198,32 +1162,6 @@ class Collection:
         if learn:
             cache.catch_up(progress)
         return report
-
-    def _table(
-        self, what: str, wanted: Filter, factors: float, plan: split.Plan, related: bool, progress: Progress
-    ) -> rows.Table:
-        cache = self._open()
-        match what:
-            case "pictures":
-                space = cache.space(progress)
-                return rows.pictures(cache.catalog, space, cache.model(space, progress), wanted)
-            case "labels":
-                return rows.labels(cache.catalog, wanted)
-            case "predictions":
-                return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
-            case "duplicates" if related:
-                return rows.duplicates(cache.related(wanted, progress))
-            case "duplicates":
-                return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
-            case "audit":
-                return page.as_table(checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
-            case "split":
-                kin = kinship.find_kin(cache, wanted, progress, related=True)
-                return split.split_table(cache.catalog, wanted, kin.pairs(), plan)._replace(skipped=kin.skipped)
-            case "tree":
-                return rows.tree(cache.catalog, self._required_space(progress), wanted)
-            case _:
-                return rows.factors(cache.catalog, self._required_space(progress), wanted, factors, progress)
 
 
 def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:

@@ -1,0 +1,103 @@
+"""From the arguments of an export to the table, file or folder that it writes."""
+
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import IO
+
+from pixkin import checks
+from pixkin.audit import checklist, kinship, page
+from pixkin.audit.findings import KINDS, LISTED_FROM
+from pixkin.cache import Cache
+from pixkin.copies import keeping
+from pixkin.errors import InputError
+from pixkin.explore import listing
+from pixkin.export import folders, rows, split, writing
+from pixkin.indexing.locating import PathLike
+from pixkin.progress import Progress
+from pixkin.results import Exported, Item
+from pixkin.selection import Filters, selected
+from pixkin.store.filters import Filter
+
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `Collection.export`, each checked by itself. `plan` has those of a split."""
+
+    format: str
+    copy: bool
+    replace: bool
+    min_confidence: float
+    unknown: bool
+    factors: float
+    plan: split.Plan
+    related: bool
+
+
+def export(
+    cache: Cache,
+    what: str | Iterable[Item],
+    target: PathLike | IO[str],
+    options: Options,
+    filters: Filters,
+    progress: Progress,
+) -> Exported:
+    """Write one export. An option that would have no effect on it is refused."""
+    catalog, wanted, replace = cache.catalog, selected(cache, filters, progress), options.replace
+    kind = checks.choice("what", what, (*_TABLES, "vectors", "model", "classes")) if isinstance(what, str) else None
+    if (options.min_confidence or options.unknown) and kind != "classes":
+        raise InputError("min_confidence and unknown are only for the export of classes.")
+    if options.related and kind != "duplicates":
+        raise InputError("related is only for the export of duplicates.")
+    if kind in _TABLES:
+        if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
+            if isinstance(target, io.RawIOBase | io.BufferedIOBase):
+                raise checks.refusal("target", "a path or a stream of text", target)
+            table = _table(cache, kind, wanted, options, progress)
+            return Exported(None, writing.write_rows(table, target, options.format), list(table.skipped))
+        path = checks.path_of("target", target)
+        return writing.write_table(catalog, lambda: _table(cache, kind, wanted, options, progress), path, replace)
+    path = checks.path_of("target", target)
+    if not isinstance(what, str):
+        if filters:
+            raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
+        if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
+            raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
+        placements = folders.by_rank(what)
+    elif kind == "model":
+        if filters:
+            raise InputError("Filters do not apply to a model, which is learned from all the labels.")
+        return writing.write_model(catalog, cache.required_model(progress), path, replace)
+    elif kind == "vectors":
+        return writing.write_vectors(catalog, wanted, path, replace, progress)
+    else:
+        items = listing.as_items(catalog.items.records(wanted), cache.required_model(progress))
+        placements = folders.by_class(items, options.min_confidence, options.unknown)
+    return folders.write_folders(catalog, placements, path, options.copy, replace, progress)
+
+
+def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: Progress) -> rows.Table:
+    match what:
+        case "pictures":
+            space = cache.space(progress)
+            return rows.pictures(cache.catalog, space, cache.model(space, progress), wanted)
+        case "labels":
+            return rows.labels(cache.catalog, wanted)
+        case "predictions":
+            return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
+        case "duplicates" if options.related:
+            return rows.duplicates(cache.related(wanted, progress))
+        case "duplicates":
+            return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
+        case "audit":
+            return page.as_table(checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
+        case "split":
+            kin = kinship.find_kin(cache, wanted, progress, related=True)
+            return split.split_table(cache.catalog, wanted, kin.pairs(), options.plan)._replace(skipped=kin.skipped)
+        case "tree":
+            return rows.tree(cache.catalog, cache.required_space(progress), wanted)
+        case _:
+            return rows.factors(cache.catalog, cache.required_space(progress), wanted, options.factors, progress)
