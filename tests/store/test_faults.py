@@ -82,7 +82,11 @@ def test_ctrl_c_stops_and_keeps_the_work(collection, tmp_path):
     (folder := tmp_path / "many").mkdir()
     for number in range(200):
         (folder / f"{number}.png").write_bytes((tmp_path / "slow.png").read_bytes() + bytes(number))
-    child = subprocess.Popen([*PIXKIN, "index", folder, "--workers", "2"], stderr=subprocess.PIPE)
+    child = subprocess.Popen(
+        [*PIXKIN, "index", folder, "--workers", "2"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
+    )
     while not len(collection):
         assert child.poll() is None
         time.sleep(0.02)
