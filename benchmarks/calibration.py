@@ -7,6 +7,7 @@ import json
 import sys
 import warnings
 
+import awkward_teachings
 import numpy as np
 from common import LABELLED, table
 from sklearn.exceptions import ConvergenceWarning
@@ -16,9 +17,10 @@ from teachings import simulated
 from pixkin.learning.confidence import RIGHT, WEIGHTS, Network
 from pixkin.learning.outlook import range_of
 
-NETWORKS, UNITS = 2, 24  # the logits of several small networks are averaged, which is steadier than one large one
-TRAINING = {"alpha": 0.2, "batch_size": 2048, "learning_rate_init": 0.005, "max_iter": 25}
-EMPHASIS = {"suggested": 3, "all but one": 2, "batch": 0.5}  # the way that the manual advises counts most
+NETWORKS, UNITS = 2, 40  # the logits of several small networks are averaged, which is steadier than one large one
+TRAINING = {"alpha": 0.1, "batch_size": 2048, "learning_rate_init": 0.005, "max_iter": 30}
+# The ways of teaching that the manual advises count most.
+EMPHASIS = {"suggested": 4, "all but one": 3, "one_common_class": 2, "rare": 3, "batch": 0.5}
 
 
 def fitted(teachings):
@@ -61,6 +63,8 @@ def row(name, network, teachings):
 def main():
     teachings = simulated("spectral", range(400)) + simulated("dinov2", range(1000, 1160))
     teachings += simulated("spectral", range(2000, 2140), ("tiles",))
+    teachings += awkward_teachings.simulated("spectral", range(3000, 3280))
+    teachings += awkward_teachings.simulated("dinov2", range(4000, 4084))
     rows = []
     for name in (*LABELLED, "tiles"):
         network = fitted([each for each in teachings if each.set != name])

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,3 +129,28 @@ def test_a_batch_of_one_class_does_not_need_the_labelled_folder(collection, tmp_
     after = collection.classify()
     assert min(share_right(before), share_right(after)) > 0.9
     assert np.mean([each.known for each in after]) > np.mean([each.known for each in before]) - 0.05
+
+
+def copied(paths, folder):
+    folder.mkdir(parents=True)
+    return [Path(shutil.copy(path, folder)) for path in paths]
+
+
+def test_a_rare_class_does_not_take_in_whatever_is_unusual(collection, tmp_path):
+    sizes = {"dinosaurs": 100, "buses": 2, "horses": 2, "flowers": 2}
+    paths = {
+        name: copied(sorted((shared("corel1000") / name).iterdir())[:size], tmp_path / "all" / name)
+        for name, size in sizes.items()
+    }
+    collection.index(tmp_path / "all")
+    collection.label(dict.fromkeys(paths["dinosaurs"][:15], "dinosaurs") | {paths["buses"][0]: "buses"})
+    confidence = [each.confidence for each in collection.classify(paths["horses"] + paths["flowers"])]
+    assert max(confidence) < 0.9 and np.mean(confidence) < 0.7
+
+
+def test_labels_that_a_coin_decided_promise_nothing(collection):
+    collection.index([shared("corel1000") / name for name in ("buses", "horses")])
+    for _ in range(3):
+        collection.label({path: ("even", "odd")[int(path.stem) % 2] for path in collection.suggest(10)})
+    assert collection.learn().expected < 0.7
+    assert max(each.confidence for each in collection.classify()) < 0.9

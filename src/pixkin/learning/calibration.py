@@ -31,7 +31,7 @@ _PRIOR_LABELS = 2  # all the labels together count as this many towards a class'
 # An image is known from a chance of being of a taught class that keeps all but this share of the held-out labels. The
 # limits keep a few labels from setting it too low or too high. All three were chosen by trial on the benchmark sets.
 _SHARE_UNKNOWN = 0.1
-_LEAST_KNOWN = 0.4, 0.88
+_LEAST_KNOWN = 0.3, 0.91
 
 
 @dataclass(frozen=True)
