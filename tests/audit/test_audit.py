@@ -138,6 +138,77 @@ def test_leaks_of_exact_copies_near_ones_and_crops(collection, samples, tmp_path
         assert [(each.path, each.other) for each in found] == [(valid / a, train / b) for a, b in expected]
 
 
+def pairs(findings, top):
+    return [(each.path.relative_to(top).as_posix(), each.other.relative_to(top).as_posix()) for each in findings]
+
+
+@not_on_windows
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+@pytest.mark.parametrize("home", ["set/train", "set/test", "set/pool", "elsewhere"])
+def test_leaks_that_are_links(collection, tmp_path, link, home):
+    top, home = tmp_path / "set", tmp_path / home
+    fill(home, range(3))
+    for folder in {top / "train", top / "test"} - {home}:
+        folder.mkdir(parents=True)
+        for number in range(3):
+            link(home / f"{number}.jpg", folder / f"{number}.jpg")
+    fill(top / "train", [3])
+    fill(top / "test", [4])
+    collection.index(top)
+    expected = [(f"test/{number}.jpg", f"train/{number}.jpg") for number in range(3)]
+    for filters in ({}, {"under": top / "test"}, {"under": top / "train"}):
+        assert pairs(collection.audit(kinds="leak", **filters), top) == expected
+    assert pairs(collection.audit(kinds="leak", name="1.jpg"), top) == expected[1:2]
+
+
+@not_on_windows
+def test_a_linked_folder_leaks_and_a_loop_or_an_excluded_link_does_not(collection, tmp_path):
+    top = tmp_path / "set"
+    fill(top / "train", [0])
+    fill(top / "val", [1])
+    (top / "test").symlink_to("val")
+    (top / "train" / "up").symlink_to("..")
+    (top / "val" / "old.jpg").symlink_to("../train/0.jpg")
+    for own, other in ("ab", "ba"):
+        (top / own).mkdir()
+        (top / own / "other").symlink_to(f"../{other}")
+    collection.index(top, exclude="old.jpg")
+    assert pairs(collection.audit(kinds="leak"), top) == [("test/1.jpg", "val/1.jpg")]
+
+
+def test_a_file_that_is_linked_into_two_classes_is_a_conflict(collection, tmp_path):
+    top = tmp_path / "set"
+    fill(top / "a", range(3))
+    fill(top / "b", range(3, 6))
+    os.link(top / "a" / "0.jpg", top / "b" / "0.jpg")
+    collection.index(top)
+    collection.label_folders(top, learn=False)
+    assert pairs(collection.audit(kinds="conflict"), top) == [("b/0.jpg", "a/0.jpg")]
+
+
+def test_each_folder_beside_a_split_is_compared_or_named(cli, tmp_path):
+    top = tmp_path / "set"
+    for name, seeds in {"train": [0], "val": [1], "train_aug": [2], "test_public": [0, 2], "extra/a": [1]}.items():
+        fill(top / name, seeds)
+    cli("index", top)
+    result = cli("audit", "--kind", "leak", "--paths", "--report", tmp_path / "a.html")
+    assert result.stdout.splitlines() == [str(top / "test_public" / name) for name in ("0.jpg", "2.jpg")]
+    assert f"Not checked for leak: {top / 'extra'}," in result.stderr
+    assert str(top / "extra") in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_files_that_index_could_not_read_are_named(collection, tmp_path):
+    fill(tmp_path / "set" / "a", range(2))
+    fill(tmp_path / "set" / "b", [2])
+    (cut := tmp_path / "set" / "a" / "0.jpg").write_bytes(cut.read_bytes()[:300])
+    collection.index(tmp_path / "set")
+    for filters in ({}, {"under": cut.parent}, {"name": "0.*"}):
+        found = collection.audit(kinds="blank", report=tmp_path / "a.html", **filters)
+        assert [each.path for each in found.skipped] == [cut]
+        assert str(cut) in (tmp_path / "a.html").read_text("utf-8")
+    assert not collection.audit(under=tmp_path / "set" / "b").skipped
+
+
 @pytest.mark.parametrize("count", [0, 1, 2, 31])
 def test_tiny_and_uniform_collections(collection, tmp_path, count):
     (images := tmp_path / "images").mkdir()

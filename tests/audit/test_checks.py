@@ -82,6 +82,8 @@ def ranks(*folders):
         ("training_set", "valid", "testset"),
         ("TrainData", "Test Images", "hold-out"),
         ("cat/train", "cat/test1"),
+        ("train", "val", "test_public"),
+        ("train_aug", "val", "test"),
         ("train/test", "test/train", "holdout/train"),
     ],
 )

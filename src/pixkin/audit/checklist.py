@@ -13,9 +13,10 @@ from pixkin import checks
 from pixkin.arrays import Ints
 from pixkin.audit import kinship, outliers
 from pixkin.audit.findings import KINDS, LISTED_FROM, Finding, Findings
+from pixkin.audit.linked_names import linked_names, passing_names
 from pixkin.audit.page import as_page
 from pixkin.audit.quality import Inspection
-from pixkin.audit.split_folders import parts_of
+from pixkin.audit.split_folders import beside_parts, parts_of
 from pixkin.cache import Cache
 from pixkin.export.writing import writing_page
 from pixkin.learning.model import Ground
@@ -42,20 +43,23 @@ def checked_kinds(kinds: str | Iterable[str] | None) -> tuple[str, ...]:
 
 def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, progress: Progress) -> Findings:
     """The findings of these `kinds` that score at least `least`, about the files that pass `wanted`."""
-    catalog, files = cache.catalog, defaultdict[int, list[Record]](list)
+    catalog = cache.catalog
     with catalog.database.transaction(write=False):
         every = catalog.items.records()
         passing = every if wanted is EVERYTHING else catalog.items.records(wanted)
         items = catalog.items.live()
-    for file in every:
-        files[file.item].append(file)
-    parts = parts_of({file.folder for file in every})
+    # A picture's own faults are listed once for each file. Findings about pairs go by every name that a file has.
+    links = linked_names(catalog, every, progress) if {"leak", "conflict"} & set(kinds) else []
+    files, names = _by_item(every), _by_item(every + links)
+    passing_links = passing_names(catalog, links, wanted)
+    folders = {file.folder for file in every + links}
+    parts = parts_of(folders)
     unchecked = {} if parts else {"leak": _NO_SPLIT}
     if len({file.label for file in every} - {None}) < 2:
         unchecked |= {"conflict": _NO_CLASSES, "mislabelled": _NO_CLASSES}
     if len(items) < outliers.FEWEST:
         unchecked["odd"] = f"that takes at least {outliers.FEWEST} pictures"
-    due = {kind for kind in kinds if kind not in unchecked and passing}
+    due = {kind for kind in kinds if kind not in unchecked and (passing or passing_links)}
     found, skipped = list[Finding](), []
 
     if due - {"leak"}:
@@ -70,20 +74,21 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
     if due & {"leak", "conflict", "mislabelled"}:
         kin = kinship.find_kin(cache, EVERYTHING, progress, related="leak" in due)
         skipped += kin.skipped
-        found += kinship.leaks(files, parts, kin)
+        found += kinship.leaks(names, parts, kin)
         if due & {"conflict", "mislabelled"}:
-            found += _about_labels(cache, files, ruined, kin, least, progress)
+            found += _about_labels(cache, files, names, ruined, kin, least, progress)
 
-    paths = {as_path(file.path) for file in passing} if wanted is not EVERYTHING else None
+    paths = {as_path(file.path) for file in passing + passing_links} if wanted is not EVERYTHING else None
     return Findings(
         (
             each
             for each in found
             if each.kind in due and each.score >= least and (paths is None or paths & {each.path, each.other})
         ),
-        len(passing),
+        len(passing) + len({file.item for file in passing_links} - {file.item for file in passing}),
         {kind: unchecked[kind] for kind in kinds if kind in unchecked},
-        (each for each in skipped if paths is None or each.path in paths),
+        [each for each in skipped if paths is None or each.path in paths] + kinship.never_read(catalog, wanted),
+        beside_parts(folders, parts) if "leak" in due else [],
     )
 
 
@@ -94,6 +99,13 @@ def audit_with_report(
     with writing_page(cache.catalog, target) as page:
         found = audit(cache, wanted, kinds, least, progress)
         page.write(as_page(cache.catalog, found, kinds, progress))
+    return found
+
+
+def _by_item(files: Iterable[Record]) -> dict[int, list[Record]]:
+    found = defaultdict(list)
+    for file in files:
+        found[file.item].append(file)
     return found
 
 
@@ -113,6 +125,7 @@ def _odd(
 def _about_labels(
     cache: Cache,
     files: Mapping[int, list[Record]],
+    names: Mapping[int, list[Record]],
     ruined: set[int],
     kin: kinship.Kin,
     least: float,
@@ -121,7 +134,7 @@ def _about_labels(
     """Conflicts and wrong labels."""
     labels = {item: label for item, own in files.items() if (label := own[0].label) and item not in ruined}
     doubts = _doubts(cache, labels, progress)
-    found = list(kinship.conflicts(files, kin, {item: chance for item, (chance, _) in doubts.items()}))
+    found = list(kinship.conflicts(names, kin, {item: chance for item, (chance, _) in doubts.items()}))
     # Copies with different labels cast doubt on each other. The one that is doubted less is left in peace.
     trusted = {each.other.id for each in found if each.other}
     return found + [

@@ -65,7 +65,9 @@ class Findings(list[Finding]):
     unchecked : dict
         For each kind that was asked for and could not be looked for, the reason.
     skipped : list of Failure
-        The files that needed a closer look, but could not be read.
+        The files that could not be read, whether by `index` or for a closer look.
+    outside_split : list of Path
+        The folders that stand beside the parts of a split, but whose names say no part. No leak is sought in them.
     """
 
     def __init__(
@@ -74,7 +76,8 @@ class Findings(list[Finding]):
         pictures: int = 0,
         unchecked: Mapping[str, str] | None = None,
         skipped: Iterable[Failure] = (),
+        outside_split: Iterable[Path] = (),
     ) -> None:
         super().__init__(sorted(found, key=lambda each: (KINDS.index(each.kind), -each.score, each.path)))
-        self.pictures, self.unchecked = pictures, dict(unchecked or {})
+        self.pictures, self.unchecked, self.outside_split = pictures, dict(unchecked or {}), list(outside_split)
         self.skipped = sorted({each.path: each for each in skipped}.values(), key=lambda each: each.path)

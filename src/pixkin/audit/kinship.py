@@ -7,10 +7,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pixkin.audit.findings import Finding
+from pixkin.audit.linked_names import path_passes
 from pixkin.audit.split_folders import Part
 from pixkin.cache import Cache
+from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Failure
+from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 
@@ -35,6 +38,7 @@ def find_kin(cache: Cache, wanted: Filter, progress: Progress, *, related: bool)
     found = cache.copies(wanted, progress)
     skipped = [Failure(file.item_path, reason) for file, reason in found.unreadable.items()]
     skipped += [Failure(file.item_path, "it is not there as it was indexed") for file in found.absent]
+    skipped += never_read(cache.catalog, wanted)
     copies = [[copy.item for copy in group] for group in found.near]
     if not related or not (space := cache.space(progress)):
         return Kin(copies, [], skipped)
@@ -42,6 +46,11 @@ def find_kin(cache: Cache, wanted: Filter, progress: Progress, *, related: bool)
 
     links = related_links(cache.keypoints(), space, wanted, progress)
     return Kin(copies, [(link.first, link.second) for link in links], skipped + links.unread)
+
+
+def never_read(catalog: Catalog, wanted: Filter) -> list[Failure]:
+    """The files that `index` could not read. They have no label or date, so only their folders and names count."""
+    return [Failure(as_path(path), reason) for path, reason in catalog.files.failures() if path_passes(path, wanted)]
 
 
 def leaks(files: Mapping[int, list[Record]], parts: Mapping[bytes, Part], kin: Kin) -> Iterator[Finding]:

@@ -1,14 +1,15 @@
 """Telling from the names of folders which part of a split a file is in.
 
 A name alone is not enough: train may be a class, and Val Gardena is a place. A folder is a part only if a folder of
-another part stands beside it, and the rest of their names is the same.
+another part stands beside it, and the rest of their names is the same. Once two such folders show that there is a
+split, any other beside them that names a part belongs to it, as test_public does beside train and val.
 """
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import PurePath
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 # In the order of use. A leak is laid to the later part, which is the one that it spoils.
@@ -33,12 +34,20 @@ def parts_of(folders: Iterable[bytes]) -> dict[bytes, Part]:
     for path in {above for own in paths.values() for above in (own, *own.parents)}:
         if reading := _read(path.name):
             siblings[path.parent, reading[1]][path] = reading[0]
-    ranks = {path: rank for each in siblings.values() if len(set(each.values())) > 1 for path, rank in each.items()}
+    splits = {parent for (parent, _), each in siblings.items() if len(set(each.values())) > 1}
+    ranks = {path: rank for (parent, _), each in siblings.items() if parent in splits for path, rank in each.items()}
     found = {}
     for folder, path in paths.items():
         if top := next((above for above in (*reversed(path.parents), path) if above in ranks), None):
             found[folder] = Part(top.parent, ranks[top], top.name)
     return found
+
+
+def beside_parts(folders: Iterable[bytes], parts: Mapping[bytes, Part]) -> list[Path]:
+    """The folders that stand beside the parts of a split and hold some of these `folders`, but are no part."""
+    splits = {part.split for part in parts.values()}
+    outside = (Path(os.fsdecode(folder)) for folder in folders if folder not in parts)
+    return sorted({above for path in outside for above in (path, *path.parents[:-1]) if above.parent in splits})
 
 
 def _read(name: str) -> tuple[int, tuple[str, ...]] | None:

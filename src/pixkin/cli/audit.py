@@ -50,10 +50,14 @@ def audit(
     elif found:
         rows = ((f.kind, f"{f.score:.2f}", f.path, f.reason, f.suggested or "", f.other or "") for f in found)
         show_table(_HEADER, rows)
-    say_some([f"Skipped {each.path}: {each.reason}" for each in found.skipped], "run pixkin index, and try again")
+    say_some([f"Skipped {each.path}: {each.reason}" for each in found.skipped], "--report lists them")
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(each.kind for each in found).items())
     say(f"{counted(len(found), 'finding')} in {counted(found.pictures, 'picture')}{counts and ': '}{counts}.")
     for reason in dict.fromkeys(found.unchecked.values()):
         say(f"Not checked for {' or '.join(k for k, why in found.unchecked.items() if why == reason)}: {reason}.")
+    say_some(
+        [f"Not checked for leak: {each}, whose name says no part of the split." for each in found.outside_split],
+        "--report lists them",
+    )
     if report:
         say(f"Wrote {report}")

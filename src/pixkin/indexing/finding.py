@@ -35,12 +35,15 @@ def named_as_image(name: bytes) -> bool:
     return suffix_of(name) in IMAGE_SUFFIXES
 
 
-def walk(roots: Iterable[bytes], exclusions: Exclusions | None = None) -> Iterator[Listing]:
+def walk(
+    roots: Iterable[bytes], exclusions: Exclusions | None = None, *, every_name: bool = False
+) -> Iterator[Listing]:
     """List the roots and all below them in a fixed order. A folder may come again, with its linked files.
 
     Symbolic links are followed last, so that a file is known by its real name wherever that is in reach.
+    With `every_name`, a file is listed again under each link that leads to it or to its folder.
     """
-    walker = _Walker(sorted(roots), exclusions or Exclusions())
+    walker = _Walker(sorted(roots), exclusions or Exclusions(), every_name)
     for root in walker.roots:
         yield from walker.descend(root)
     while walker.links:
@@ -48,13 +51,16 @@ def walk(roots: Iterable[bytes], exclusions: Exclusions | None = None) -> Iterat
 
 
 class _Walker:
-    def __init__(self, roots: list[bytes], exclusions: Exclusions) -> None:
-        self.roots, self._exclusions = roots, exclusions
+    def __init__(self, roots: list[bytes], exclusions: Exclusions, every_name: bool) -> None:
+        self.roots, self._exclusions, self._every_name = roots, exclusions, every_name
+        self._followed: set[tuple[bytes, bytes]] = set()
         self.links: deque[bytes] = deque()
         self._seen: set[tuple[int, int]] = set()
 
     def descend(self, top: bytes) -> Iterator[Listing]:
         stack = [top]
+        if self._every_name:
+            self._seen.clear()
         while stack:
             folder = stack.pop()
             try:
@@ -87,10 +93,17 @@ class _Walker:
             listing.passed_over.append(link)
         elif stat.S_ISREG(status.st_mode):
             self._add(listing, name, link, status)
-        # A link to a folder above itself is a loop, and would also bring in everything beside the root.
-        elif stat.S_ISDIR(status.st_mode) and not is_within(os.path.realpath(folder), os.path.realpath(link)):
+        elif stat.S_ISDIR(status.st_mode) and self._leads_on(folder, name):
             yield from self.descend(link)
         yield listing
+
+    def _leads_on(self, folder: bytes, name: bytes) -> bool:
+        """Whether to follow a link to a folder. Each is followed once, since two folders may link to each other."""
+        if (real := os.path.realpath(folder), name) in self._followed:
+            return False
+        self._followed.add((real, name))
+        # A link to a folder above itself is a loop, and would also bring in everything beside the root.
+        return not is_within(real, os.path.realpath(os.path.join(folder, name)))
 
     def _list(self, folder: bytes, entries: dict[bytes, os.DirEntry[bytes]]) -> tuple[Listing, list[bytes]]:
         """A folder's listing, and its subfolders."""
@@ -127,7 +140,7 @@ class _Walker:
             listing.passed_over.append(path)
         elif is_placeholder(status):
             listing.placeholders.append(name)
-        elif self._is_new(status):
+        elif self._every_name or self._is_new(status):
             listing.files[name] = stamp_of(status, path)
 
     def _is_new(self, status: os.stat_result) -> bool:
