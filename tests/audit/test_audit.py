@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from helpers import fill, not_on_windows
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 import pixkin
 from pixkin.errors import InputError
@@ -72,6 +72,21 @@ def test_a_large_folder_of_night_shots_is_no_fault(collection, folder):
     stray = spoil(folder / "cat" / "cat-02.jpg", "dark")
     collection.index(folder)
     assert named(collection.audit(kinds="dark")) == {(stray, "dark")}
+
+
+def test_a_picture_that_is_far_darker_than_its_dark_folder_is_dark(collection, folder):
+    (folder / "dusk").mkdir()
+    for number, path in enumerate(sorted(folder.glob("*/*.jpg"))[::4]):
+        grey = ImageOps.autocontrast(Image.open(path).convert("L"))
+        grey.point([level // (5 if number else 25) for level in range(256)]).save(folder / "dusk" / f"{number}.png")
+    collection.index(folder)
+    assert named(collection.audit(kinds="dark")) == {(folder / "dusk" / "0.png", "dark")}
+
+
+def test_a_pale_picture_that_is_flatter_than_its_exposure_explains_is_blank(collection, folder):
+    Image.linear_gradient("L").point(lambda level: 225 + level // 86).save(path := folder / "cat" / "pale.png")
+    collection.index(folder)
+    assert named(collection.audit(kinds=FAULTS)) == {(path, "blank")}
 
 
 def test_a_deep_colour_is_not_dark(collection, folder):

@@ -52,6 +52,23 @@ def test_labels_that_pictures_cannot_tell_are_not_doubted(seed, count):
     assert (label_noise.doubts(points, labels).chance > 0.5).sum() <= 2
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("share", "shift"), [(0.4, 0), (0.2, 0), (0.4, 0.25)])
+def test_right_labels_of_unequal_classes_that_overlap_are_not_doubted(seed, share, shift):
+    points, _ = clusters([100] * 3, seed=seed)
+    labels = (np.random.default_rng(seed).random(300) < share).astype(int)
+    points[:, 0] += shift * labels * points[:, 0].std()
+    assert label_noise.doubts(unit(points), labels).chance.max() < 0.5
+
+
+def test_many_wrong_labels_among_many_classes_are_found():
+    points, true = clusters([40] * 25, spread=0.9)
+    rng = np.random.default_rng(0)
+    given = np.where(wrong := rng.random(1000) < 0.2, (true + rng.integers(1, 25, 1000)) % 25, true)
+    doubted = label_noise.doubts(points, given).chance > 0.5
+    assert doubted[wrong].mean() > 0.9 and wrong[doubted].mean() > 0.8
+
+
 def test_a_class_of_leftovers_and_a_class_of_one_are_not_doubted():
     points, classes = clusters([100] * 3)
     classes[::20], classes[7] = 3, 4

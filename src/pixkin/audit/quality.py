@@ -5,9 +5,10 @@ quartile. So what a quarter of the collection is like is no fault. What is store
 are decoded again; their pixels decide. The shares were chosen by trial on the sets of docs/audit.md.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ _SOFT_RATIO, _SOFT_DETAIL = 0.75, 0.55  # shares of the median stored sharpness 
 _REFERENCE = 48  # pictures that are decoded to learn the collection's sharpness
 _LARGE_FOLDER = 50  # files. If most of such a folder has one fault, or nearly, that is its nature.
 _NEARLY = 1.5  # times the limit
+_FAR_WORSE = 0.4  # of the lower quartile of such a folder: a fault even there, by about the shares above
 
 
 class _Limits(NamedTuple):
@@ -73,7 +75,7 @@ class Inspection:
             kind = next((kind for kind in own if own[kind] <= 1), min(own, key=own.__getitem__))
             close = self._close[row]
             for file in self._files_of(row):
-                if (file.folder, kind) not in usual or close.span < _ONE_COLOUR:
+                if own[kind] <= usual.get((file.folder, kind), np.inf) or close.span < _ONE_COLOUR:
                     score = LISTED_FROM ** own[kind]
                     found.append(Finding.of(file, kind, score, _reason(kind, close, limits)))
         return found
@@ -99,17 +101,19 @@ class Inspection:
                     self.skipped += [Failure(file.item_path, reason) for file in self._files_of(row)]
                 self._progress("Looking at suspects", done, len(rows))
 
-    def _usual(self, ratios: Mapping[int, Mapping[str, float]]) -> set[tuple[bytes, str]]:
-        """The large folders, each with a fault that most of it has."""
+    def _usual(self, ratios: Mapping[int, Mapping[str, float]]) -> dict[tuple[bytes, str], float]:
+        """For each large folder and a fault that most of it has, the ratio under which a picture still stands out."""
         sizes = Counter(file.folder for files in self._files.values() for file in files)
-        counts = Counter(
-            (file.folder, kind)
-            for row, own in ratios.items()
-            for kind in own
-            if own[kind] <= _NEARLY
-            for file in self._files_of(row)
-        )
-        return {key for key, count in counts.items() if _LARGE_FOLDER <= sizes[key[0]] < 2 * count}
+        low = defaultdict(list)
+        for row, own in ratios.items():
+            for file, kind in product(self._files_of(row), own):
+                if own[kind] <= _NEARLY:
+                    low[file.folder, kind].append(own[kind])
+        return {
+            (folder, kind): _FAR_WORSE * sorted(values)[sizes[folder] // 4]
+            for (folder, kind), values in low.items()
+            if _LARGE_FOLDER <= sizes[folder] < 2 * len(values)
+        }
 
 
 def _quartile(values: Floats) -> float:
@@ -140,8 +144,9 @@ def _ratios(rough: Rough, row: int, close: Close, limits: _Limits) -> dict[str, 
     )
     named = zip(_Limits._fields, measures, limits, strict=True)
     ratios = {kind: float(measure / limit) if limit else np.inf for kind, measure, limit in named}
-    if min(ratios["dark"], ratios["bright"]) <= 1 and rough.span[row] > _ONE_COLOUR:
-        ratios["blank"] = np.inf  # there is a picture, and the exposure has flattened it
+    # A bad exposure flattens a picture in proportion. Only one that is flatter than that explains is blank.
+    if min(ratios["dark"], ratios["bright"]) <= min(ratios["blank"], 1) and rough.span[row] > _ONE_COLOUR:
+        ratios["blank"] = np.inf
     return ratios
 
 
