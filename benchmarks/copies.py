@@ -119,7 +119,9 @@ def best_of_versions(originals, count=3):
     led = [group for group in groups if "original" in group.best.name]
     print("Led by another:", [str(group.best) for group in groups if group not in led], file=sys.stderr)
     grouped = sum(len(group.paths) - 1 for group in led) / (count * len(originals))
-    return len(originals), f"{len(led) / len(originals):.3f}", f"{grouped:.3f}"
+    spare = sum(member.spare for group in led for member in group.members) / (count * len(originals))
+    lost = sum(member.spare and "original" in member.path.name for group in groups for member in group.members)
+    return len(originals), f"{len(led) / len(originals):.3f}", f"{grouped:.3f}", f"{spare:.3f}", lost
 
 
 def main():
@@ -134,7 +136,14 @@ def main():
     )
     cameras = sorted((files_of("corel1000")[0].parents[2] / "camera").glob("*.jpg"))
     table(
-        ("originals with three versions each", "sets", "the original is best", "versions in its group"),
+        (
+            "originals with three versions each",
+            "sets",
+            "the original is best",
+            "versions in its group",
+            "versions spare",
+            "originals spare",
+        ),
         [("corel1000", *best_of_versions(files_of("corel1000")[::3])), ("camera", *best_of_versions(cameras))],
     )
     print(

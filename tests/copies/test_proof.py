@@ -118,7 +118,10 @@ VERSIONS = {
     "enlarged.png": (lambda image: ImageOps.scale(image, 2), ["enlarged to 200%", "saved as PNG"]),
     "blurred.png": (lambda image: image.filter(ImageFilter.GaussianBlur(1)), ["softer", "saved as PNG"]),
     "half.jpg": (lambda image: ImageOps.scale(image, 0.5), ["reduced to 50%"]),
-    "bright.jpg": (lambda image: ImageEnhance.Brightness(image).enhance(1.2), ["brighter"]),
+    "bright.jpg": (
+        lambda image: ImageEnhance.Brightness(image).enhance(1.2),
+        ["brighter", "either may have the original tones"],
+    ),
     "mirrored.png": (ImageOps.mirror, ["mirrored", "saved as PNG"]),
     "turned.jpg": (lambda image: image.rotate(90, expand=True), ["turned"]),
     "cut.jpg": (lambda image: image.crop((0, 0, 540, 400)), ["cropped to 90% of the frame"]),

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -193,3 +194,14 @@ def test_a_read_only_collection_serves_both(collection, folder, query, tmp_path,
     if format == 2:
         assert [len(json.loads(each.stdout)) for each in results[:2]] == [1, 1]
     assert {each: each.read_bytes() for each in path.iterdir() if each.is_file()} == before
+
+
+@pytest.mark.parametrize("ending", ["png", "gif"])
+def test_a_bulkier_format_is_not_taken_for_the_source(collection, tmp_path, cat, ending):
+    (folder := tmp_path / "images").mkdir()
+    cat.save(folder / "original.jpg", quality=85)
+    os.utime(folder / "original.jpg", (1e9, 1e9))
+    with Image.open(folder / "original.jpg") as image:
+        image.save(folder / f"converted.{ending}")
+    collection.index(folder)
+    assert [group.best.name for group in collection.duplicates(related=True)] == ["original.jpg"]

@@ -19,8 +19,9 @@ _PLAIN = 16  # levels by which a border may stray from its colour, since a JPEG 
 # quantisation. Rounding leaves them even within half a step, so that their median size is 0.25.
 _ROUNDED, _INHERITED, _PAST_ROUNDING = 0.17, 0.15, 0.6
 _FEW_MISSES = 0.06  # the share of errors past rounding that clipping and colour conversion can cause
+_EVEN = 0.7  # rounding gives 1, and noise the ratio of the fine steps to the coarse ones
 _OWN_DETAIL = 0.45  # no enlargement had a larger median error against its source
-_ENLARGED_SHARPNESS = 0.93  # enlargements, reduced again, had at most 0.89 of their source's; originals 0.96 or more
+ENLARGED_SHARPNESS = 0.93  # enlargements, reduced again, had at most 0.89 of their source's; originals 0.96 or more
 _ENLARGED_DETAIL = 0.2  # an enlargement's energy past the small picture's limit, against that in the octave below
 
 
@@ -45,7 +46,12 @@ def resaving_gap(jpeg: Pixels, encoding: dict[str, Any] | None, other: Pixels) -
         return np.inf
     Image.fromarray(_window(other)).save(saved := io.BytesIO(), "JPEG", **encoding)
     with Image.open(saved) as image:
-        return float(cv2.absdiff(np.asarray(image), np.ascontiguousarray(_window(jpeg))).mean())
+        return mean_gap(np.asarray(image), _window(jpeg))
+
+
+def mean_gap(first: Pixels, second: Pixels) -> float:
+    """The mean levels by which the middles of two pictures differ."""
+    return float(cv2.absdiff(*(np.ascontiguousarray(_window(each)) for each in (first, second))).mean())
 
 
 def _coefficients(pixels: Pixels) -> Floats:
@@ -64,11 +70,23 @@ class Errors(NamedTuple):
     median: float
     misses: float  # the share that rounding cannot explain
     scaled: float  # the median, after allowing for a blur or a change of contrast
+    fine: float  # the median where the steps are finest
+    coarse: float  # and where they are coarsest
 
     @property
     def are_rounding(self) -> bool:
         """Whether the JPEG looks made from the other picture."""
         return self.median >= _ROUNDED and self.misses < _FEW_MISSES
+
+    @property
+    def are_grain(self) -> bool:
+        """Whether they keep their size as the steps grow, as added noise does and rounding does not."""
+        return self.coarse < _EVEN * self.fine
+
+    @property
+    def are_inherited(self) -> bool:
+        """Whether the other picture looks made from the JPEG."""
+        return self.scaled < _INHERITED and not self.are_rounding
 
 
 def jpeg_errors(jpeg: Pixels, steps: Array | None, other: Pixels) -> Errors | None:
@@ -88,13 +106,18 @@ def jpeg_errors(jpeg: Pixels, steps: Array | None, other: Pixels) -> Errors | No
     errors = abs((theirs - own) / step)[used]
     gain = (theirs * own * used).sum(axis=0) / ((own * own * used).sum(axis=0) + 1e-6)  # of each frequency
     scaled = abs((theirs / np.maximum(gain, 0.05) - own) / step)[used]
-    return Errors(float(np.median(errors)), float((errors > _PAST_ROUNDING).mean()), float(np.median(scaled)))
+    sizes = np.broadcast_to(step, used.shape)[used]
+    low, high = np.quantile(sizes, (0.25, 0.85))
+    median, typical, fine, coarse = (
+        float(np.median(each)) for each in (errors, scaled, errors[sizes <= low], errors[sizes >= high])
+    )
+    return Errors(median, float((errors > _PAST_ROUNDING).mean()), typical, fine, coarse)
 
 
 def is_parent(own: Errors | None, theirs: Errors | None) -> bool:
     """Whether the other picture was made from this one, by the errors against each of them that is a JPEG."""
     if not (own and theirs):
-        return own.scaled < _INHERITED and not own.are_rounding if own else bool(theirs and theirs.are_rounding)
+        return own.are_inherited if own else bool(theirs and theirs.are_rounding and not theirs.are_grain)
     if min(own.misses, theirs.misses) >= _FEW_MISSES:
         return own.scaled < min(_INHERITED, theirs.scaled)
     low, high = sorted((own.median, theirs.median))
@@ -113,6 +136,21 @@ def sharpness_ratio(first: Pixels, second: Pixels) -> float:
     return float((_finest(first).std() + 1e-4) / (_finest(second).std() + 1e-4))
 
 
+def detail_gain(first: Pixels, second: Pixels) -> float:
+    """How much more strongly the first shows the second's own finest detail. Added grain leaves that at 1."""
+    own, other = _finest(first), _finest(second)
+    return float(((own * other).sum() + 1e-4) / ((other * other).sum() + 1e-4))
+
+
+def colour_change(first: Pixels, second: Pixels) -> tuple[float, float]:
+    """The second's saturation against the first's, and the levels of colour that differ in the worst place."""
+    own, other = (
+        smoothed(cv2.cvtColor(_window(each).astype(np.float32), cv2.COLOR_RGB2YCrCb)[..., 1:] - 0.5, 4)
+        for each in (first, second)
+    )
+    return float((abs(other).mean() + 1) / (abs(own).mean() + 1)), float(abs(own - other).max())
+
+
 def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | None) -> bool:
     """Whether `large` shows no more than `small`. `reduced` is the large one at the size of the small one.
 
@@ -121,11 +159,16 @@ def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | N
     for any soft photo too, and the second for any sharpened thumbnail.
     """
     if steps is not None and large.is_covered:
-        enlarged = Image.fromarray(small).resize(large.pixels.shape[1::-1], Image.Resampling.LANCZOS)
-        errors = jpeg_errors(large.pixels, steps, np.asarray(enlarged))
+        size = large.pixels.shape[1::-1]
+        errors, blocky = (
+            jpeg_errors(large.pixels, steps, np.asarray(Image.fromarray(small).resize(size, way)))
+            for way in (Image.Resampling.LANCZOS, Image.Resampling.NEAREST)
+        )
+        if errors and blocky and blocky.are_rounding and blocky.misses < errors.misses:
+            return True
         if errors and (errors.are_rounding or errors.scaled > _OWN_DETAIL):
             return errors.are_rounding
-    if sharpness_ratio(reduced, small) >= _ENLARGED_SHARPNESS:
+    if sharpness_ratio(reduced, small) >= ENLARGED_SHARPNESS:
         return False
     left, top, right, bottom = large.box.round().astype(int).tolist()
     plane = _middle(large.pixels[top:bottom, left:right])

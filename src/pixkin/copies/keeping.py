@@ -26,11 +26,12 @@ _NOT_AS_INDEXED = "it is unplugged, gone, kept only in the cloud, or changed sin
 
 
 class Copy(NamedTuple):
-    """An item of a near group, and how it differs from the group's first."""
+    """An item of a near group, and how it differs from the group's first. With `doubts`, it is not spare."""
 
     item: int
     differences: tuple[str, ...] = ()
     same_pixels: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,11 +142,13 @@ def _has_more_tags(file: Record, other: Record) -> bool:
     return bool((file.taken and not other.taken) or (file.camera and file.camera != other.camera))
 
 
-def _entry(file: _File, best: _File, differences: Sequence[str]) -> tuple[Record, list[str], bool, int]:
+def _entry(
+    file: _File, best: _File, differences: Sequence[str], doubts: Sequence[str] = ()
+) -> tuple[Record, list[str], bool, int]:
     """A member's record, its differences, whether it is spare, and the bytes that it would free."""
     if file is best:
         return file.record, [], False, 0
-    words, spare = list(differences), not file.kept
+    words, spare = [*differences, *doubts], not (file.kept or doubts)
     if _has_more_tags(file.record, best.record):
         words, spare = [*words, "has camera data that the best lacks"], False
     elif _has_more_tags(best.record, file.record):
@@ -166,7 +169,7 @@ def _near_group(members: list[tuple[_File, Copy]]) -> list[tuple[Record, list[st
         words = ("same pixels",) if file is best else copy.differences
         if leader is not best:  # the formats were named against the former best
             words = tuple(word for word in words if not word.startswith("saved as")) or ("slightly different pixels",)
-        entries.append(_entry(file, leader, words))
+        entries.append(_entry(file, leader, words, copy.doubts))
     return entries
 
 

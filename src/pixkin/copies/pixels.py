@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from pixkin.arrays import Floats, Pixels
+from pixkin.copies.extras import Extras, extras_of, indices_of
 from pixkin.copies.pixel_kernels import shrink
 from pixkin.errors import ImageError
 from pixkin.images.decode import decode
@@ -35,6 +36,16 @@ class Version:
         return holdings_of(self.file.path, self.file.frames or 1)
 
     @cached_property
+    def extras(self) -> Extras:
+        """What the file carries besides its picture. It is kept until `release`."""
+        return extras_of(self.file.path, self.holdings.kind)
+
+    @cached_property
+    def indices(self) -> bytes | None:
+        """A hash of the palette's indices, where they may be classes."""
+        return indices_of(self.file.path, self.holdings.kind) if self.holdings.palette else None
+
+    @cached_property
     def preview(self) -> Pixels:
         """The picture at a size that is cheap to keep and to compare. For a small one, that is its full size."""
         return self._decoded(_PREVIEW_AREA)
@@ -50,8 +61,9 @@ class Version:
         return self.preview if self.is_small else self._decoded(_FULL_AREA)
 
     def release(self) -> None:
-        """Free the full picture."""
+        """Free what may be large."""
         vars(self).pop("full", None)
+        vars(self).pop("extras", None)
 
     @cached_property
     def digest(self) -> bytes | None:

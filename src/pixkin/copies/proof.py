@@ -8,32 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.arrays import Array, Pixels
-from pixkin.copies import descent
 from pixkin.copies.overlay import View, on_one_grid, overlay
 from pixkin.copies.pixel_kernels import is_copy
 from pixkin.copies.pixels import Version
+from pixkin.copies.ranking import SAME_SCALE, Side, lacks, laid, ranked
 from pixkin.copies.residual import Changes, explain, is_retouched
 from pixkin.copies.sketches import Placement
-from pixkin.descriptors.sketch import turned
 from pixkin.store.items import Record
 
 _LEAST_SPAN = 24  # levels; in a flatter picture, such as a mask, compression cannot be told from content
-_SAME_SCALE = 1.02  # sizes within this ratio differ only by rounding
-_SHARPER = 1.1  # the ratio of fine detail from which one picture is taken to have more
-_FAR_SHARPER = 1.4  # the same, beyond what the false detail of JPEG blocks can explain
-_MORE_BURNT = 0.005  # the share of samples by which one picture must be more burnt out for that to count
-_RESAVED = 0.1  # mean levels; a JPEG this near to another's re-save was made from it
 _NEARLY_EQUAL = 4  # mean levels between the miniatures of equal pixels, at most
 _SECONDS = len("2000-01-01T00:00:00")
 
 
 class Verdict(NamedTuple):
-    """`best` holds all of the other's picture, from which that one has these `differences`."""
+    """`best` holds all of the other's picture, from which that one has these `differences`.
+
+    `doubts` are reasons to keep the other all the same. With `same_pixels`, either could stand in for the other.
+    """
 
     best: Record
     differences: tuple[str, ...]
     same_pixels: bool = False
+    doubts: tuple[str, ...] = ()
 
 
 def are_different_exposures(first: Record, second: Record) -> bool:
@@ -46,6 +43,19 @@ def are_different_exposures(first: Record, second: Record) -> bool:
 
 def compare(first: Version, second: Version, placement: Placement | None) -> Verdict | None:
     """None unless one is a copy of the other. Without a `placement`, only equal samples count."""
+    verdict = _of_pictures(first, second, placement)
+    if not verdict or first.extras.is_another_exposure(second.extras):
+        return None
+    best, copy = (first, second) if verdict.best is first.file else (second, first)
+    lost = {name for name, _ in copy.extras.cargo - best.extras.cargo}
+    if verdict.same_pixels and copy.indices not in (None, best.indices):
+        lost.add("palette indices")
+    equal = verdict.same_pixels and (best.extras.cargo, best.indices) == (copy.extras.cargo, copy.indices)
+    doubts = (*verdict.doubts, *(f"has {name} that the best lacks" for name in sorted(lost)))
+    return verdict._replace(same_pixels=equal, doubts=doubts)
+
+
+def _of_pictures(first: Version, second: Version, placement: Placement | None) -> Verdict | None:
     one, other = first.file, second.file
     if are_different_exposures(one, other) or (one.frames or 1) != (other.frames or 1):
         return None
@@ -59,26 +69,18 @@ def compare(first: Version, second: Version, placement: Placement | None) -> Ver
         return None if same_size else _of_blanks(first, second)
     whole, part = (second, first) if placement.swapped else (first, second)
     side, fit = min(whole.side, part.side), placement.fit.copy()
-    luma, colours = (_turned(each, placement.turn) for each in part.miniature(side))
+    luma, colours = (laid(each, placement.turn) for each in part.miniature(side))
     if not is_copy(*whole.miniature(side), luma, colours, fit) or (whole.holdings.beyond and part.holdings.beyond):
         return None
     overhang = (fit[:2] - 1) / 2 + np.array([fit[2:], -fit[2:]])  # of `part`, past each edge of `whole`
     if min(overhang.max(), -overhang.min()) > 1 / side:  # each shows a strip that the other lacks
         return None
     if not (whole.is_small and part.is_small):
-        views = overlay(whole.preview, _turned(part.preview, placement.turn), fit)
+        views = overlay(whole.preview, laid(part.preview, placement.turn), fit)
         if not views or not (explain(*(grids := on_one_grid(*views))) or explain(grids[1], grids[0])):
             return None
-    views = overlay(whole.full, _turned(part.full, placement.turn), fit)
+    views = overlay(whole.full, laid(part.full, placement.turn), fit)
     return _at_full_size(whole, part, views, placement.turn) if views else None
-
-
-def _turned(pixels: Array, turn: int) -> Array:
-    return np.ascontiguousarray(turned(pixels, turn))
-
-
-def _turned_back(pixels: Array, turn: int) -> Array:
-    return _turned(pixels, turn if turn > 3 else -turn % 4)  # a mirroring undoes itself
 
 
 def _may_be_equal(first: Version, second: Version) -> bool:
@@ -87,15 +89,12 @@ def _may_be_equal(first: Version, second: Version) -> bool:
     return bool(abs(first.miniature(side)[0] - second.miniature(side)[0]).mean() < _NEARLY_EQUAL)
 
 
-def _lacks(file: Record) -> int:
-    return (file.camera is None) + (file.taken is None)
-
-
 def _rank_among_equals(version: Version) -> tuple[object, ...]:
     """A lossy file with the same pixels as a lossless one is its source. Within a format, more bytes are more tags."""
     file, holdings = version.file, version.holdings
     bulk = 0 if holdings.lossless else -file.size
-    return _lacks(file), holdings.lossless, bulk, file.mtime // 10**9, file.size, file.path
+    cargo = len(version.extras.cargo) + bool(version.indices)
+    return lacks(file), holdings.lossless, -cargo, bulk, file.mtime // 10**9, file.size, file.path
 
 
 def _of_format(best: Version, copy: Version) -> list[str]:
@@ -114,39 +113,21 @@ def _of_blanks(first: Version, second: Version) -> Verdict | None:
     return Verdict(best.file, ("the same plain colour", *_of_format(best, copy)))
 
 
-class _Side(NamedTuple):
-    """One of the two pictures, with its `pixels` on their common grid. `scale` is its resolution against that."""
-
-    version: Version
-    view: View
-    pixels: Pixels
-    scale: float
-    turn: int
-
-    def as_jpeg(self, other: "_Side") -> tuple[descent.Errors | None, float]:
-        """The other's errors and its resaving gap against this one, if this is a JPEG and the grid is its own."""
-        holdings = self.version.holdings
-        if self.pixels.shape != self.view.pixels.shape or not holdings.encoding:
-            return None, np.inf
-        own, theirs = (_turned_back(each.pixels, self.turn) for each in (self, other))
-        return descent.jpeg_errors(own, holdings.steps, theirs), descent.resaving_gap(own, holdings.encoding, theirs)
-
-
 def _at_full_size(whole: Version, part: Version, views: tuple[View, View], turn: int) -> Verdict | None:
     if not (views[0].is_covered or views[1].is_covered):
         return None
     first, second = (
-        _Side(version, view, pixels, _resolution(version, view) / np.sqrt(pixels.size), own_turn)
+        Side(version, view, pixels, _resolution(version, view) / np.sqrt(pixels.size), own_turn)
         for version, view, pixels, own_turn in zip((whole, part), views, on_one_grid(*views), (0, turn), strict=True)
     )
     if whole.holdings.lossless and part.holdings.lossless and is_retouched(first.pixels, second.pixels):
         return None
-    if not (ranked := _ranked(first, second)):
+    if not (ranking := ranked(first, second)):
         return None
-    best, copy = ranked
+    best, copy, doubt = ranking
     if copy.version.holdings.beyond or not (changes := explain(best.pixels, copy.pixels)):
         return None
-    return Verdict(best.version.file, _in_words(best, copy, turn, changes))
+    return Verdict(best.version.file, _in_words(best, copy, turn, changes), doubts=(doubt,) if doubt else ())
 
 
 def _resolution(version: Version, view: View) -> float:
@@ -154,65 +135,13 @@ def _resolution(version: Version, view: View) -> float:
     return float(np.sqrt(3 * view.size.prod() * version.area / view.pixels[..., 0].size))
 
 
-def _ranked(first: _Side, second: _Side) -> tuple[_Side, _Side] | None:
-    """The best and the copy, or None if each has something over the other."""
-    small, large = sorted((first, second), key=lambda side: side.scale)
-    finer = None
-    if large.scale > _SAME_SCALE * small.scale:
-        # The camera's own file is no enlargement of one without its tags. Where decoding has reduced the large one,
-        # its finest detail is unseen, so the tags must speak against it.
-        doubt = _lacks(large.version.file) - _lacks(small.version.file)
-        holdings, is_reduced = large.version.holdings, large.view.pixels[..., 0].size < large.version.area
-        possible = doubt >= is_reduced and not holdings.beyond
-        enlarged = possible and descent.is_enlargement(large.view, large.pixels, small.pixels, holdings.steps)
-        finer = small if enlarged else large
-    if first.view.is_covered != second.view.is_covered:
-        wide, crop = (second, first) if first.view.is_covered else (first, second)
-        if descent.is_framed(wide.view):  # the narrower is then no crop, but likely the original
-            return None
-        sharper = descent.sharpness_ratio(crop.pixels, wide.pixels) > _FAR_SHARPER
-        return None if (finer is crop and crop is large) or sharper else (wide, crop)
-    best = finer or _nearer_the_original(first, second)
-    return (first, second) if best is first else (second, first)
-
-
-def _nearer_the_original(first: _Side, second: _Side) -> _Side:
-    """Of two pictures with the same frame and size. The first kind of evidence that tells them apart decides."""
-    sides = first, second
-    evidence = first.as_jpeg(second), second.as_jpeg(first)
-    errors, gaps = [each[0] for each in evidence], [each[1] for each in evidence]
-    ratio = descent.sharpness_ratio(first.pixels, second.pixels)
-
-    def merits(own: int) -> tuple[float, ...]:
-        side, other, sharpness = sides[own], sides[1 - own], (ratio, 1 / ratio)[own]
-        file, holdings = side.version.file, side.version.holdings
-        burnt = descent.burnt_share(side.pixels) - descent.burnt_share(other.pixels)
-        return (
-            bool(holdings.beyond),
-            -_lacks(file) if 1 / _FAR_SHARPER < sharpness < _FAR_SHARPER else 0,
-            gaps[1 - own] < min(_RESAVED, gaps[own] / 2) and gaps[own] < np.inf,
-            descent.is_parent(errors[own], errors[1 - own]),
-            not holdings.palette,
-            sharpness > _FAR_SHARPER or 2 * descent.level_count(side.pixels) > descent.level_count(other.pixels),
-            not (burnt > _MORE_BURNT and side.pixels.mean() > other.pixels.mean() + 2),
-            sharpness > _SHARPER,
-            # A JPEG that was not made from a file of another lossy format is likelier to be its source.
-            errors[own] is not None and other.version.holdings.steps is None and not other.version.holdings.lossless,
-            holdings.lossless,
-            -file.mtime,
-            sharpness,
-        )
-
-    return first if merits(0) >= merits(1) else second
-
-
-def _in_words(best: _Side, copy: _Side, turn: int, changes: Changes) -> tuple[str, ...]:
+def _in_words(best: Side, copy: Side, turn: int, changes: Changes) -> tuple[str, ...]:
     ratio, words = copy.scale / best.scale, []
     if not best.view.is_covered:
         words.append(f"cropped to {min(best.view.size.prod() / best.view.pixels[..., 0].size, 0.99):.0%} of the frame")
-    if ratio > _SAME_SCALE:
+    if ratio > SAME_SCALE:
         words.append(f"enlarged to {ratio:.0%}")
-    elif ratio < 1 / _SAME_SCALE:
+    elif ratio < 1 / SAME_SCALE:
         words.append(f"reduced to {ratio:.0%}")
     if abs(np.log(np.divide(*copy.view.size) / np.divide(*best.view.size))) > 0.03:
         words.append("stretched")

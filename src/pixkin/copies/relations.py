@@ -1,6 +1,8 @@
 """What sets two overlapping pictures apart, in plain words, and which of them is more likely the source."""
 
 import math
+import mimetypes
+import os
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -112,6 +114,9 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         _measured(views[1], views[0], transforms[1], moved(overlap.transform, places)),
     ]
     words, signs = [], []
+    one_format = (
+        len({mimetypes.guess_type(os.fsdecode(each.path))[0] for each in records}) == 1
+    )  # or bytes tell nothing
     for own in (0, 1):
         this, other = sides[own], sides[1 - own]
         size = scale_of(transforms[own]) * views[own].side / views[1 - own].side
@@ -136,7 +141,7 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         hidden = overlap.differing > 0 and overlap.barer == own and not any(overlap.marked)
         smaller = size < 1 / _SAME_SIZE
         lost = cropped and other.kept < this.kept
-        file = records[own].size < _FEWER_BYTES * records[1 - own].size, records[own].mtime
+        file = one_format and records[own].size < _FEWER_BYTES * records[1 - own].size, records[own].mtime
         signs.append(((gap or 0) > 0, this.bordered, lost, drained, hidden, covered, smaller, *file))
     return Relation((words[0], words[1]), int(signs[1] < signs[0]), overlap.marked)
 
