@@ -22,7 +22,7 @@ function outlook({ classes, expected, expected_range: range, confused, more_labe
     {},
     h("strong", {}, percent(expected)),
     note(`of the unlabelled should be right (${range.map(percent).join(" to ")})`),
-    confused.length > 0 && note(`Often confused: ${confused.map((pair) => pair.join(" and ")).join("; ")}`),
+    confused.length > 0 && note(`Most often confused: ${confused[0].join(" and ")}`),
     note(helps ? "More labels would help" : "More labels would change little"),
   );
 }
