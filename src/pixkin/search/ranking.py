@@ -47,7 +47,9 @@ _SEEDS = 3  # nearest rows that the diffusion starts from
 _SIMILARITY_POWER = 3  # a neighbour weighs its similarity to this power, so that the nearest count most
 _LEAST_SEED_SIMILARITY = 0.01  # so that something spreads even when no row resembles the example
 _REPULSION = 0.8  # outside `auto`: the furthest that counter-examples push the query, as a share of their distance
+_TRUSTED_CHANCE = 0.3  # of a query's class being right, under which that class counts for less
 _CLASS_WEIGHT = 1.5  # of sharing the query's class, against 1 for the score by look
+_CHANCE_POWER = 0.25  # of a row's chance, which would otherwise hold back the less typical members of a class
 
 _SAME_PICTURE = 0.9995  # a similarity above which a row is taken for the example itself
 _NEAR_COPY = 0.985  # a similarity above which it may be a resized or recompressed copy
@@ -69,7 +71,7 @@ class _Classified(Protocol):
     def points(self) -> Floats: ...
 
     @property
-    def known(self) -> Flags: ...
+    def chance(self) -> Floats: ...
 
 
 class _Classifier(Protocol):
@@ -84,7 +86,7 @@ class ClassModel(Protocol):
         """Places descriptors in the learned space, and gives their class probabilities."""
 
     def column(self, name: str, rows: Ints, /) -> Array:
-        """The predicted `classes` of these rows, or the `confidence` in them."""
+        """The predicted `classes` of these rows, or the `chance` that they are right."""
 
     def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None, /) -> tuple[Ints, Floats]:
         """Rows, class by class, and their distances from a point of the learned space."""
@@ -101,7 +103,7 @@ class Query:
     points : ndarray of shape (images, factors)
         Positions in the learned space.
     probabilities : ndarray of shape (images, classes)
-        All zero for an image that is of no learned class.
+        Near zero for an image that is of no learned class.
     """
 
     vectors: Floats
@@ -114,7 +116,8 @@ class Query:
         if model is None:
             return cls(space.projection(values), values[:, :0], values[:, :0])
         classified, probabilities = model.classifier.weigh(values)
-        return cls(space.projection(values), classified.points, probabilities * classified.known[:, None])
+        trust = np.minimum(1, classified.chance / _TRUSTED_CHANCE)
+        return cls(space.projection(values), classified.points, probabilities * trust[:, None])
 
     def __getitem__(self, part: slice) -> "Query":
         return Query(self.vectors[part], self.points[part], self.probabilities[part])
@@ -242,10 +245,10 @@ def _corrected_by_marks(scores: Floats, vectors: Floats, like: Floats, unlike: F
 def _with_class_agreement(scores: Floats, rows: Ints, like: Query, model: ClassModel) -> Floats:
     """Mix in the probability that the query and the row are both of the row's predicted class.
 
-    That is 0 for a query of no learned class, whose scores are therefore unchanged.
+    That is near 0 for a query of no learned class, whose scores therefore hardly change.
     """
     probabilities = like.probabilities.mean(axis=0)
-    agreement = probabilities[model.column("classes", rows)] * model.column("confidence", rows)
+    agreement = probabilities[model.column("classes", rows)] * model.column("chance", rows) ** _CHANCE_POWER
     mixed: Floats = scores + _CLASS_WEIGHT * agreement
     return mixed
 
