@@ -27,8 +27,10 @@ def main():
             for score in result.scores
         ]
     table(("data", "descriptor", "`look`: P@20, mAP", "`auto`: P@20, mAP"), untaught)
-    headings = ("labels a class", "accuracy", "`class`: weighted precision, average rank", "right at 0.9 or more")
-    table(("data", "descriptor", *headings, "calibration error"), taught)
+    headings = ("labels a class", "accuracy", "`class`: weighted precision, average rank")
+    table(("data", "descriptor", *headings), [row[:-2] for row in taught])
+    headings = ("labels a class", "right at 0.9 or more", "calibration error")
+    table(("data", "descriptor", *headings), [row[:3] + row[-2:] for row in taught])
 
 
 if __name__ == "__main__":

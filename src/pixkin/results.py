@@ -285,7 +285,7 @@ class LearnReport:
         The share of the unlabelled pictures whose prediction is expected to be right, untaught kinds included.
         It is None if every picture has a label, and so are `expected_range` and `more_labels_help`.
     expected_range : (float, float) or None
-        Holds the true share about nine times in ten.
+        Holds the true share about five times in six.
     confused : list of (str, str)
         The pairs of classes that are taken for each other, worst first.
     more_labels_help : bool or None
