@@ -53,6 +53,8 @@ EDITS = {
     "grain.jpg": (grainy, {"quality": 95}),
     "pale.png": (lambda image: ImageEnhance.Color(image).enhance(0.85), {}),
     "mirrored.png": (ImageOps.mirror, {}),
+    "sharpened.png": (lambda image: ImageEnhance.Sharpness(image).enhance(2), {}),
+    "sharpened.jpg": (lambda image: ImageEnhance.Sharpness(image).enhance(2), {"quality": 95}),
 }
 
 

@@ -116,7 +116,10 @@ VERSIONS = {
     "rough.jpg": (lambda image: image, ["compressed differently"]),
     "converted.png": (lambda image: image, ["same pixels", "saved as PNG"]),
     "enlarged.png": (lambda image: ImageOps.scale(image, 2), ["enlarged to 200%", "saved as PNG"]),
-    "blurred.png": (lambda image: image.filter(ImageFilter.GaussianBlur(1)), ["softer", "saved as PNG"]),
+    "blurred.png": (
+        lambda image: image.filter(ImageFilter.GaussianBlur(1)),
+        ["softer", "saved as PNG", "not shown to be made from the best"],
+    ),
     "half.jpg": (lambda image: ImageOps.scale(image, 0.5), ["reduced to 50%"]),
     "bright.jpg": (
         lambda image: ImageEnhance.Brightness(image).enhance(1.2),

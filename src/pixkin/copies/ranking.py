@@ -225,7 +225,8 @@ class _Claim(NamedTuple):
         if self.has_more_levels or theirs.holdings.palette > own.holdings.palette:
             return True
         if descent.detail_gain(self.side.pixels, self.other.pixels) > _FAR_SHARPER:
-            return True
+            # A blur looks like a sharpening the other way round, so the tags must speak against it too.
+            return lacks(theirs.file) > lacks(own.file)
         if theirs.holdings.encoding:
             apart = descent.mean_gap(self.side.pixels, self.other.pixels)
             return not self.their_errors and self.their_gap < apart / 2
