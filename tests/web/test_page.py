@@ -69,6 +69,7 @@ def test_search(visit, indexed, samples):
     expect(page.locator(".example")).to_have_count(1)
     expect(page.locator(f".tile[title='{best}']")).to_have_count(0)
     page.go_back()
+    expect(page.locator("#tile-0")).to_have_attribute("title", best)  # the refined list may have the same second
     expect(page.locator("#tile-1")).to_have_attribute("title", second)
     page.locator(".grid").focus()
     for key in ("ArrowRight", "i"):
