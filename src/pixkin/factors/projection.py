@@ -29,3 +29,8 @@ def unit(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     scaled: Floats = vectors / np.where(lengths > 0, lengths, 1)
     return scaled
+
+
+def cosine(distances: Floats) -> Floats:
+    """The cosine similarity of unit vectors that are these Euclidean distances apart."""
+    return 1 - distances**2 / 2

@@ -13,6 +13,7 @@ import numpy as np
 
 from pixkin.arrays import Floats, Ints
 from pixkin.factors.algebra import neighbour_count
+from pixkin.factors.projection import cosine
 from pixkin.tree.buckets import Index, index_of
 
 # Chosen by trial on the benchmark sets.
@@ -61,7 +62,7 @@ class Neighbourhood:
         """The neighbours of some vectors of the search space."""
         count = neighbour_count(len(self.vectors), _MOST_NEIGHBOURS)
         distances, rows = self._index.search(vectors, count + 1)
-        similarity = 1 - distances**2 / 2
+        similarity = cosine(distances)
         weights = link_weights(similarity)
         if rows.shape[1] > 1:
             weights[np.arange(len(rows)), np.where(similarity[:, 0] > _SAME_IMAGE, 0, -1)] = 0

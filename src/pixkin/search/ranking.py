@@ -35,7 +35,7 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
-from pixkin.factors.projection import unit
+from pixkin.factors.projection import cosine, unit
 from pixkin.search.space import Space
 
 RANKINGS = ("auto", "look", "class", "tree")
@@ -174,7 +174,7 @@ def _rerank(
         return np.zeros(0, np.int64)
     centre = unit(like.vectors.mean(axis=0))
     if single:
-        weights = _cosine(distances[0]).clip(min=0) ** _SIMILARITY_POWER
+        weights = cosine(distances[0]).clip(min=0) ** _SIMILARITY_POWER
         centre = unit(centre + weights @ space.vectors(neighbours[0]))
     nearest = space.nearest(centre, max(count, _CANDIDATES), allowed)[0]
     rows: Ints = np.union1d(neighbours, nearest[:_CANDIDATES])
@@ -195,11 +195,6 @@ def _rerank(
     if count > len(rows):
         rows = np.append(rows, nearest[~np.isin(nearest, rows)])
     return rows[:count]
-
-
-def _cosine(distances: Floats) -> Floats:
-    """The cosine similarity of unit vectors that are these Euclidean distances apart."""
-    return 1 - distances**2 / 2
 
 
 def _centre(like: Floats, unlike: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.descriptors.protocol import Block
 from pixkin.factors.algebra import chunks
-from pixkin.factors.projection import Projection
+from pixkin.factors.projection import Projection, cosine
 from pixkin.factors.search_space import SAMPLE, fit_basis
 from pixkin.progress import Progress, silent
 from pixkin.store.items import Record
@@ -154,7 +154,7 @@ class Space:
     def nearest(self, query: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """The rows most like a projected query, and their similarities."""
         distances, rows = self.tree.index.search(query[None], count, allowed=allowed)
-        return rows[0], 1 - distances[0] ** 2 / 2
+        return rows[0], cosine(distances[0])
 
     def warm_up(self) -> None:
         """Place the fresh rows and load the kernels now, so that the first search need not."""
