@@ -3,15 +3,20 @@
 import importlib.util
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
+
+from pixkin.descriptors import Block
+from pixkin.errors import InputError
 
 ROOT = Path(__file__).resolve().parents[1]
 PIXKIN = [sys.executable, "-m", "pixkin"]
@@ -82,6 +87,45 @@ def fill(folder, seeds, suffix=".jpg"):
     for seed, path in zip(seeds, paths, strict=True):
         picture(seed).save(path)
     return paths
+
+
+class ColourWords:
+    """A descriptor that reads text. A picture is its shares of some colours, and a text the colours that it names.
+
+    As in a real model, texts lie apart from pictures: each kind has a value that the other lacks. So a picture's
+    cosine with its own colour's name is only about 0.5, and with any other text about 0.
+    """
+
+    name, settings, area, dtype = "colour-words", "1", 1024, np.float32
+    colours = ("red", "green", "blue", "yellow", "cyan", "magenta", "black", "white")
+    blocks = (Block("words", [*colours, "a picture", "a text"], signed=True),)
+    longest = 64  # words
+
+    def describe(self, picture):
+        palette = np.array([ImageColor.getrgb(name) for name in self.colours])
+        nearness = np.exp(-np.linalg.norm(picture.pixels.reshape(-1, 1, 3).astype(float) - palette, axis=2) / 40)
+        return self._unit((nearness / nearness.sum(axis=1, keepdims=True)).mean(axis=0), [1, 0])
+
+    def describe_text(self, texts):
+        words = [re.findall(r"\w+", text.lower()) for text in texts]
+        if any(len(each) > self.longest for each in words):
+            raise InputError(f"A text may have at most {self.longest} words.")
+        return np.array([self._unit([name in each for name in self.colours], [0, 1]) for each in words], np.float32)
+
+    @staticmethod
+    def _unit(colours, kind):
+        values = np.append(np.divide(colours, np.linalg.norm(colours) or 1), kind)
+        return values / np.linalg.norm(values)
+
+
+def coloured(folder, **sizes):
+    """For `ColourWords`: with red=3, three mottled red pictures, from folder/red/0.png on. Returns `folder`."""
+    for name, count in sizes.items():
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            mottle = picture(zlib.crc32(f"{name} {number}".encode()), (32, 32))
+            Image.blend(Image.new("RGB", mottle.size, name), mottle, 0.3).save(folder / name / f"{number}.png")
+    return folder
 
 
 def counts(report):
