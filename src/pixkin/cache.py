@@ -23,6 +23,7 @@ from pixkin.progress import Progress, silent
 from pixkin.results import Groups
 from pixkin.search import refitting
 from pixkin.search.space import Space
+from pixkin.search.word_space import WordSpace, word_space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
 from pixkin.store.lock import refitting_if_idle, writer_lock
@@ -71,6 +72,8 @@ class Cache:
         self._places = _Derived[Places | None]()
         self._copies = _Derived[Found]()
         self._related: _Derived[Answer[list[Member]]] = _Derived()
+        self._words: WordSpace | None = None
+        self._words_lock = threading.Lock()
         self._keypoints: KeypointIndex | None = None
         self._space_lock, self._model_lock, self._keypoints_lock = threading.Lock(), threading.Lock(), threading.Lock()
         self._revision: int | None = None
@@ -127,6 +130,18 @@ class Cache:
     def taught_model(self, progress: Progress) -> Model | None:
         """The model if anything has been taught. Otherwise not even the space is loaded."""
         return self.model(self.space(progress), progress) if self.catalog.annotations.any_label() else None
+
+    def words(self, space: Space, progress: Progress = silent) -> WordSpace:
+        """The space for text, with the rows of `space`. Raises InputError if the descriptor reads no text."""
+        with self._words_lock:
+            if self._words is None or not self._words.space.same_rows(space):
+                self._words = word_space(self.catalog, space, self._words, progress)
+            return self._words
+
+    def release_words(self) -> None:
+        """Let go of the space for text, since its snapshot may have been dropped."""
+        with self._words_lock:
+            self._words = None
 
     def places(self, space: Space, progress: Progress) -> Places | None:
         """The coordinates that planes are drawn from."""

@@ -1109,6 +1109,7 @@ class Collection:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
         report = upkeep.check((cache := self._ready(progress)).catalog, progress)
         cache.release_keypoints()
+        cache.release_words()
         return report
 
     def _release(self) -> None:

@@ -12,6 +12,7 @@ from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import CheckReport, Info, WaitingLabel
 from pixkin.search.refitting import SPACE, refresh_space
+from pixkin.search.word_space import WORDS
 from pixkin.store.catalog import Catalog
 from pixkin.store.keypoint_table import drop_garbled, drop_unheld
 from pixkin.store.lock import changing, writer_lock
@@ -60,14 +61,16 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
         problems = [str(error)]
     repaired = []
     progress("Checking the snapshots", 0, None)
-    for snapshot in () if problems else (SPACE, MODEL):
+    for snapshot in () if problems else (SPACE, MODEL, WORDS):
         if not snapshot.is_damaged(database):
             continue
         try:
             with changing(database):
                 snapshot.switch_to(database, None)
                 refresh_space(catalog, progress)
-            Cache(catalog).catch_up(progress)
+            (cache := Cache(catalog)).catch_up(progress)
+            if snapshot is WORDS and (space := cache.space(progress)):
+                cache.words(space, progress)
             repaired.append(f"The {snapshot.name} snapshot was damaged, and has been rebuilt.")
         except CollectionError as error:
             problems.append(f"The {snapshot.name} snapshot is damaged and could not be rebuilt. {error}")
@@ -84,6 +87,7 @@ def drop_traces(cache: Cache) -> None:
     """Delete the thumbnails and keypoints of forgotten pictures, once that change has been committed."""
     previews.drop_stored(catalog := cache.catalog)
     cache.release_keypoints()
+    cache.release_words()
     with suppress(BusyError):
         _sweep_keypoints(catalog, discard=bool(drop_unheld(catalog.database)))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pixkin.progress import Progress
 from pixkin.search.space import FittedSpace, Space
+from pixkin.search.word_space import WORDS
 from pixkin.store.catalog import Catalog
 from pixkin.store.schema import LOOK
 from pixkin.store.snapshots import Snapshot
@@ -53,7 +54,9 @@ def refresh_space(catalog: Catalog, progress: Progress) -> Space | None:
         manifest = SPACE.write(database, space.fitted, catalog.fingerprint) if space else None
         with database.transaction():
             SPACE.switch_to(database, manifest)
+            WORDS.switch_to(database, None)  # it has the rows of the old space
             catalog.items.keep_pending(LOOK, [])
         space = replace(space, name=manifest.file) if space and manifest else None
     SPACE.sweep(database)
+    WORDS.sweep(database)
     return space
