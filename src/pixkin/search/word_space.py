@@ -20,7 +20,7 @@ import numpy as np
 from pixkin.arrays import Array, Floats, Ints
 from pixkin.descriptors.naming import has_own_name
 from pixkin.descriptors.protocol import as_floats, size_of
-from pixkin.descriptors.sums import text_part
+from pixkin.descriptors.sums import parts_of
 from pixkin.errors import CollectionError, InputError, install_hint
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
@@ -94,8 +94,9 @@ class WordSpace:
 def require_text(catalog: Catalog) -> Any:
     """The part of the descriptor that reads text, or an InputError that says how to add one."""
     chosen = catalog.chosen
-    if (part := text_part(chosen)) is not None:
-        return part
+    for part in parts_of(chosen):
+        if hasattr(part, "describe_text"):
+            return part
     if has_own_name(chosen):
         words = ["index", "--change-descriptor", f"{chosen.name}+siglip", "-c", str(catalog.database.folder)]
         how = f"run: pixkin {subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)}"
