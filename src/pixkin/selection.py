@@ -15,8 +15,8 @@ from pixkin.cache import Cache
 from pixkin.errors import InputError, NotFoundError, NotReadyError
 from pixkin.indexing.locating import PathLike, require_ids
 from pixkin.labels.changes import clean_label, no_such_class
-from pixkin.learning.model import Model
 from pixkin.learning.predictions import unlabelled_rows
+from pixkin.learning.predictor import Predictor
 from pixkin.paths import as_path, is_within, resolve
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
@@ -110,7 +110,7 @@ def require_times(catalog: Catalog) -> None:
         raise NotReadyError("The times of capture of this collection have not been read yet. Run: pixkin index")
 
 
-def _predicted_rows(catalog: Catalog, model: Model, name: str | None, known: bool | None) -> Flags:
+def _predicted_rows(catalog: Catalog, model: Predictor, name: str | None, known: bool | None) -> Flags:
     rows = unlabelled_rows(catalog, model)
     if name is not None:
         rows &= model.predicted_as(name)

@@ -11,7 +11,7 @@ from pixkin.errors import InputError
 from pixkin.explore.listing import as_matches, as_members
 from pixkin.images.decode import Region
 from pixkin.indexing.locating import Source
-from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.results import Group, Groups, Matches
 from pixkin.search.matching import own_files
@@ -31,7 +31,7 @@ def only_example(like: Sequence[Source], unlike: Sequence[Source]) -> Source:
 
 def source_matches(
     index: KeypointIndex,
-    model: Model | None,
+    model: Predictor | None,
     example: Source,
     region: Region | None,
     wanted: Filter,

@@ -11,7 +11,7 @@ import numpy as np
 
 from pixkin.arrays import Ints
 from pixkin.learning import predictions
-from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 from pixkin.paths import as_path
 from pixkin.results import Folder, Item, Match, Member, Page
 from pixkin.search.space import Space
@@ -22,12 +22,12 @@ from pixkin.store.items import ORDERS, Record
 SORTS = (*ORDERS, "tree", "confidence")
 
 
-def as_items(records: Sequence[Record], model: Model | None) -> list[Item]:
+def as_items(records: Sequence[Record], model: Predictor | None) -> list[Item]:
     """These records as callers get them."""
     return [Item(*fields) for fields in _fields(records, model)]
 
 
-def as_matches(found: Sequence[tuple[Record, float]], model: Model | None) -> list[Match]:
+def as_matches(found: Sequence[tuple[Record, float]], model: Predictor | None) -> list[Match]:
     """These records, each with its similarity, as callers get them."""
     fields = _fields([record for record, _ in found], model)
     return list(starmap(Match, ((*own, similarity) for own, (_, similarity) in zip(fields, found, strict=True))))
@@ -42,7 +42,7 @@ def as_members(catalog: Catalog, files: Sequence[tuple[Record, list[str], bool, 
     return list(starmap(Member, ((*own, *more) for own, more in zip(_fields(records, None), rest, strict=True))))
 
 
-def _fields(records: Sequence[Record], model: Model | None) -> Iterator[tuple[Any, ...]]:
+def _fields(records: Sequence[Record], model: Predictor | None) -> Iterator[tuple[Any, ...]]:
     """The fields of an `Item`, for each record."""
     for each, prediction in zip(records, predictions.of_records(model, records), strict=True):
         path = prediction.path if prediction else as_path(each.path)
@@ -62,7 +62,7 @@ class Paging:
     distinct: bool
 
 
-def page(catalog: Catalog, space: Space | None, model: Model | None, wanted: Filter, paging: Paging) -> Page[Item]:
+def page(catalog: Catalog, space: Space | None, model: Predictor | None, wanted: Filter, paging: Paging) -> Page[Item]:
     """Some of the files that pass `wanted`. Sorting by "tree" needs the `space`, and by "confidence" the `model`."""
     with catalog.database.transaction(write=False):
         if paging.sort in ORDERS:
@@ -106,7 +106,7 @@ def _by_tree(catalog: Catalog, space: Space | None, wanted: Filter) -> Ints:
     return space.items(rows[space.flags(catalog.items.passing(wanted))[rows]])
 
 
-def _by_confidence(catalog: Catalog, model: Model | None, wanted: Filter) -> Ints:
+def _by_confidence(catalog: Catalog, model: Predictor | None, wanted: Filter) -> Ints:
     """The items that pass and have a prediction, the least sure first."""
     if model is None:
         return np.zeros(0, np.int64)

@@ -12,7 +12,7 @@ from pixkin.errors import InputError
 from pixkin.explore import factor_map
 from pixkin.explore.branches import USUAL_CLUSTERS
 from pixkin.factors.search_space import Analysis
-from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.results import Landmark, Plane
 from pixkin.search.space import Space
@@ -71,7 +71,7 @@ def by_branch(space: Space) -> tuple[Ints, list[str]]:
     return groups, [node.code for node in nodes]
 
 
-def by_class(catalog: Catalog, space: Space, model: Model | None) -> tuple[Ints, list[str]]:
+def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> tuple[Ints, list[str]]:
     """Every row's class among the largest ones, or -1, and their names. With a `model`, predictions count too."""
     sizes, groups = catalog.annotations.class_sizes(), np.full(len(space.live), -1)
     legend = sorted(sorted(sizes, key=lambda name: -sizes[name])[:_COLOURS])

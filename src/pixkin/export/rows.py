@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from pixkin.explore import factor_map
 from pixkin.explore.listing import as_items
-from pixkin.learning.model import Model
 from pixkin.learning.predictions import of_unlabelled
+from pixkin.learning.predictor import Predictor
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Failure, Groups
@@ -26,7 +26,7 @@ class Table(NamedTuple):
     skipped: Sequence[Failure] = ()
 
 
-def pictures(catalog: Catalog, space: Space | None, model: Model | None, wanted: Filter) -> Table:
+def pictures(catalog: Catalog, space: Space | None, model: Predictor | None, wanted: Filter) -> Table:
     """Everything that is known of each picture."""
     records = catalog.items.records(wanted)
     codes = _codes(space) if space else {}
@@ -46,7 +46,7 @@ def labels(catalog: Catalog, wanted: Filter) -> Table:
     return Table(("path", "label"), ((as_path(each.path), each.label) for each in records if each.label))
 
 
-def predictions(catalog: Catalog, model: Model, wanted: Filter) -> Table:
+def predictions(catalog: Catalog, model: Predictor, wanted: Filter) -> Table:
     """The prediction for each unlabelled picture."""
     rows = ((each.path, each.label, each.confidence, each.known) for each in of_unlabelled(catalog, model, wanted))
     return Table(("path", "label", "confidence", "known"), rows)

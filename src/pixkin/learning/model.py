@@ -13,10 +13,11 @@ from pixkin.descriptors.protocol import Block
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE, Basis, fit_basis, suited_to_labels
 from pixkin.learning.classifier import Classifier, Verdicts
+from pixkin.learning.predictor import Footing, Guesses, Predictor
 from pixkin.progress import Progress, silent
 from pixkin.search.space import Space, read_in_parts
 from pixkin.store.snapshots import Arrays, Snapshot
-from pixkin.tree.buckets import Index, index_of, pick
+from pixkin.tree.buckets import Index, index_of
 
 # The labelled images that one fit looks at, shared among the classes. It bounds the time and memory of a fit.
 _MOST_FITTED = 8000
@@ -119,10 +120,9 @@ class Ground(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
-    """A fitted model, on a space that may have gained or lost rows since. Fresh rows are classified at first use."""
+class Model(Predictor):
+    """What the labels taught, on a space. Fresh rows are classified at first use."""
 
-    space: Space
     fitted: FittedModel
 
     @classmethod
@@ -139,7 +139,7 @@ class Model:
         names = sorted(set(labels.values()))
         number = {name: index for index, name in enumerate(names)}
         labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
-        chosen = _evenly_among_classes(classes)
+        chosen = evenly_among_classes(classes)
         fresh = np.setdiff1d(space.fresh, ground.items)[: SAMPLE // 10]  # up to a tenth of a space is fresh
         others = np.append(ground.items, fresh)
         others = others[~np.isin(others, labelled)]
@@ -172,33 +172,15 @@ class Model:
         return names
 
     @property
-    def accuracy(self) -> float | None:
-        """Cross-validated on the labels, or None if they are too few."""
-        return None if math.isnan(self.fitted.taught.accuracy) else self.fitted.taught.accuracy
+    def footing(self) -> Footing:
+        """What cross-validation says."""
+        taught, usual = self.fitted.taught, self.classifier.usual
+        accuracy = None if math.isnan(taught.accuracy) else taught.accuracy
+        return Footing(usual.labels, usual.unsettled, taught.confusion, accuracy)
 
-    @functools.cached_property
-    def predicted(self) -> Flags:
-        """For every row, whether it is live and its class is a prediction, not a label that was taught."""
-        return self.space.live & ~self.space.flags(self.fitted.taught.items)
-
-    @functools.cached_property
-    def classes(self) -> Ints:
-        """Every row's class."""
-        return np.append(self.fitted.classes, self._fresh.classes) if len(self.space.fresh) else self.fitted.classes
-
-    @functools.cached_property
-    def known(self) -> Flags:
-        """For every row, whether it is like some taught class."""
-        return np.append(self.fitted.known, self._fresh.known)
-
-    def predicted_as(self, name: str) -> Flags:
-        """For every row, whether it is a known prediction of this class."""
-        flags: Flags = self.classes == (self.names.index(name) if name in self.names else -1)
-        return flags & self.known & self.predicted
-
-    def column(self, name: str, rows: Ints) -> Array:
-        """The `classes`, `chance`, `confidence` or `known` of these rows."""
-        return pick(getattr(self.fitted, name), getattr(self._fresh, name), rows)
+    def without_own_labels(self, values: Floats, items: Ints) -> Guesses:
+        """Classify some descriptors, each as if its item had no label."""
+        return Guesses(*self.fitted.taught.without_own_labels(values, items)[1:])
 
     def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """Section VI of the first paper: the nearest class first, and in each the nearest rows.
@@ -215,13 +197,25 @@ class Model:
                 break
         return np.concatenate(rows), np.concatenate(distances)
 
+    @property
+    def _labelled(self) -> Ints:
+        return self.fitted.taught.items
+
+    @property
+    def _packed(self) -> Guesses:
+        return Guesses(self.fitted.classes, self.fitted.chance, self.fitted.confidence, self.fitted.known)
+
+    @property
+    def _fresh(self) -> Guesses:
+        return Guesses(*self._fresh_verdicts[1:])
+
     @functools.cached_property
-    def _fresh(self) -> Verdicts:
+    def _fresh_verdicts(self) -> Verdicts:
         return self.fitted.taught.predict(self.space, self.space.fresh, silent)
 
     @functools.cached_property
     def _index(self) -> Index:
-        return Index(self.fitted.index).changed(self._fresh.points, self.space.removed)
+        return Index(self.fitted.index).changed(self._fresh_verdicts.points, self.space.removed)
 
 
 def _is_batch(basis: Basis, values: Floats, labelled: int) -> bool:
@@ -230,7 +224,7 @@ def _is_batch(basis: Basis, values: Floats, labelled: int) -> bool:
     return bool(len(others) > labelled and others.var(axis=0).sum() < _NARROW * own.var(axis=0).sum())
 
 
-def _evenly_among_classes(classes: Ints) -> Ints:
+def evenly_among_classes(classes: Ints) -> Ints:
     """Positions of the labels to fit on: the classes take turns, so a small one gives all that it has."""
     sizes = np.bincount(classes)
     order = np.argsort(classes, kind="stable")

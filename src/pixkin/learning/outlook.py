@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.arrays import Flags
-from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 
 # The range is the expected share, give or take the first number times the root of share * (1 - share), plus the
 # second. Both shrink with the fourth root of the labels in a class. benchmarks/calibration.py checks them.
@@ -26,15 +26,15 @@ class Outlook(NamedTuple):
     more_labels_help: bool | None
 
 
-def outlook(model: Model, unlabelled: Flags) -> Outlook:
+def outlook(model: Predictor, unlabelled: Flags) -> Outlook:
     """The outlook for the rows that are flagged."""
-    rows, usual = np.flatnonzero(unlabelled), model.classifier.usual
+    rows, footing = np.flatnonzero(unlabelled), model.footing
     if not len(rows):
         return Outlook(None, None, _confused(model), None)
     expected = float(model.column("chance", rows).mean())
-    low, high = range_of(expected, usual.labels, len(rows))
+    low, high = range_of(expected, footing.labels, len(rows))
     untaught = 1 - float(model.known[rows].mean())
-    helps = 1 - expected > _SETTLED and max(usual.unsettled, untaught) > _SETTLED
+    helps = 1 - expected > _SETTLED and max(footing.unsettled, untaught) > _SETTLED
     return Outlook(round(expected, 4), (round(low, 4), round(high, 4)), _confused(model), helps)
 
 
@@ -45,8 +45,8 @@ def range_of(expected: float, labels_a_class: float, pictures: int) -> tuple[flo
     return max(0.0, float(expected - margin)), min(1.0, float(expected + margin))
 
 
-def _confused(model: Model) -> list[tuple[str, str]]:
-    confusion = model.fitted.taught.confusion
+def _confused(model: Predictor) -> list[tuple[str, str]]:
+    confusion = model.footing.confusion
     sizes, mixed = confusion.sum(axis=1), np.triu(confusion + confusion.T, 1)
     shares = np.where(mixed >= 1, mixed / (sizes + sizes[:, None]).clip(min=1), 0)  # under one picture is no confusion
     first, second = np.nonzero(shares >= _LEAST_CONFUSED)

@@ -8,8 +8,8 @@ import numpy as np
 from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
 from pixkin.indexing.locating import Source
-from pixkin.learning.model import Model
 from pixkin.learning.outlook import Outlook, outlook
+from pixkin.learning.predictor import Predictor
 from pixkin.paths import absolute, as_path
 from pixkin.progress import Progress
 from pixkin.results import ClassCount, Classes, LearnReport, Prediction, Predictions
@@ -22,7 +22,7 @@ _DIGITS = 4  # of a confidence
 _FEWEST_ADVISED = 3  # labels in a class, so that cross-validation can hold one out and still have two
 
 
-def report(catalog: Catalog, model: Model) -> LearnReport:
+def report(catalog: Catalog, model: Predictor) -> LearnReport:
     """What was learned, and what would help."""
     classes, advice = catalog.annotations.class_sizes(), []
     if len(classes) == 1:
@@ -32,15 +32,15 @@ def report(catalog: Catalog, model: Model) -> LearnReport:
             f"Label {_FEWEST_ADVISED} or more images of each class. These have fewer: {', '.join(thin[:10])}."
         )
     expected = outlook(model, unlabelled_rows(catalog, model))
-    return LearnReport(classes, model.accuracy, catalog.settings.learning, advice, *expected)
+    return LearnReport(classes, model.footing.accuracy, catalog.settings.learning, advice, *expected)
 
 
-def unlabelled_rows(catalog: Catalog, model: Model) -> Flags:
+def unlabelled_rows(catalog: Catalog, model: Predictor) -> Flags:
     """For every row, whether it has a prediction. The model may be a moment behind the labels, so both are asked."""
     return model.predicted & ~model.space.flags(catalog.annotations.labelled())
 
 
-def class_counts(catalog: Catalog, model: Model | None) -> Classes:
+def class_counts(catalog: Catalog, model: Predictor | None) -> Classes:
     """Each class with its labels and its predictions. Without a model, none are predicted."""
     predicted: dict[str, int] = {}
     unknown, expected = 0, Outlook(None, None, [], None)
@@ -52,10 +52,10 @@ def class_counts(catalog: Catalog, model: Model | None) -> Classes:
         unknown = int(np.count_nonzero(rows & ~model.known))
     sizes = catalog.annotations.class_sizes()
     classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sizes.items()]
-    return Classes(classes, unknown, model.accuracy if model else None, *expected)
+    return Classes(classes, unknown, model.footing.accuracy if model else None, *expected)
 
 
-def of_records(model: Model | None, records: Sequence[Record]) -> list[Prediction | None]:
+def of_records(model: Predictor | None, records: Sequence[Record]) -> list[Prediction | None]:
     """Each record's prediction: None if it has a label, or if the model has nothing to say of it yet."""
     found: list[Prediction | None] = [None] * len(records)
     if model is None:
@@ -72,20 +72,20 @@ def of_records(model: Model | None, records: Sequence[Record]) -> list[Predictio
     return found
 
 
-def of_unlabelled(catalog: Catalog, model: Model, wanted: Filter) -> Predictions:
+def of_unlabelled(catalog: Catalog, model: Predictor, wanted: Filter) -> Predictions:
     """A prediction for each unlabelled file that passes, in the order of their paths."""
     return Predictions(filter(None, of_records(model, catalog.items.records(wanted))))
 
 
-def of_sources(catalog: Catalog, model: Model, given: Sequence[Source], progress: Progress) -> Predictions:
+def of_sources(catalog: Catalog, model: Predictor, given: Sequence[Source], progress: Progress) -> Predictions:
     """A prediction for each of these pictures, which need not be in the collection. None rests on its own label."""
     found = Predictions()
     for part in chunks(len(given), 256):
         read, values, failed = described(catalog, given[part])
         found.skipped += failed
         items = np.array([record.item if record else -1 for _, record, *_ in read], np.int64)
-        verdicts = model.fitted.taught.without_own_labels(values, items) if read else ()
-        for (image, record, *_), _, number, _, confidence, known in zip(read, *verdicts, strict=True):
+        verdicts = model.without_own_labels(values, items) if read else ()
+        for (image, record, *_), number, _, confidence, known in zip(read, *verdicts, strict=True):
             own_path = as_path(record.path) if record else None
             path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
             place = (record.item, record.region) if record else (None, None)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pixkin.learning.coverage import MOST_CANDIDATES, choose, choose_diverse
-from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.results import ItemPath
 from pixkin.search.space import Space
@@ -14,7 +14,7 @@ _CANDIDATES_A_CHOICE = 16  # in a large diverse subset, which bounds the time
 _LEAST_DOUBT = 0.1  # so that a region of sure predictions still gets a label in the end
 
 
-def suggest(catalog: Catalog, space: Space, model: Model | None, wanted: Filter, count: int) -> list[ItemPath]:
+def suggest(catalog: Catalog, space: Space, model: Predictor | None, wanted: Filter, count: int) -> list[ItemPath]:
     """The unlabelled pictures that pass `wanted` and whose labels would help most, best first."""
     is_labelled = space.flags(catalog.annotations.labelled())
     rows = np.flatnonzero(space.flags(catalog.items.passing(wanted)) & ~is_labelled)

@@ -1,0 +1,95 @@
+"""What every source of predictions offers, whether it was taught by labels or starts from class names."""
+
+import functools
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pixkin.arrays import Array, Flags, Floats, Ints
+from pixkin.search.space import Space
+from pixkin.tree.buckets import pick
+
+
+class Guesses(NamedTuple):
+    """A prediction for each of some images. The fields are those of `Verdicts`."""
+
+    classes: Ints
+    chance: Floats
+    confidence: Floats
+    known: Flags
+
+
+class Footing(NamedTuple):
+    """How firmly a predictor stands.
+
+    `labels` is the number that it has for each class. `unsettled` is the share of its predictions that more labels
+    might change. `confusion[a, b]` estimates how many images of class `a` are taken for class `b`. `accuracy` is
+    cross-validated on the labels, or None if they are too few.
+    """
+
+    labels: float
+    unsettled: float
+    confusion: Floats
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
+class Predictor(ABC):
+    """A prediction for every row of a space, which may have gained or lost rows since the fit."""
+
+    space: Space
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """The classes' names, by number."""
+
+    @property
+    @abstractmethod
+    def footing(self) -> Footing:
+        """What the outlook is worked out from."""
+
+    @abstractmethod
+    def without_own_labels(self, values: Floats, items: Ints) -> Guesses:
+        """Classify some descriptors, each as if its item had no label. `items` has -1 for an image from outside."""
+
+    @property
+    @abstractmethod
+    def _labelled(self) -> Ints:
+        """The items whose labels were learned from."""
+
+    @property
+    @abstractmethod
+    def _packed(self) -> Guesses:
+        """For the rows of the space's snapshot."""
+
+    @property
+    @abstractmethod
+    def _fresh(self) -> Guesses:
+        """For the rows that came since."""
+
+    @functools.cached_property
+    def predicted(self) -> Flags:
+        """For every row, whether it is live and its class is a prediction, not a label that was taught."""
+        return self.space.live & ~self.space.flags(self._labelled)
+
+    @functools.cached_property
+    def classes(self) -> Ints:
+        """Every row's class."""
+        return np.append(self._packed.classes, self._fresh.classes) if len(self.space.fresh) else self._packed.classes
+
+    @functools.cached_property
+    def known(self) -> Flags:
+        """For every row, whether it is like some class."""
+        return np.append(self._packed.known, self._fresh.known)
+
+    def predicted_as(self, name: str) -> Flags:
+        """For every row, whether it is a known prediction of this class."""
+        flags: Flags = self.classes == (self.names.index(name) if name in self.names else -1)
+        return flags & self.known & self.predicted
+
+    def column(self, name: str, rows: Ints) -> Array:
+        """The `classes`, `chance`, `confidence` or `known` of these rows."""
+        return pick(getattr(self._packed, name), getattr(self._fresh, name), rows)
