@@ -91,7 +91,7 @@ def test_the_graph_matches_plain_numpy(weights, precision, least):
 
 
 def test_places_are_resized_with_keys_cubic_kernel():
-    from pixkin.descriptors.dinov2_graph import _cubic
+    from pixkin.descriptors.transformer import _cubic
 
     np.testing.assert_allclose(_cubic(8, 4)[1], np.array([0, -3, 19, 19, -3, 0, 0, 0]) / 32)
 
@@ -133,6 +133,7 @@ def test_what_is_lacking_is_said_and_leaves_no_collection(cli, samples, weights,
     def offline(*arguments, **options):
         raise ConnectionError
 
+    monkeypatch.setattr(require_module("huggingface_hub"), "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(require_module("huggingface_hub"), "hf_hub_download", offline)
     assert "dinov2:weights=FOLDER" in refused("--descriptor", "dinov2")
     assert "multiple of 14" in refused("--descriptor", "dinov2:size=100")

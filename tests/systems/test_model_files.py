@@ -76,17 +76,16 @@ def test_a_moved_model_is_the_same_model(made, tmp_path, decodes):
 
 
 def test_the_hub_is_asked_for_one_revision_with_telemetry_off(tmp_path, monkeypatch):
-    asked = []
+    asked, release = [], dinov2.Dinov2.release
 
-    def download(repository, name, revision=None, local_files_only=False, **options):
+    def download(repository, name, revision=None, **options):
         asked.append((revision, os.environ.get("HF_HUB_DISABLE_TELEMETRY")))
-        if local_files_only:
-            raise FileNotFoundError
         return tmp_path
 
+    monkeypatch.setattr(require_module("huggingface_hub"), "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(require_module("huggingface_hub"), "hf_hub_download", download)
-    assert dinov2._downloaded() == tmp_path
-    assert asked == [(dinov2.REVISION, "1")] * 2 and re.fullmatch("[0-9a-f]{40}", dinov2.REVISION)
+    assert dinov2.Dinov2().file("model.safetensors") == tmp_path
+    assert asked == [(release.revision, "1")] and re.fullmatch("[0-9a-f]{40}", release.revision)
 
 
 def test_a_library_is_imported_with_telemetry_off(tmp_path, monkeypatch):

@@ -32,8 +32,8 @@ def describe(
         An image is a path, the bytes of a file, a PIL image, or an array of shape (rows, columns) or
         (rows, columns, 1 to 4). An array of four dimensions is a stack of images.
     descriptor : str or Descriptor, default="spectral"
-        "spectral", "spectral-165", "geometric", "dinov2", the path of an ONNX file, several of these joined by "+",
-        or an object of your own.
+        "spectral", "spectral-165", "geometric", "dinov2", "siglip", the path of an ONNX file, several of these joined
+        by "+", or an object of your own.
     workers : int, optional
         The number of threads. By default, one for each core. The values do not depend on it.
     progress : callable, optional

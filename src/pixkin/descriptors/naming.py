@@ -15,12 +15,14 @@ BUILT_IN = {
     "spectral-165": "filter_bank:FilterBank",
     "geometric": "geometric:Geometric",
 }
+NETWORKS = {"dinov2": "dinov2:Dinov2", "siglip": "siglip:Siglip"}
 _OPTIONS = {
+    "siglip": {"precision": str, "weights": str},
     "dinov2": {"size": int, "precision": str, "weights": str},
     "onnx": {"size": int, "crop": float, "mean": lambda text: _numbers(text), "std": lambda text: _numbers(text)},
 }
 _WANTED = {"size": "a whole number", "crop": "a number"} | dict.fromkeys(("mean", "std"), "a number, or three as R/G/B")
-_NAMES = "|".join([*BUILT_IN, "dinov2"])
+_NAMES = "|".join([*BUILT_IN, *NETWORKS])
 # Do not split on a + inside a path: only on one before a built-in name or the start of a path, or after a first name.
 _PLUS = re.compile(rf"\+(?=\s*(?:(?:{_NAMES})\s*(?:$|[+:])|[/~.]|[a-z]:\\))|^({_NAMES})\s*\+", re.IGNORECASE)
 
@@ -52,18 +54,13 @@ def _named(name: str, device: str) -> Descriptor:
 @functools.lru_cache(maxsize=8)
 def _part(text: str, device: str) -> Descriptor:
     if text.lower() in BUILT_IN:
-        module, factory = BUILT_IN[text.lower()].split(":")
-        made: Descriptor = getattr(importlib.import_module(f"{__package__}.{module}"), factory)()
-        return made
-    found = re.fullmatch(r"(dinov2|.+?\.onnx)(?::(.*))?", text, re.IGNORECASE)
+        return _made(BUILT_IN[text.lower()])
+    found = re.fullmatch(rf"({'|'.join(NETWORKS)}|.+?\.onnx)(?::(.*))?", text, re.IGNORECASE)
     if not found:
         raise InputError(
-            f"There is no descriptor named {text!r}. Choose from {', '.join(BUILT_IN)}, dinov2, or FILE.onnx."
+            f"There is no descriptor named {text!r}. Choose from {', '.join([*BUILT_IN, *NETWORKS])}, or FILE.onnx."
         )
-    from pixkin.descriptors.dinov2 import Dinov2
-    from pixkin.descriptors.neural import OnnxModel
-
-    kind = "dinov2" if found[1].lower() == "dinov2" else "onnx"
+    kind = found[1].lower() if found[1].lower() in NETWORKS else "onnx"
     kinds: Any = _OPTIONS[kind]
     options = {}
     for option in re.split(r",(?=\w+=)", found[2]) if found[2] else ():
@@ -73,7 +70,16 @@ def _part(text: str, device: str) -> Descriptor:
             options[key] = kinds[key](value)
         except ValueError:
             raise InputError(f"The option {key} of {found[1]} must be {_WANTED[key]}, not {value!r}.") from None
-    return Dinov2(**options, device=device) if kind == "dinov2" else OnnxModel(found[1], **options, device=device)
+    if kind == "onnx":
+        return _made("neural:OnnxModel", path=found[1], **options, device=device)
+    return _made(NETWORKS[kind], **options, device=device)
+
+
+def _made(factory: str, **options: Any) -> Descriptor:
+    """An instance of "module:Class". Only the descriptors that are used are imported."""
+    module, name = factory.split(":")
+    made: Descriptor = getattr(importlib.import_module(f"{__package__}.{module}"), name)(**options)
+    return made
 
 
 def has_own_name(descriptor: Descriptor) -> bool:

@@ -25,9 +25,11 @@ from pixkin.descriptors.protocol import DEVICES, Block, finite_array
 from pixkin.errors import InputError, ModelError, install_hint
 from pixkin.images.limits import MAX_PIXELS
 from pixkin.images.picture import Picture
+from pixkin.progress import Progress, silent
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
+_NO_GPU = "No GPU can be used. --device cuda needs an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime."
 _TELEMETRY_SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
 _environment_lock = threading.RLock()
 
@@ -167,16 +169,16 @@ class OnnxModel:
         """One block, whose length is found by running the model once."""
         return unnamed_block(self.path.stem, len(self.describe(Picture(np.zeros((1, 1, 3), np.uint8), 1, 1))))
 
-    def model_file(self) -> Path:
+    def model_file(self, progress: Progress = silent) -> Path:
         """The ONNX file to run."""
         return self.path
 
-    def load(self) -> Any:
+    def load(self, progress: Progress = silent) -> Any:
         """The ONNX Runtime session, which is started at the first call and shared by all threads."""
         with self._lock:
             if self._session is None:
-                with without_telemetry():
-                    self._session = _session(self, imported("onnxruntime"))
+                _provider(self.device)  # before any download
+                self._session = start_session(self.model_file(progress), self.device)
             return self._session
 
     def prepared(self, picture: Picture) -> Floats:
@@ -199,8 +201,7 @@ class OnnxModel:
         with np.errstate(invalid="ignore"):  # `checked_values` reports a NaN or an infinity, with the file's name
             if output.ndim == 3:
                 output = output.mean(axis=(0, 1) if source.shape[-1] == 3 else (1, 2))
-            vector = np.asarray(output.mean(axis=0) if output.ndim == 2 else output, np.float32)
-            return vector / max(float(np.linalg.norm(vector)), 1e-30)
+            return unit(np.asarray(output.mean(axis=0) if output.ndim == 2 else output, np.float32))
 
     def describe(self, picture: Picture) -> Floats:
         """The network's unit vector for this picture."""
@@ -212,21 +213,35 @@ def unnamed_block(name: str, size: int) -> list[Block]:
     return [Block(name, tuple(map(str, range(size))), theme=f"what {name} sees", signed=True, named=False)]
 
 
-def _session(model: OnnxModel, runtime: Any) -> Any:
-    provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[model.device]
-    no_gpu = ModelError(
-        "No GPU can be used. --device cuda needs an NVIDIA GPU, and onnxruntime-gpu in place of onnxruntime."
-    )
-    if provider not in runtime.get_available_providers():
-        raise no_gpu
+def unit(vector: Floats) -> Floats:
+    """The vector at a length of 1, unless it is zero."""
+    return vector / max(float(np.linalg.norm(vector)), 1e-30)
+
+
+def _provider(device: str) -> str:
+    provider = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}[device]
+    if provider not in imported("onnxruntime").get_available_providers():
+        raise ModelError(_NO_GPU)
+    return provider
+
+
+@without_telemetry()
+def start_session(path: Path, device: str, *, quick_start: bool = False) -> Any:
+    """An ONNX Runtime session that runs on its caller's thread.
+
+    `quick_start` suits a graph that is often run only once: it is used as it is, with its weights left in their file.
+    """
+    runtime, provider = imported("onnxruntime"), _provider(device)
     options = runtime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    path = model.model_file()
+    if quick_start:
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_prepacking", "1")
     try:
         session = runtime.InferenceSession(path, options, [provider], enable_fallback=False)
     except Exception as error:
         raise ModelError(f"Cannot load the model {path}: {str(error).rstrip('.')}.{_hint_if_gone(path)}") from error
     if provider not in session.get_providers():  # ONNX Runtime would go on quietly on the CPU
-        raise no_gpu
+        raise ModelError(_NO_GPU)
     return session

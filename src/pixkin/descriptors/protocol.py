@@ -89,6 +89,9 @@ class Descriptor(Protocol):
 
     Any object with these attributes and a `describe` method will do. It need not inherit from this class.
 
+    It may also have a method ``describe_text(texts)``, which takes a sequence of strings and returns unit vectors of
+    shape (n_texts, n_values), in the space of its pictures' vectors. Collections can then be searched by words.
+
     Attributes
     ----------
     name : str

@@ -50,3 +50,8 @@ class Sum:
 def parts_of(descriptor: Descriptor) -> list[Descriptor]:
     """The parts of a sum, or a list of just this descriptor."""
     return descriptor.parts if isinstance(descriptor, Sum) else [descriptor]
+
+
+def text_part(descriptor: Descriptor) -> Descriptor | None:
+    """The part of a sum, or the descriptor itself, that has `describe_text`. None if there is none."""
+    return next((part for part in parts_of(descriptor) if callable(getattr(part, "describe_text", None))), None)

@@ -13,7 +13,7 @@ import numpy as np
 from pixkin import checks
 from pixkin.arrays import Floats
 from pixkin.descriptors.level import WithLevel
-from pixkin.descriptors.naming import BUILT_IN, get_descriptor
+from pixkin.descriptors.naming import BUILT_IN, NETWORKS, get_descriptor
 from pixkin.descriptors.protocol import Descriptor, decoded_area, fingerprint, portable_name, size_of
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import ImageError, InputError, reason_for
@@ -32,7 +32,7 @@ from pixkin.store.catalog import Catalog
 _BATCH = 256  # pictures that are classified at once
 _DIGITS = 4  # of a confidence, as a collection gives it
 # The only names that a file may ask for. Any other could name a path, and so a network to run.
-_OWN_NAME = re.compile(rf"{'|'.join(BUILT_IN)}|dinov2(:size=\d+|:precision=float|:size=\d+,precision=float)?")
+_OWN_NAME = re.compile(rf"{'|'.join(BUILT_IN)}|({'|'.join(NETWORKS)})([:,](size=\d+|precision=float|crop=[\d.]+))*")
 
 
 def save(file: IO[bytes], catalog: Catalog, model: Model) -> None:
