@@ -973,7 +973,7 @@ class Collection:
         if depth is None and size is None and clusters is None:
             clusters = branches.USUAL_CLUSTERS
         cut = space.tree.cut(depth=depth, size=size, clusters=clusters, code=code)
-        return branches.branches(cache.catalog, space, space.tree.node(code), cut, typical)
+        return branches.branches(cache.catalog, space, space.tree.node(code), cut, typical, progress)
 
     def members(self, code: str) -> list[ItemPath]:
         """The files in a node of the cluster tree, in the order of their paths."""
@@ -1022,8 +1022,9 @@ class Collection:
         if not space or not (places := cache.places(space, progress)):
             return planes.empty()
         model = cache.model(space, progress) if colour == "predicted" else None
-        groups = planes.by_branch(space) if colour == "branch" else planes.by_class(cache.catalog, space, model)
-        return planes.plane(cache.catalog, space, places, axes, groups)
+        catalog, by_branch = cache.catalog, colour == "branch"
+        groups = planes.by_branch(catalog, space, progress) if by_branch else planes.by_class(catalog, space, model)
+        return planes.plane(catalog, space, places, axes, groups)
 
     # Exports and upkeep
 

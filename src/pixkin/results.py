@@ -390,7 +390,9 @@ class SparePaths(list[ItemPath]):
 class Branch:
     """A node of the cluster tree. `size` counts different pictures, and `labels` its commonest labels.
 
-    `attributes` are those that set it apart from the node that is being looked at.
+    `name` says what most of its pictures show, or is None if that is not sure. `attributes` say how at least three in
+    four of them differ from the collection's median picture. Both are the same wherever the branch is seen.
+    `distinctions` add how it differs from the other branches of the same cut.
     """
 
     code: str
@@ -399,6 +401,8 @@ class Branch:
     typical: list[ItemPath]
     labels: dict[str, int]
     attributes: list[str]
+    distinctions: list[str]
+    name: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -472,7 +476,9 @@ class Landmark:
 class Plane:
     """Pictures on two factors, as columns: all of them, or a fair sample of `total`.
 
-    `groups` has each picture's position in `legend`, or -1. `axes` describes every factor that can be chosen.
+    `groups` has each picture's position in `legend`, or -1. Where the groups are branches, `legend` is in plain words,
+    and `codes` and `typical` have each one's code and the id of a typical picture. Otherwise those two are empty.
+    `axes` describes every factor that can be chosen.
     """
 
     total: int
@@ -481,6 +487,8 @@ class Plane:
     y: list[float]
     groups: list[int]
     legend: list[str]
+    codes: list[str]
+    typical: list[int]
     axes: list[Axis]
     attributes: list[Landmark]
 

@@ -28,7 +28,7 @@ def test_branches_part_the_collection_and_show_what_they_hold(indexed, samples):
     root, *branches = indexed.tree(clusters=10)
     assert (root.code, root.size, sum(branch.size for branch in branches)) == ("", 240, 240)
     (wall,) = (branch for branch in branches if branch.labels)
-    assert wall.labels == {"wall": 3} and len(wall.attributes) == 3
+    assert wall.labels == {"wall": 3} and "greyer" in wall.attributes
     assert set(wall.typical) < set(indexed.members(wall.code)) == set((samples / "brick").iterdir())
     assert [branch.code for branch in indexed.tree(wall.code, depth=1)] == [wall.code + end for end in ("", "0", "1")]
 
@@ -61,7 +61,7 @@ def test_the_commands_draw(cli, samples, tmp_path, monkeypatch, descriptor):
     monkeypatch.chdir(tmp_path)
     cli("index", samples, "--descriptor", descriptor)
     pair = samples / "cat" / "cat-01.jpg", samples / "grass" / "grass-01.jpg"
-    assert "marked by" in cli("tree", "--out", "tree.png").stdout
+    assert "against all" in cli("tree", "--out", "tree.png").stdout
     assert len(cli("tree", "0", "--members").stdout.splitlines()) == cli("tree", "0", "--json")[0]["size"]
     assert "inertia" in cli("factors", "--plane", "2,5").stdout
     assert "in all" in cli("explain", *pair, "--out", "why.png").stdout

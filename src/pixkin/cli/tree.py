@@ -47,14 +47,16 @@ def tree(
         return
     for number, branch in enumerate(branches):
         indent, pictures = "  " if number else "", counted(branch.size, "picture")
-        show(f"{indent}{branch.code or 'root'}: {pictures}, variance {branch.variance:.2f}")
+        title = ", ".join(filter(None, [branch.name, pictures]))
+        show(f"{indent}{branch.code or 'root'}: {title}, variance {branch.variance:.2f}")
         details = {
             "labels": ", ".join(f"{name} ({count:,})" for name, count in branch.labels.items()),
-            "marked by": "; ".join(branch.attributes),
+            "against all": ", ".join(branch.attributes) or ("no clear difference" if branch.code else ""),
+            "among these": ", ".join(branch.distinctions),
             "typical": ", ".join(short_path(each) for each in branch.typical[:3]),
         }
         for name, text in details.items():
             if text:
-                show(f"      {name:<10} {text}")
+                show(f"      {name:<12} {text}")
     if not branches:
         say("There is no image here.")

@@ -23,7 +23,11 @@ _PATTERNS = (
     "bright dots or flat areas", "bright line ends", "sharp bright corners", "bright corners", "straight edges",
     "dark corners", "sharp dark corners", "dark line ends", "dark dots", "thin lines or grain",
 )  # fmt: skip
-_STARKNESS = ("even", *(f"stark on {sides} of 8 sides" for sides in range(1, 9)), "stark on scattered sides")
+# How far round a pixel its neighbours differ from it by more than their mean: from 0 to 8 in a row, or scattered.
+_OUTLINES = (
+    "not outlined", "barely outlined", "a quarter outlined", "nearly half outlined", "half outlined",
+    "over half outlined", "mostly outlined", "nearly all outlined", "fully outlined", "outlined here and there",
+)  # fmt: skip
 _DETAILS = (
     "no {0} marks", "fringes of {1} dots", "fringes of {1} corners", "{0} sides of edges", "{0} sides of bends",
     "{0} corners", "sharp {0} corners", "{0} line ends", "{0} dots", "{0} lines or grain",
@@ -63,7 +67,7 @@ def _histograms() -> Iterator[tuple[Block, int, str, Ints]]:
     tilt = (np.minimum(turn, 16 - turn) + (np.minimum(turn, 16 - turn) > 4)) // 2
     for level, scale in enumerate(_SCALES):
         weight = _LEVEL_WEIGHTS[level]
-        bins = _names("{}, {}", _PATTERNS, _STARKNESS)
+        bins = _names("{}, {}", _PATTERNS, _OUTLINES)
         yield Block(f"{scale} shapes", bins, 2 * weight), level, "pattern", 10 * signs + sizes
         bins = _names("{1} {0}", _PATTERNS, _CONTRASTS)
         yield Block(f"{scale} texture", bins, weight), level, "pattern", 4 * signs + contrast

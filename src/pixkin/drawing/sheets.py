@@ -135,15 +135,19 @@ def _box(match: Match) -> tuple[float, float, float, float] | None:
 
 def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
     """Figure 2 of the second paper: a row of typical images for each branch."""
-    sections = [
-        Section(
-            "    ".join([each.code or "root", counted(each.size, "picture"), ", ".join(each.labels)]),
-            [Tile(path, [short_name(path)]) for path in each.typical],
-            ";  ".join(each.attributes),
-        )
-        for each in branches
-    ]
-    return contact_sheet(sections, side=140, columns=8)
+
+    def section(branch: Branch) -> Section:
+        title = ": ".join(filter(None, [branch.name, counted(branch.size, "picture")]))
+        notes = {
+            "Against all pictures": branch.attributes,
+            "Among these": branch.distinctions,
+            "Labels": list(branch.labels),
+            "Code": [branch.code or "root"],
+        }
+        note = "    ".join(f"{heading}: {', '.join(words)}." for heading, words in notes.items() if words)
+        return Section(title, [Tile(path, [short_name(path)]) for path in branch.typical], note)
+
+    return contact_sheet(list(map(section, branches)), side=140, columns=8)
 
 
 def duplicates_sheet(groups: Sequence[Group]) -> Image.Image:

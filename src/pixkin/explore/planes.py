@@ -1,6 +1,8 @@
 """Many pictures on two factors, coloured by branch or by class, for an interactive map."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,13 +12,14 @@ from pixkin.descriptors import value_names
 from pixkin.descriptors.protocol import strongest
 from pixkin.errors import InputError
 from pixkin.explore import factor_map
-from pixkin.explore.branches import USUAL_CLUSTERS
+from pixkin.explore.branches import USUAL_CLUSTERS, branches
 from pixkin.factors.search_space import Analysis
 from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
-from pixkin.results import Landmark, Plane
+from pixkin.results import Branch, Landmark, Plane
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
+from pixkin.text import counted
 
 COLOURINGS = ("branch", "label", "predicted")
 
@@ -33,9 +36,19 @@ class Places:
     coordinates: Floats
 
 
+@dataclass(frozen=True)
+class Colouring:
+    """Every row's position in `legend`, or -1. Branches also have their codes, and the item of a typical picture."""
+
+    groups: Ints
+    legend: list[str]
+    codes: list[str] = field(default_factory=list)
+    typical: list[int] = field(default_factory=list)
+
+
 def empty() -> Plane:
     """The plane of a collection that is too small for a map."""
-    return Plane(0, [], [], [], [], [], [], [])
+    return Plane(0, [], [], [], [], [], [], [], [], [])
 
 
 def places_in(catalog: Catalog, space: Space, progress: Progress) -> Places | None:
@@ -48,10 +61,8 @@ def places_in(catalog: Catalog, space: Space, progress: Progress) -> Places | No
     return Places(analysis, rows, factor_map.coordinates(space, analysis, space.items(rows), progress))
 
 
-def plane(
-    catalog: Catalog, space: Space, places: Places, factors: tuple[int, int], colours: tuple[Ints, list[str]]
-) -> Plane:
-    """The pictures on two `factors`, counted from 1. `colours` holds every row's group, and the groups' names."""
+def plane(catalog: Catalog, space: Space, places: Places, factors: tuple[int, int], colours: Colouring) -> Plane:
+    """The pictures on two `factors`, counted from 1."""
     shown = [min(factor, places.coordinates.shape[1]) - 1 for factor in factors]
     items, solution, names = space.items(places.rows), places.analysis.solution, value_names(catalog.descriptor)
     leading = strongest(catalog.descriptor, solution.column_contributions[:, shown].sum(axis=1), _LANDMARKS)
@@ -59,20 +70,35 @@ def plane(
     landmarks = [Landmark(names[index], *columns[index, shown].tolist()) for index in leading]
     across, up = places.coordinates[:, shown].T.astype(float).round(4).tolist()
     axes = factor_map.axes_of(catalog, places.analysis, items, places.coordinates)
-    groups, legend = colours
-    return Plane(len(space), items.tolist(), across, up, groups[places.rows].tolist(), legend, axes, landmarks)
+    groups = colours.groups[places.rows].tolist(), colours.legend, colours.codes, colours.typical
+    return Plane(len(space), items.tolist(), across, up, *groups, axes, landmarks)
 
 
-def by_branch(space: Space) -> tuple[Ints, list[str]]:
-    """Every row's main branch, and the branches' codes."""
-    groups, nodes = np.full(len(space.live), -1), space.tree.cut(clusters=USUAL_CLUSTERS)
-    for number, node in enumerate(nodes):
-        groups[node.members] = number
-    return groups, [node.code for node in nodes]
+def by_branch(catalog: Catalog, space: Space, progress: Progress) -> Colouring:
+    """The main branches, as `branches` describes them."""
+    tree, groups = space.tree, np.full(len(space.live), -1)
+    found = branches(catalog, space, tree.root, tree.cut(clusters=USUAL_CLUSTERS), 1, progress)
+    main = found[1:] or found
+    for number, branch in enumerate(main):
+        groups[tree.node(branch.code).members] = number
+    return Colouring(groups, legend_of(main), [each.code for each in main], [each.typical[0].id for each in main])
 
 
-def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> tuple[Ints, list[str]]:
-    """Every row's class among the largest ones, or -1, and their names. With a `model`, predictions count too."""
+def legend_of(main: Sequence[Branch]) -> list[str]:
+    """A different short line for each branch: its name or first attribute, and more where that does not tell it."""
+    words = [[*filter(None, [each.name]), *each.attributes] or [counted(each.size, "picture")] for each in main]
+
+    def shortest(own: list[str]) -> str:
+        enough = (count for count in range(1, len(own)) if sum(other[:count] == own[:count] for other in words) == 1)
+        return ", ".join(own[: next(enough, None)])
+
+    lines = list(map(shortest, words))
+    uses = Counter(lines)
+    return [line if uses[line] == 1 else f"{line} ({lines[: at + 1].count(line)})" for at, line in enumerate(lines)]
+
+
+def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> Colouring:
+    """The largest classes. With a `model`, predictions count too."""
     sizes, groups = catalog.annotations.class_sizes(), np.full(len(space.live), -1)
     legend = sorted(sorted(sizes, key=lambda name: -sizes[name])[:_COLOURS])
     if model:
@@ -80,4 +106,4 @@ def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> tuple[I
             groups[model.predicted_as(name)] = number
     for number, name in enumerate(legend):
         groups[space.flags(catalog.annotations.labelled(name))] = number
-    return groups, legend
+    return Colouring(groups, legend)

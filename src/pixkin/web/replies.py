@@ -96,18 +96,25 @@ class Relabelled:
 
 @dataclass(frozen=True)
 class BranchIds:
-    """A node of the tree, with its `typical` pictures by id."""
+    """A node of the tree, with its `typical` pictures by id.
+
+    `attributes` compare it with the whole collection, and `distinctions` with the other branches of the reply. `name`
+    is null unless it is sure.
+    """
 
     code: str
     size: int
     typical: list[int]
     labels: dict[str, int]
     attributes: list[str]
+    distinctions: list[str]
+    name: str | None
 
     @classmethod
     def of(cls, branch: results.Branch) -> "BranchIds":
         """The same branch."""
-        return cls(branch.code, branch.size, [path.id for path in branch.typical], branch.labels, branch.attributes)
+        ids = [path.id for path in branch.typical]
+        return cls(branch.code, branch.size, ids, branch.labels, branch.attributes, branch.distinctions, branch.name)
 
 
 @dataclass(frozen=True)
@@ -130,7 +137,10 @@ class AxisIds:
 
 @dataclass(frozen=True)
 class PlaneIds:
-    """All the pictures on two factors, or a sample of `total`. `groups` index `legend`, and are -1 for none."""
+    """All the pictures on two factors, or a sample of `total`. `groups` index `legend`, and are -1 for none.
+
+    Where the groups are branches, `codes` and `typical` have each one's code and the id of a typical picture.
+    """
 
     total: int
     ids: list[int]
@@ -138,6 +148,8 @@ class PlaneIds:
     y: list[float]
     groups: list[int]
     legend: list[str]
+    codes: list[str]
+    typical: list[int]
     axes: list[AxisIds]
     attributes: list[Landmark]
 
@@ -145,7 +157,8 @@ class PlaneIds:
     def of(cls, plane: results.Plane) -> "PlaneIds":
         """The same plane."""
         axes = list(map(AxisIds.of, plane.axes))
-        return cls(plane.total, plane.ids, plane.x, plane.y, plane.groups, plane.legend, axes, plane.attributes)
+        groups = plane.groups, plane.legend, plane.codes, plane.typical
+        return cls(plane.total, plane.ids, plane.x, plane.y, *groups, axes, plane.attributes)
 
 
 @dataclass(frozen=True)
