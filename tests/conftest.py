@@ -40,6 +40,14 @@ def samples(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    """The name of a `siglip` descriptor with small random weights. See tiny_siglip.py."""
+    import tiny_siglip
+
+    return tiny_siglip.write(tmp_path_factory.mktemp("siglip"))
+
+
+@pytest.fixture(scope="session")
 def _indexed_once(samples, tmp_path_factory):
     with pixkin.Collection(tmp_path_factory.mktemp("indexed") / "c") as collection:
         collection.index(samples)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pixkin.audit.findings import Finding
     from pixkin.collection import Collection
     from pixkin.descriptors import describe
+    from pixkin.descriptors.needs import requirements
     from pixkin.evaluation.experiment import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
@@ -35,6 +36,7 @@ __all__ = [
     "describe",
     "evaluate",
     "load_model",
+    "requirements",
 ]
 
 _HOMES = {
@@ -51,6 +53,7 @@ _HOMES = {
     "describe": "descriptors",
     "evaluate": "evaluation.experiment",
     "load_model": "learning.saved_model",
+    "requirements": "descriptors.needs",
 }
 
 

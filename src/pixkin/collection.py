@@ -22,8 +22,8 @@ from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
 from pixkin.copies import keeping
 from pixkin.descriptors import Descriptor, get_descriptor
+from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import size_of
-from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import split, writing
@@ -69,6 +69,7 @@ from pixkin.store.database import Database
 from pixkin.store.filters import Filter
 from pixkin.store.items import ORDERS
 from pixkin.store.lock import changing
+from pixkin.store.settings import stored_identity
 from pixkin.text import counted
 
 T = TypeVar("T")
@@ -178,8 +179,8 @@ class Collection:
 
     # Adding and dropping files
 
-    def prepare(self, *folders: PathLike | Iterable[PathLike]) -> None:
-        """Check that `index` could take these folders, and create the collection if it is new.
+    def prepare(self, *folders: PathLike | Iterable[PathLike], progress: Progress = silent) -> None:
+        """Check that `index` could take these folders, and create the collection, with its models, if it is new.
 
         Raises
         ------
@@ -188,14 +189,14 @@ class Collection:
         CollectionError
             If the collection's own folder holds other data or cannot be written.
         """
-        wanted = _folders(folders)
+        wanted, progress = _folders(folders), checks.callback("progress", progress)
         updating.check_folders(wanted, self._catalog.files if self._database.exists() or not wanted else None)
         if not self._database.exists():
-            _load_models(self.descriptor)  # first, so that a model that cannot be had leaves no collection behind
+            load_models(self.descriptor, progress)  # first, so that a missing model leaves no collection behind
             self._database.claim_folder()
             with changing(self._database):
                 if not self._database.exists():
-                    self._database.create({"descriptor": identity_of(self.descriptor)})
+                    self._database.create({"descriptor": stored_identity(identity_of(self.descriptor))})
 
     def index(
         self,
@@ -243,7 +244,8 @@ class Collection:
             None if bands is None else updating.checked_bands(bands),
         )
         with hired(workers, executor, scheduler) as workforce:
-            self.prepare(map(os.fsdecode, wanted))
+            self.prepare(map(os.fsdecode, wanted), progress=progress)
+            load_models(self.descriptor, progress, start=False)
             return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress)
 
     def change_descriptor(
@@ -267,7 +269,7 @@ class Collection:
         """
         catalog, wanted = self._ready(progress).catalog, get_descriptor(descriptor, device)
         with hired(workers, executor, scheduler) as workforce:
-            _load_models(wanted)
+            load_models(wanted, progress)
             report = self._write(lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress)
         self._asked = wanted
         return report
@@ -1173,9 +1175,3 @@ def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:
 
 def _paging(offset: int, limit: int | None) -> tuple[int, int | None]:
     return checks.whole_number("offset", offset, 0), None if limit is None else checks.whole_number("limit", limit, 0)
-
-
-def _load_models(descriptor: Descriptor) -> None:
-    for part in parts_of(descriptor):
-        if load := getattr(part, "load", None):
-            load()

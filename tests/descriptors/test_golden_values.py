@@ -25,6 +25,7 @@ TOLERANCES = {
     "geometric": (0.1, 0.02),
     "dinov2:size=56,precision=float": (0.001, 1e-4),
     "dinov2": (0.04, 0.008),
+    "dinov2:crop=0.875": (0.04, 0.008),
 }
 
 
@@ -53,7 +54,7 @@ def agree(name, values, recorded):
 
 
 def changed(name):
-    setting = "_GRAPH_VERSION in descriptors/dinov2.py" if name.startswith("dinov2") else "its `settings`"
+    setting = "graph_version in descriptors/dinov2.py" if name.startswith("dinov2") else "its `settings`"
     return f"The values of {name} changed, and its fingerprint did not. Undo that, or raise {setting}."
 
 

@@ -1,5 +1,9 @@
+import hashlib
+import json
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -9,7 +13,8 @@ from scipy.special import erf, softmax
 
 import pixkin
 from pixkin.descriptors import Block, get_descriptor, naming
-from pixkin.errors import ModelError
+from pixkin.descriptors.protocol import fingerprint
+from pixkin.errors import CollectionError, ModelError
 
 
 @pytest.fixture(autouse=True)
@@ -105,7 +110,7 @@ def test_the_makers_weights_know_corel_and_work_offline(monkeypatch):
     nearest = (vectors @ vectors.T - np.eye(50)).argmax(axis=1)
     assert np.mean(nearest // 5 == np.arange(50) // 5) > 0.85
     naming._part.cache_clear()
-    for name in ("huggingface_hub", "onnx", "safetensors.numpy"):
+    for name in ("huggingface_hub.constants", "onnx", "safetensors"):
         monkeypatch.setitem(sys.modules, name, None)
     np.testing.assert_array_equal(pixkin.describe(paths[7], "dinov2:size=140"), vectors[7:8])
 
@@ -130,11 +135,8 @@ def test_what_is_lacking_is_said_and_leaves_no_collection(cli, samples, weights,
     def refused(*options):
         return cli("index", samples, *options, status=1).stderr
 
-    def offline(*arguments, **options):
-        raise ConnectionError
-
-    monkeypatch.setattr(require_module("huggingface_hub"), "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(require_module("huggingface_hub"), "hf_hub_download", offline)
+    monkeypatch.setattr(require_module("huggingface_hub.constants"), "HF_HUB_CACHE", tmp_path / "hub")
+    monkeypatch.setattr(require_module("huggingface_hub.constants"), "HF_HUB_OFFLINE", True)
     assert "dinov2:weights=FOLDER" in refused("--descriptor", "dinov2")
     assert "multiple of 14" in refused("--descriptor", "dinov2:size=100")
     assert "CPU only" in refused("--device", "cuda")
@@ -236,3 +238,56 @@ def test_a_users_own_object(samples):
     with pixkin.Collection(descriptor=Corners()) as collection:
         collection.index(samples)
         assert collection.search(samples / "galaxies" / "galaxies-01.jpg")[0].path.parent.name == "galaxies"
+
+
+def test_a_network_sees_the_sides_of_a_wide_picture(weights, tiny_siglip):
+    plain = picture(0).resize((300, 100))
+    marked = plain.copy()
+    marked.paste("red", (0, 0, 80, 100))
+    for name, same in (("dinov2:size=56", False), ("dinov2:size=56,crop=0.875", True)):
+        assert np.array_equal(*pixkin.describe([plain, marked], f"{name},weights={weights}")) == same
+    assert not np.array_equal(*pixkin.describe([plain, marked], tiny_siglip))
+    assert ",crop=0," in get_descriptor("any.onnx").name
+
+
+@pytest.mark.parametrize("prefix", ["", "spectral+"])
+def test_a_collection_of_middle_squares_keeps_them_until_it_is_changed(weights, tmp_path, decodes, prefix):
+    network, paths = f"dinov2:size=28,weights={weights}", fill(tmp_path / "in", range(12))
+    name, square = prefix + network, get_descriptor(f"{network},crop=0.875")
+    with pixkin.Collection(descriptor=f"{name},crop=0.875") as made:
+        made.index(paths[0].parent)
+    # Name everything as pixkin 0.1.0 did.
+    older = hashlib.sha256(f"1 {network} {32 * 32} {square.settings}".encode()).hexdigest()[:16]
+    with closing(sqlite3.connect(made.path / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute(f"ALTER TABLE vectors_{fingerprint(square)} RENAME TO vectors_{older}")
+        catalog.execute(
+            "UPDATE descriptors SET name = ?, fingerprint = ? WHERE name = ?", (network, older, square.name)
+        )
+        catalog.execute("UPDATE settings SET value = ? WHERE key = 'descriptor'", (json.dumps([name, None]),))
+
+    def assert_holds(pictures, descriptor):
+        files = [item.path for item in pictures.pictures()]
+        np.testing.assert_array_equal(pictures.vectors(), pixkin.describe(files, descriptor))
+        assert pictures.search(paths[3].read_bytes())[0].similarity == 1 and pictures.check().ok
+
+    def interrupt(stage, done, total):
+        if stage == "Describing":
+            raise KeyboardInterrupt
+
+    decodes.clear()
+    fill(tmp_path / "in", [12])
+    for asked in (None, name):
+        with pixkin.Collection(descriptor=asked) as pictures:
+            pictures.index()
+            assert_holds(pictures, f"{name},crop=0.875")
+    assert len(decodes) == 1
+    with pytest.raises(CollectionError, match="--change-descriptor"):
+        pixkin.Collection(descriptor=f"{name},crop=0")
+    with pixkin.Collection() as pictures:
+        with pytest.raises(KeyboardInterrupt):
+            pictures.change_descriptor(name, progress=interrupt)
+        assert_holds(pictures, f"{name},crop=0.875")
+        pictures.change_descriptor(name)
+    with pixkin.Collection() as pictures:
+        assert pictures.descriptor.name == name
+        assert_holds(pictures, name)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import sqlite3
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import pytest
 from helpers import counts, fill, picture, require_module
 
 import pixkin
-from pixkin.descriptors import dinov2, get_descriptor, naming, neural
+from pixkin.descriptors import get_descriptor, naming, neural
 from pixkin.descriptors.protocol import fingerprint
 from pixkin.errors import CollectionError, ModelError
 
@@ -73,19 +72,6 @@ def test_a_moved_model_is_the_same_model(made, tmp_path, decodes):
     for other in (save_model(tmp_path / "other", 1), f"{moved},mean=0"):
         with pytest.raises(CollectionError, match="uses the descriptor"):
             pixkin.Collection(descriptor=other).index()
-
-
-def test_the_hub_is_asked_for_one_revision_with_telemetry_off(tmp_path, monkeypatch):
-    asked, release = [], dinov2.Dinov2.release
-
-    def download(repository, name, revision=None, **options):
-        asked.append((revision, os.environ.get("HF_HUB_DISABLE_TELEMETRY")))
-        return tmp_path
-
-    monkeypatch.setattr(require_module("huggingface_hub"), "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(require_module("huggingface_hub"), "hf_hub_download", download)
-    assert dinov2.Dinov2().file("model.safetensors") == tmp_path
-    assert asked == [(release.revision, "1")] and re.fullmatch("[0-9a-f]{40}", release.revision)
 
 
 def test_a_library_is_imported_with_telemetry_off(tmp_path, monkeypatch):

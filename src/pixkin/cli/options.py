@@ -22,7 +22,7 @@ null = click.option("-0", "--null", is_flag=True, help="End each path with a nul
 descriptor = click.option(
     "--descriptor",
     metavar="NAME",
-    help="spectral (the default), spectral-165, geometric, dinov2, or a sum: spectral+dinov2.",
+    help="spectral (the default), spectral-165, geometric, dinov2, siglip, or a sum: spectral+siglip.",
 )
 workers = click.option("--workers", type=click.IntRange(1), help="Threads that read images.  [default: every core]")
 port = click.option(

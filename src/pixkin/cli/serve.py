@@ -6,6 +6,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, show
+from pixkin.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
     from pixkin.web.server import Server
@@ -34,7 +35,8 @@ def serve(
     from pixkin.web.server import Server
 
     collection = options.opened(path, descriptor)
-    collection.prepare(folders)
+    with progress_bar() as progress:
+        collection.prepare(folders, progress=progress)
     server = Server(collection, host=host, port=port, names=names)
     if folders:
         server.index(folders, workers)

@@ -8,6 +8,7 @@ import numpy as np
 from pixkin.arrays import Array, Floats
 from pixkin.checks import callback
 from pixkin.descriptors.naming import BUILT_IN, get_descriptor
+from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
 from pixkin.errors import ImageError
 from pixkin.images.decode import ImageLike, as_images, check_image, decode
@@ -66,6 +67,8 @@ def describe(
     for image in sources:
         check_image(image)
     chosen = get_descriptor(descriptor, device)
+    if sources:
+        load_models(chosen, progress)
     area = decoded_area([chosen])
 
     def values_of(index: int) -> Array:

@@ -13,6 +13,7 @@ class Dinov2(PublishedModel):
 
     `size` is the input's side, a multiple of 14. `precision` is "int8" or "float"; a GPU takes only "float".
     `weights` is a folder that holds model.safetensors. By default that file is downloaded once from the hub.
+    `crop` is as for `OnnxModel`: by default the whole picture is seen.
     """
 
     release = Release(
@@ -24,9 +25,14 @@ class Dinov2(PublishedModel):
     usual_width, last_bias, graph_version = 384, "layernorm.bias", 1
 
     def __init__(
-        self, size: int = USUAL_SIZE, precision: str | None = None, weights: str | None = None, device: str = "cpu"
+        self,
+        size: int = USUAL_SIZE,
+        precision: str | None = None,
+        weights: str | None = None,
+        device: str = "cpu",
+        crop: float | None = None,
     ) -> None:
-        super().__init__(precision, weights, device, size=size)
+        super().__init__(precision, weights, device, size=size, crop=crop)
         if self.size % 14 or self.size < 28:
             raise InputError(f"dinov2's size is a multiple of 14 from 28 up, such as 140 or 224, not {size}.")
 

@@ -18,10 +18,11 @@ BUILT_IN = {
 NETWORKS = {"dinov2": "dinov2:Dinov2", "siglip": "siglip:Siglip"}
 _OPTIONS = {
     "siglip": {"precision": str, "weights": str},
-    "dinov2": {"size": int, "precision": str, "weights": str},
+    "dinov2": {"size": int, "crop": float, "precision": str, "weights": str},
     "onnx": {"size": int, "crop": float, "mean": lambda text: _numbers(text), "std": lambda text: _numbers(text)},
 }
 _WANTED = {"size": "a whole number", "crop": "a number"} | dict.fromkeys(("mean", "std"), "a number, or three as R/G/B")
+_MIDDLE_SQUARE = "crop=0.875"
 _NAMES = "|".join([*BUILT_IN, *NETWORKS])
 # Do not split on a + inside a path: only on one before a built-in name or the start of a path, or after a first name.
 _PLUS = re.compile(rf"\+(?=\s*(?:(?:{_NAMES})\s*(?:$|[+:])|[/~.]|[a-z]:\\))|^({_NAMES})\s*\+", re.IGNORECASE)
@@ -80,6 +81,23 @@ def _made(factory: str, **options: Any) -> Descriptor:
     module, name = factory.split(":")
     made: Descriptor = getattr(importlib.import_module(f"{__package__}.{module}"), name)(**options)
     return made
+
+
+def with_middle_square(descriptor: Descriptor) -> Descriptor:
+    """This descriptor, but each network that was given no `crop` sees the middle square, as it did in pixkin 0.1.0."""
+
+    def cropped(part: Any) -> Any:
+        if not getattr(part, "default_crop", False):
+            return part
+        return _part(f"{part.name}{',' if ':' in part.name else ':'}{_MIDDLE_SQUARE}", part.device)
+
+    parts = list(map(cropped, parts_of(descriptor)))
+    return Sum(parts) if len(parts) > 1 else parts[0]
+
+
+def from_older_name(name: str) -> str:
+    """Today's name for what pixkin 0.1.0 stored under this one. It spelt out an ONNX file's crop, but not dinov2's."""
+    return with_middle_square(_named(name, "cpu")).name if "dinov2" in name else name
 
 
 def has_own_name(descriptor: Descriptor) -> bool:

@@ -112,25 +112,27 @@ def _per_channel(name: str, given: float | Sequence[float]) -> Floats:
 class OnnxModel:
     """A network that takes one RGB picture of `size` by `size`, with channels first or last.
 
-    The middle `crop` of the picture's shorter side is cut out as a square; a `crop` of 0 squeezes the whole
-    picture in. Pixels are scaled from 0 to 1, and then normalised as (value - `mean`) / `std`. The first output is
-    averaged over its tokens or spatial positions, if it has any, and brought to unit length.
+    The whole picture is squeezed in, unless `crop` is above 0: then that share of its shorter side is cut out of the
+    middle, as a square. Pixels are scaled from 0 to 1, and then normalised as (value - `mean`) / `std`. The first
+    output is averaged over its tokens or spatial positions, if it has any, and brought to unit length.
     """
 
     dtype = np.float16
     named = True  # its name is enough to make it again
+    libraries: tuple[str, ...] = ("onnxruntime",)
 
     def __init__(
         self,
         path: str | os.PathLike[str],
         size: int = 224,
-        crop: float = 0.875,
+        crop: float | None = None,
         mean: float | Sequence[float] = IMAGENET_MEAN,
         std: float | Sequence[float] = IMAGENET_DEVIATION,
         device: str = "cpu",
     ) -> None:
         self.path, self.device = model_path("path", path), choice("device", device, DEVICES)
-        self.size, self.crop = whole_number("size", size, 8, 2048), real_number("crop", crop, 0, 1)
+        self.size = whole_number("size", size, 8, 2048)
+        self.crop, self.default_crop = real_number("crop", 0 if crop is None else crop, 0, 1), crop is None
         self.mean, self.std = _per_channel("mean", mean), _per_channel("std", std)
         if not self.std.all():
             raise InputError("std cannot be 0, since values are divided by it.")
@@ -168,6 +170,10 @@ class OnnxModel:
     def blocks(self) -> list[Block]:
         """One block, whose length is found by running the model once."""
         return unnamed_block(self.path.stem, len(self.describe(Picture(np.zeros((1, 1, 3), np.uint8), 1, 1))))
+
+    def bytes_to_download(self) -> int:
+        """How much is still to be fetched before the model can run. This uses no network."""
+        return 0
 
     def model_file(self, progress: Progress = silent) -> Path:
         """The ONNX file to run."""

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,13 +21,22 @@ from pixkin.errors import ModelError
 from pixkin.paths import stamp_of
 from pixkin.progress import Progress, silent
 
-WEIGHTS, GRAPH = "model.safetensors", "graph.onnx"
+WEIGHTS, GRAPH, _GRAPH_DATA = "model.safetensors", "graph.onnx", "weights.bin"
+_CONTENTS = "contents.json"  # the size of each other file in a folder of the cache
 USUAL_SIZE = 224
 
 
 def cache_folder() -> Path:
     """Where graphs are kept."""
     return platformdirs.user_cache_path("pixkin", appauthor=False) / "models"
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether a folder of the cache has all its files. Programs that clean caches may take only some."""
+    with suppress(OSError, ValueError):
+        sizes = json.loads((folder / _CONTENTS).read_text())
+        return all((folder / name).stat().st_size == size for name, size in sizes.items())
+    return False
 
 
 def _remembered_hash(path: Path) -> str:
@@ -52,6 +62,7 @@ class PublishedModel(OnnxModel):
     Its fingerprint and its blocks are known without the hub, so only describing something starts a download.
     """
 
+    libraries: tuple[str, ...] = ("onnxruntime", "onnx", "safetensors", "huggingface_hub", "httpx")
     release: ClassVar[hub.Release]
     usual_width: ClassVar[int]
     last_bias: ClassVar[str]  # a tensor that is as long as the output
@@ -66,12 +77,12 @@ class PublishedModel(OnnxModel):
     @property
     def name(self) -> str:
         """The name, with the options that differ from their defaults."""
-        return self._name_with(size=USUAL_SIZE, precision="int8", weights=None)
+        return self._name_with(size=USUAL_SIZE, crop=0, precision="int8", weights=None)
 
     @property
     def portable_name(self) -> str:
         """The name in the fingerprint."""
-        return self._name_with(size=USUAL_SIZE, precision="int8")
+        return self._name_with(size=USUAL_SIZE, crop=0, precision="int8")
 
     def _name_with(self, **usual: object) -> str:
         options = ",".join(f"{key}={getattr(self, key)}" for key, value in usual.items() if getattr(self, key) != value)
@@ -106,10 +117,15 @@ class PublishedModel(OnnxModel):
 
     def bytes_to_download(self) -> int:
         """How much is still to be fetched before the model can run. This uses no network."""
-        return 0 if self.weights or self._is_built() else hub.bytes_lacking(self.release)
+        if self.weights or self._is_built():
+            return 0
+        try:
+            return hub.bytes_lacking(self.release)
+        except ModelError:  # without the extra, the hub's cache cannot be found
+            return sum(file.size for file in self.release.files.values())
 
     def _is_built(self) -> bool:
-        return self._image_folder.exists()
+        return is_whole(self._image_folder)
 
     @property
     def _image_folder(self) -> Path:
@@ -127,9 +143,10 @@ class PublishedModel(OnnxModel):
         self, folder: Path, shape: tuple[int, ...], network: Callable[[Any, Any, Path], Any], progress: Progress
     ) -> Path:
         """This folder of the cache, with the graph of `network` for inputs of this shape. It is built if need be."""
-        if folder.exists():
+        if is_whole(folder):
             return folder
-        imported("onnx")
+        for library in self.libraries:  # before any download
+            imported(library)
         from pixkin.descriptors.transformer import Graph, Weights
 
         source = self.file(WEIGHTS, progress)
@@ -139,15 +156,18 @@ class PublishedModel(OnnxModel):
             clear_leftovers(folder.parent)
             with draft_in(folder.parent) as draft:
                 (new := draft.new / folder.name).mkdir()
-                with self._reading(source) as file, open(new / "weights.bin", "xb") as data:
+                with self._reading(source) as file, open(new / _GRAPH_DATA, "xb") as data:
                     graph = Graph(data, self.precision == "int8")
                     graph.save(new / GRAPH, shape, network(graph, Weights(file), new), self.width)
+                (new / _CONTENTS).write_text(json.dumps({path.name: path.stat().st_size for path in new.iterdir()}))
                 for path in new.iterdir():
                     with open(path, "ab") as written:
                         flush_to_disk(written)
+                if folder.exists() and not is_whole(folder):
+                    shutil.rmtree(folder)
                 draft.publish([folder.name], {})
         except OSError as error:
-            if not folder.exists():  # or else another program has built it meanwhile
+            if not is_whole(folder):  # or else another program has built it meanwhile
                 raise ModelError(f"Cannot write to the model cache {folder.parent}: {error.strerror}.") from error
         return folder
 

@@ -13,7 +13,7 @@ from pixkin import checks
 from pixkin.arrays import Floats
 from pixkin.descriptors.hub import HubFile, Release
 from pixkin.descriptors.neural import imported, start_session, unit
-from pixkin.descriptors.published import GRAPH, USUAL_SIZE, WEIGHTS, PublishedModel, cache_folder
+from pixkin.descriptors.published import GRAPH, USUAL_SIZE, WEIGHTS, PublishedModel, cache_folder, is_whole
 from pixkin.errors import InputError, ModelError
 from pixkin.progress import Progress, silent
 
@@ -31,6 +31,7 @@ class Siglip(PublishedModel):
     tokenizer.json. By default those are downloaded once from the hub. Each tower is loaded when it is first needed.
     """
 
+    libraries = (*PublishedModel.libraries, "tokenizers")
     release = Release(
         "siglip",
         "google/siglip-base-patch16-224",
@@ -81,8 +82,6 @@ class Siglip(PublishedModel):
         """The text tower, which is started at the first call and shared by all threads."""
         with self._text_lock:
             if self._text_tower is None:
-                for module in ("onnxruntime", "tokenizers"):  # before any download
-                    imported(module)
                 folder = self.built(self._text_folder, (1, MOST_TOKENS, self.width), self._text_graph, progress)
                 self._text_tower = TextTower(folder)
             return self._text_tower
@@ -106,7 +105,7 @@ class Siglip(PublishedModel):
         return cache_folder() / f"siglip-text-{_TEXT_GRAPH_VERSION}-{made_from}-{self.precision}"
 
     def _is_built(self) -> bool:
-        return super()._is_built() and self._text_folder.exists()
+        return super()._is_built() and is_whole(self._text_folder)
 
 
 class TextTower:
@@ -134,6 +133,8 @@ class TextTower:
         if not words:
             raise InputError(f"The text {shown} has no words. Say what the pictures show, such as 'a red bus'.")
         ids = list(map(int, self._tokenizer.encode(words[:_LONGEST_TEXT].encode(errors="ignore").decode()).ids))
+        while len(ids) > 1 and self._tokenizer.id_to_token(ids[-2]) == "▁":  # a space before an invisible character
+            del ids[-2]
         if len(ids) > MOST_TOKENS or len(words) > _LONGEST_TEXT:
             raise InputError(
                 f"The text {shown} is too long: siglip reads at most {MOST_TOKENS} tokens, about 50 words. Shorten it."

@@ -9,7 +9,7 @@ import numpy as np
 
 from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.level import WithLevel, level_values
-from pixkin.descriptors.naming import get_descriptor, has_own_name
+from pixkin.descriptors.naming import from_older_name, get_descriptor, has_own_name, with_middle_square
 from pixkin.descriptors.protocol import Descriptor, as_floats, fingerprint, fingerprint_from, portable_name
 from pixkin.descriptors.sketch import Sketch
 from pixkin.descriptors.sums import parts_of
@@ -39,7 +39,7 @@ def _differs_only_in_path(name: str, descriptor: Descriptor) -> bool:
 
 
 class _NetworkTable(VectorTable):
-    """Format 1 named a network's table after the model's path and its first file. Such a table keeps its name."""
+    """Format 1 named a network's table after its older name, path and first file. Such a table keeps its name."""
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -49,7 +49,7 @@ class _NetworkTable(VectorTable):
         first_file = descriptor.settings.partition(" ")[0]
         for mark, name in () if own in stored else stored.items():
             fits = mark == fingerprint_from(name, descriptor.area, first_file)
-            if fits and _differs_only_in_path(name, descriptor) and self._stands_for(mark, own):
+            if fits and _differs_only_in_path(from_older_name(name), descriptor) and self._stands_for(mark, own):
                 return str(mark)
         return own
 
@@ -91,6 +91,8 @@ class Catalog:
                 f"{database.folder} uses your own descriptor {stored.name}. Open it in Python, and pass that."
             )
         descriptor = asked or get_descriptor(stored.name, device)
+        if asked and _differs_only_in_path(stored.name, cropped := with_middle_square(asked)):
+            descriptor = cropped if cropped.name != asked.name else asked  # a name without a crop takes the stored one
         catalog = cls(database, descriptor)
         if identity_of(descriptor) != stored and not catalog._follow_moved_model(stored):
             other = descriptor.name if descriptor.name != stored.name else "one with other settings"

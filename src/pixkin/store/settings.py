@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from pixkin.descriptors.naming import from_older_name
 from pixkin.factors.hyperparameters import Settings
 from pixkin.store.database import Database
 
@@ -19,6 +20,16 @@ class Identity(NamedTuple):
 
     name: str
     fingerprint: str | None
+
+
+def _identity(stored: list[Any]) -> Identity:
+    name, fingerprint, *version = stored
+    return Identity(name if version or fingerprint is not None else from_older_name(name), fingerprint)
+
+
+def stored_identity(identity: Identity) -> list[object]:
+    """As JSON. The third value is the version of the names: in the first, which stored none, dinov2 had a crop."""
+    return [*identity, 2]
 
 
 class _Setting(Generic[T]):
@@ -59,7 +70,7 @@ class StoredSettings:
     followed_to = _Setting[int | None]("followed", lambda stored: stored)
     """The id of the last content that there was when labels last followed edits."""
 
-    descriptor = _Setting[Identity]("descriptor", lambda stored: Identity(*stored))
+    descriptor = _Setting[Identity]("descriptor", _identity, stored_identity)
 
     learning = _Setting[Settings]("learning", _learning, asdict)
 
