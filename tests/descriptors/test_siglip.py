@@ -39,12 +39,13 @@ def test_the_text_tower_matches_plain_numpy(tiny_siglip, precision, least):
         "A  RED\tbus.": ["▁a", "▁red", "▁bus"],
         "<x/y>, the cat's": ["▁", "x", "y", "▁the", "▁cat", "s"],
         "cat é": ["▁cat", "▁", "<0xC3>", "<0xA9>"],
+        "猫": ["▁", "<0xE7>", "<0x8C>", "<0xAB>"],
         "bus " * 63: ["▁bus"] * 63,
     }
     found = get_descriptor(f"{tiny_siglip},precision={precision}").describe_text(list(texts))
     cosines = found @ np.array(list(map(tiny.Oracle().text, texts.values()))).T
     assert found.dtype == np.float32 and cosines.diagonal().min() > least
-    assert cosines[0, 3] < least
+    assert cosines[0, -1] < least
 
 
 @pytest.mark.parametrize(
@@ -54,9 +55,8 @@ def test_the_text_tower_matches_plain_numpy(tiny_siglip, precision, least):
         (["cat", "x" * 10**7], "at most 64 tokens"),
         ([""], "no words"),
         ([" ?! "], "no words"),
-        (["猫"], "unknown to it"),
-        (["🐱 🚌"], "unknown to it"),
-        (["\udce9"], "unknown to it"),
+        (["🐱 🚌"], "emoji"),
+        (["caf\udce9"], "not valid Unicode"),
         ("cat", "a list of texts"),
         ([3], "text"),
     ],
@@ -75,7 +75,7 @@ def test_any_text_gives_a_unit_vector_of_its_own_or_a_refusal(tiny_siglip):
         try:
             (alone,) = descriptor.describe_text([text])
         except InputError:
-            assert len(text) > 15 or not set(text) & set(string.ascii_letters)
+            assert len(text) > 12 or not any(map(str.isalnum, text))
             return
         assert np.linalg.norm(alone) == pytest.approx(1, 1e-5)
         np.testing.assert_array_equal(descriptor.describe_text(["cat", f" {text}!"])[1], alone)

@@ -3,6 +3,7 @@
 import shutil
 import string
 import threading
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ class Siglip(PublishedModel):
         Raises
         ------
         InputError
-            If a text is empty, has more than 64 tokens, or has nothing that the model can read.
+            If a text has more than 64 tokens, or no letter or digit.
         ModelError
             If the model cannot be downloaded or loaded.
         """
@@ -128,21 +129,27 @@ class TextTower:
     def tokens(self, text: str) -> list[int]:
         """The 64 token numbers of a text. The token that ends it also pads it."""
         shown = repr(text if len(text) <= 40 else text[:40] + "...")
+        too_long = InputError(
+            f"The text {shown} is too long: siglip reads at most {MOST_TOKENS} tokens, about 50 English words. "
+            "Shorten it."
+        )
+        if len(text) > _LONGEST_TEXT:
+            raise too_long
         # tokenizer.json keeps / < and >, which the makers' own tokenizer drops with the other punctuation.
         words = " ".join(text.lower().translate(_NO_PUNCTUATION).split())
-        if not words:
-            raise InputError(f"The text {shown} has no words. Say what the pictures show, such as 'a red bus'.")
-        ids = list(map(int, self._tokenizer.encode(words[:_LONGEST_TEXT].encode(errors="ignore").decode()).ids))
-        while len(ids) > 1 and self._tokenizer.id_to_token(ids[-2]) == "▁":  # a space before an invisible character
-            del ids[-2]
-        if len(ids) > MOST_TOKENS or len(words) > _LONGEST_TEXT:
+        if not any(map(str.isalnum, words)):
             raise InputError(
-                f"The text {shown} is too long: siglip reads at most {MOST_TOKENS} tokens, about 50 words. Shorten it."
+                f"The text {shown} has no words, and siglip does not read emoji or symbols reliably. "
+                "Say what the pictures show, such as 'a red bus'."
             )
-        # A character that has no token becomes <unk>, or a token such as <0xE7> for each of its bytes.
-        pieces = [self._tokenizer.id_to_token(each) for each in ids]
-        if not any(character.isalnum() for piece in pieces if not piece.startswith("<") for character in piece):
-            raise InputError(f"siglip cannot read the text {shown}: all its characters are unknown to it. Use English.")
+        if any(unicodedata.category(each) == "Cs" for each in words):
+            raise InputError(f"The text {shown} is not valid Unicode. Give it in UTF-8.")
+        # A character that has no token of its own is spelt in bytes, so none is unknown.
+        ids = list(map(int, self._tokenizer.encode(words).ids))
+        while len(ids) > 2 and self._tokenizer.id_to_token(ids[-2]) == "▁":  # a space before an invisible character
+            del ids[-2]
+        if len(ids) > MOST_TOKENS:
+            raise too_long
         return ids + ids[-1:] * (MOST_TOKENS - len(ids))
 
     def run(self, ids: list[int]) -> Floats:
