@@ -93,3 +93,11 @@ assert os.environ.items() >= before.items() and "HF_HUB_DISABLE_TELEMETRY" not i
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "true"}
     environment.pop("HF_HUB_DISABLE_TELEMETRY", None)
     subprocess.run([sys.executable, "-c", program, save_model(tmp_path / "model", 0)], env=environment, check=True)
+
+
+def test_a_name_without_a_crop_opens_a_collection_of_middle_squares(tmp_path):
+    name = save_model(tmp_path / "model", 0)
+    pixkin.Collection(descriptor=f"{name},crop=0.875").index(fill(tmp_path / "in", range(3))[0].parent)
+    assert pixkin.Collection(descriptor=name).descriptor.crop == 0.875
+    with pytest.raises(CollectionError, match="uses the descriptor"):
+        pixkin.Collection(descriptor=f"{name},crop=0")
