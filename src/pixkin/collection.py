@@ -61,7 +61,7 @@ from pixkin.results import (
     SparePaths,
     UndoReport,
 )
-from pixkin.search import explanations, matching, queries, refitting
+from pixkin.search import explanations, matching, queries, refitting, text_ranking
 from pixkin.search.ranking import RANKINGS
 from pixkin.selection import Filters, require_times, selected
 from pixkin.store.catalog import Catalog, identity_of
@@ -420,21 +420,22 @@ class Collection:
 
     def search(
         self,
-        images: Pictures,
+        images: Pictures = (),
         k: int = 20,
         by: str = "auto",
         unlike: Pictures = (),
         region: Region | None = None,
         *,
+        text: str | None = None,
         distinct: bool = False,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Matches:
-        """Find the files that are most like some examples, without the examples' own files.
+        """Find the files that are most like some examples, a text or both, without the examples' own files.
 
         Parameters
         ----------
-        images : picture or iterable of pictures
+        images : picture or iterable of pictures, optional
             The examples. They need not be in the collection. An id leaves all of its files out of the results, and
             a path only that one.
         k : int
@@ -449,6 +450,10 @@ class Collection:
             Counter-examples.
         region : (x, y, width, height), optional
             Search for this part of the first example, in pixels of the upright picture.
+        text : str, optional
+            What the pictures show, in English, for a collection whose descriptor reads text, as "siglip" does. Each
+            match's similarity is then its cosine with the text, which is small even where it is right. Something
+            always comes first, even if no picture shows the thing. `by` may be "auto", or with text alone "look".
         distinct : bool
             Return one file of each set of exact copies.
 
@@ -461,6 +466,8 @@ class Collection:
         ------
         ImageError
             If an example cannot be read.
+        InputError
+            If a text is empty or too long, or the descriptor reads none.
         NotFoundError
             If an id names nothing.
 
@@ -472,7 +479,10 @@ class Collection:
         """
         cache, k = self._ready(progress), checks.whole_number("k", k, 1)
         catalog, distinct = cache.catalog, checks.flag("distinct", distinct)
-        if checks.choice("by", by, (*RANKINGS, "source")) == "source":
+        checks.choice("by", by, (*RANKINGS, "source"))
+        if text is not None:
+            text_ranking.check_question(catalog, text, by)
+        if by == "source":
             from pixkin.copies.versions import only_example, source_matches
 
             example = only_example(self._sources(images), self._sources(unlike))
@@ -480,13 +490,16 @@ class Collection:
             return source_matches(cache.keypoints(), model, example, region, wanted, progress, k=k, distinct=distinct)
         like, against = self._sources(images), self._sources(unlike)
         wanted, space = selected(cache, filters, progress), cache.space(progress)
-        examples = matching.examples_of(catalog, like, against, region, space)
+        examples = matching.examples_of(catalog, like, against, region, space, with_text=text is not None)
         if not space:
             return Matches()
         model = cache.required_model(progress) if by == "class" else cache.model(space, progress)
         space = model.space if model else space
-        guide = model if by in ("auto", "class") else None
-        found = matching.matches(catalog, space, guide, examples, wanted, k=k, by=by, distinct=distinct)
+        if text is None:
+            ranking = matching.by_examples(space, model if by in ("auto", "class") else None, examples, by)
+        else:
+            ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by)
+        found = matching.matches(catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct)
         return Matches(listing.as_matches(found, model))
 
     def explain(
@@ -512,6 +525,25 @@ class Collection:
         return explanations.explain_match(
             self._catalog, self._ready(progress).required_space(progress), examples, match, region
         )
+
+    def explain_text(self, text: str, picture: PictureLike, *, progress: Progress = silent) -> Explanation:
+        """Say how well a picture fits a text, beside the collection's other pictures.
+
+        Returns
+        -------
+        Explanation
+            Its `similarity` is the one that `search` gives with this text. The model's values have no names, so it
+            has one share, and lists no single values.
+
+        Raises
+        ------
+        InputError
+            If the text is empty or too long, or the descriptor reads none.
+        """
+        cache, source = self._ready(progress), self._one(picture)
+        text_ranking.check_question(cache.catalog, text)
+        words = cache.words(cache.required_space(progress), progress)
+        return explanations.explain_text(cache.catalog, words, text, source)
 
     def duplicates(
         self,

@@ -107,6 +107,8 @@ class Item:
 class Match(Item):
     """An item that a search found. `similarity` is to the nearest example, and 1 for the same picture.
 
+    In a search with text it is the cosine with the text instead, which is small even for a right match.
+
     In a search by source, `region` is the part of this picture that the example shows.
     """
 

@@ -44,6 +44,7 @@ def good_arguments(folder):
         "change_descriptor": {"descriptor": "spectral"},
         "dimensions": {"picture": first},
         "explain": {"first": first, "second": second},
+        "explain_text": {"text": "a cat", "picture": first},
         "export": {"what": "labels", "target": "out.csv"},
         "forget": {"missing": True},
         "label": {"labels": {first: "x"}},

@@ -44,7 +44,7 @@ def test_it_is_stored_when_first_needed_and_then_only_read(pictures, monkeypatch
     assert not snapshots(pictures)
     assert_true_to_the_files(pictures)
     pictures.close()
-    monkeypatch.setattr(word_space, "_fit", None)
+    monkeypatch.setattr(word_space, "fit_words", None)
     assert_true_to_the_files(pictures)
 
 

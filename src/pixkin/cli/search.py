@@ -1,4 +1,4 @@
-"""`pixkin search`: the images most like some examples."""
+"""`pixkin search`: the images most like some examples, or a text."""
 
 import sys
 from collections.abc import Sequence
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("images", nargs=-1, required=True, metavar="IMAGE...")
+@click.argument("images", nargs=-1, metavar="[IMAGE]...")
+@click.option("--text", metavar="WORDS", help="What the pictures show, in English. Needs the descriptor siglip.")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many matches.")
 @click.option(
     "--by",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 @options.as_json
 def search(
     images: tuple[str, ...],
+    text: str | None,
     k: int,
     by: str,
     unlike: tuple[str, ...],
@@ -60,19 +62,21 @@ def search(
     path: str | None,
     as_json: bool,
 ) -> None:
-    """List the images most like these, best first.
+    """List the images most like these, or that best fit a text, best first.
 
     An IMAGE is a file, a folder of them, an id, or - for paths on stdin.
     """
+    if not images and text is None:
+        raise click.UsageError("Give an IMAGE to search for, or words with --text.")
     examples, counter_examples = parse_images(images, unlike)
     collection = options.opened(path)
     with progress_bar() as progress:
-        matches = collection.search(examples, k, by, counter_examples, region, progress=progress, **filters)
+        matches = collection.search(examples, k, by, counter_examples, region, text=text, progress=progress, **filters)
     if out:
         from pixkin.drawing.sheets import search_sheet
 
         like, against = files_to_draw(collection, examples), files_to_draw(collection, counter_examples)
-        write_drawing(search_sheet(like, matches, against, region, sources=by == "source"), out)
+        write_drawing(search_sheet(like, matches, against, region, sources=by == "source", text=text), out)
     if export:
         say(f"Wrote {collection.export(matches, export, copy=copy, replace=replace).path}")
     if by == "source":
@@ -81,6 +85,8 @@ def search(
         say_what_was_not_compared(collection, matches.skipped, "sources")
     elif not matches:
         say("No other image passes the filters." if filters else "There is no other image to match.")
+    elif text is not None:
+        say("These fit the words best. Something always comes first, even if no picture shows the thing.")
     if as_json:
         show_json(matches)
     elif null or not sys.stdout.isatty():
@@ -88,16 +94,16 @@ def search(
         for match in matches if by == "source" else ():
             say(f"The image shows the region {_region(match)} of {match.path}")
     elif matches:
-        show_matches(matches)
+        show_matches(matches, "similarity" if text is None else "cosine")
 
 
 def _region(match: "Match") -> str:
     return ",".join(map(str, match.region or ()))
 
 
-def show_matches(matches: Sequence["Match"]) -> None:
+def show_matches(matches: Sequence["Match"], score: str = "similarity") -> None:
     """A table of ranks, similarities, labels and paths, and of regions as --region takes them."""
-    header = [">", ">similarity", "label" if any(match.label for match in matches) else "", "path"]
+    header = [">", f">{score}", "label" if any(match.label for match in matches) else "", "path"]
     rows = [[rank, f"{match.similarity:.3f}", match.label or "", match.path] for rank, match in enumerate(matches, 1)]
     if any(match.region for match in matches):
         header.insert(2, "region")

@@ -112,6 +112,7 @@ def search_sheet(
     region: Region | None = None,
     *,
     sources: bool = False,
+    text: str | None = None,
 ) -> Image.Image:
     """The queries, with the first cut to its `region`, above their matches in order, with those ones' regions."""
     found = [
@@ -123,7 +124,9 @@ def search_sheet(
         asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
     asked += [Tile(query, [short_name(query), "unlike"]) for query in unlike]
     title = ("Sources" if found else "No source was found") if sources else "Matches"
-    return contact_sheet([Section("Query", asked), Section(title, found)])
+    if text is not None:
+        title = f"Best fits to the words: {printable(text)}"
+    return contact_sheet([*([Section("Query", asked)] if asked else []), Section(title, found)])
 
 
 def _box(match: Match) -> tuple[float, float, float, float] | None:

@@ -19,7 +19,9 @@ from pixkin.results import Explanation, Share
 from pixkin.search.matching import examples_of
 from pixkin.search.queries import described
 from pixkin.search.space import Space
+from pixkin.search.word_space import WordSpace
 from pixkin.store.catalog import Catalog
+from pixkin.text import counted
 
 _LISTED = 5  # single values in each list
 _VERDICTS = ((0.9, "very much alike"), (0.6, "alike"), (0.3, "somewhat alike"), (-2, "not alike"))  # by similarity
@@ -35,6 +37,20 @@ def explain_match(
     second = described(catalog, [match])[1][0]
     nearest = first[np.argmax(space.projection(first) @ space.projection(second))]
     return explain(catalog.descriptor, space.projection, space.fitted.mean, np.stack([nearest, second]))
+
+
+def explain_text(catalog: Catalog, words: WordSpace, text: str, match: Source) -> Explanation:
+    """A cosine with a text has no verdict of its own, so this gives only its place among the collection's."""
+    vector = words.describe_text([text])[0]
+    similarity = words.product(described(catalog, [match])[1][0], vector)
+    rows = np.flatnonzero(words.space.live)
+    better = np.count_nonzero(words.products(rows, vector) > similarity)
+    summary = (
+        f"Its cosine with the words is {similarity:.3f}, which {better:,} of {counted(len(rows), 'picture')} exceed. "
+        "That only compares pictures: even the first may not show what the words say."
+    )
+    shares = [Share("the words", similarity)]
+    return Explanation(similarity, summary, shares, list(shares), [], [], [])
 
 
 def explain(descriptor: Descriptor, projection: Projection, usual: Floats, pair: Floats) -> Explanation:

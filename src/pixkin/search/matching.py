@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.bounds import MOST_EXAMPLES
 from pixkin.errors import InputError
 from pixkin.images.decode import Region
@@ -21,6 +21,9 @@ from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
+
+Ranking: TypeAlias = Callable[[int, Flags | None], tuple[Ints, Floats]]
+"""Gives the best so many of the allowed rows, best first, with their similarities. None allows all."""
 
 
 class Examples(NamedTuple):
@@ -37,12 +40,16 @@ def examples_of(
     unlike: Sequence[Source],
     region: Region | None,
     space: Space | None,
+    *,
+    with_text: bool = False,
 ) -> Examples:
     """Describe a query. A `region` is of the first example. A file in a given folder that is unreadable is left out."""
     if (count := len(like) + len(unlike)) > MOST_EXAMPLES:
         raise InputError(f"A search takes at most {MOST_EXAMPLES:,} examples, not {count:,}.")
+    if with_text and region is not None and not like:
+        raise InputError("A region is a part of the first example. Give an example, or leave the region out.")
     _, values, failed = described(catalog, like, region, space)
-    if not len(values):
+    if not len(values) and (like or not with_text):
         raise InputError(
             f"Cannot read {failed[0].path}: {failed[0].reason}." if failed else "Give at least one image to search for."
         )
@@ -52,28 +59,31 @@ def examples_of(
     return Examples(values, counter_values, [*like, *unlike])
 
 
+def by_examples(space: Space, model: ClassModel | None, examples: Examples, by: str) -> Ranking:
+    """The ranking for at least one example. `by` is one of `RANKINGS`."""
+    like = len(examples.like)
+    query = Query.of(np.vstack([examples.like, examples.unlike]), space, model)
+    return lambda count, allowed: rank(space, model, query[:like], count, by, query[like:], allowed)
+
+
 def matches(
     catalog: Catalog,
     space: Space,
-    model: ClassModel | None,
-    examples: Examples,
+    ranking: Ranking,
+    sources: Sequence[Source],
     wanted: Filter,
     *,
     k: int,
-    by: str,
     distinct: bool,
 ) -> list[tuple[Record, float]]:
-    """The `k` best files with their similarities, without the examples' own. Exact copies go by path."""
-    count = len(examples.like)
-    query = Query.of(np.vstack([examples.like, examples.unlike]), space, model)
+    """The `k` best files with their similarities, without those of the `sources`. Exact copies go by path."""
     passing = catalog.items.passing(wanted)
     allowed = None if passing is None else space.flags(passing)
-    asked = min(k, len(space)) + len(examples.sources)
-    rows, similarities = rank(space, model, query[:count], asked, by, query[count:], allowed)
+    rows, similarities = ranking(min(k, len(space)) + len(sources), allowed)
     items = space.items(rows)
     ranks = {item: place for place, item in enumerate(items.tolist())}
     shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
-    is_own = own_files(examples.sources)
+    is_own = own_files(sources)
     # An item passed if any of its files did. Of its files, only those that pass by their own path are shown.
     found = catalog.items.records(Filter(wanted.under, wanted.name, among=items))
     records = sorted((record for record in found if not is_own(record)), key=lambda record: ranks[record.item])

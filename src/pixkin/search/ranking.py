@@ -51,7 +51,7 @@ _TRUSTED_CHANCE = 0.3  # of a query's class being right, under which that class 
 _CLASS_WEIGHT = 1.5  # of sharing the query's class, against 1 for the score by look
 _CHANCE_POWER = 0.25  # of a row's chance, which would otherwise hold back the less typical members of a class
 
-_SAME_PICTURE = 0.9995  # a similarity above which a row is taken for the example itself
+SAME_PICTURE = 0.9995  # a similarity above which a row is taken for the example itself
 _NEAR_COPY = 0.985  # a similarity above which it may be a resized or recompressed copy
 # A row is of a counter-example's kind if its cosine distance from that is under this share of the one from an example.
 _REJECTED = 1 / 3
@@ -250,8 +250,8 @@ def _with_class_agreement(scores: Floats, rows: Ints, like: Query, model: ClassM
 
 def _likely_copies(similarity: Floats, single: bool) -> Flags:
     """Which candidates may be copies of an example, given their similarity to the nearest one."""
-    copies = similarity > (_NEAR_COPY if single else _SAME_PICTURE)
-    if single and not (similarity[copies] < _SAME_PICTURE).any():
+    copies = similarity > (_NEAR_COPY if single else SAME_PICTURE)
+    if single and not (similarity[copies] < SAME_PICTURE).any():
         # Nothing but the example itself is that near. The nearest other image may still be a more altered copy.
         copies |= similarity == similarity[~copies].max(initial=_BELOW_ANY_SIMILARITY)
     return copies

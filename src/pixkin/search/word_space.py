@@ -17,15 +17,16 @@ from typing import Any
 
 import numpy as np
 
-from pixkin.arrays import Array, Floats, Ints
+from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.descriptors.naming import has_own_name
 from pixkin.descriptors.protocol import as_floats, size_of
-from pixkin.descriptors.sums import parts_of
+from pixkin.descriptors.sums import text_part
 from pixkin.errors import CollectionError, InputError, install_hint
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
 from pixkin.paths import WINDOWS
 from pixkin.progress import Progress, silent
+from pixkin.search.shortlist import Shortlister
 from pixkin.search.space import Reader, Space, read_in_parts
 from pixkin.store.catalog import Catalog
 from pixkin.store.lock import refitting_if_idle
@@ -33,6 +34,11 @@ from pixkin.store.snapshots import Snapshot
 from pixkin.tree.buckets import pick
 
 _ONE = 32767  # stands for 1 in a stored vector. Unlike float16, int16 is quick to convert, and it is finer here.
+# Up to so many rows are all compared in full. That takes a few milliseconds, and spares a command the start of Numba.
+_COMPARED_IN_FULL = 20_000
+_SHORTLIST = 1024  # rows of a larger collection that are compared in full
+_SAMPLE = 16_384  # rows that give the principal axes: about twenty for each of 768 values
+_PART = 128  # so many rows stay in the processor's cache between their conversion and their product
 _NEURAL_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
@@ -41,25 +47,33 @@ class FittedWords:
     """What the snapshot holds.
 
     `vectors` has a row for each row of the space's snapshot, as int16. The `unread` rows had no file at the time, and
-    are zero. `mean` is the mean unit vector of the others.
+    are zero. `mean`, the principal `axes` (as rows) and their `variances` are of the others' unit vectors. The
+    `shortlister` is empty in a small collection.
     """
 
     vectors: Array
     unread: Ints
     mean: Floats
+    axes: Floats
+    variances: Floats
+    shortlister: Shortlister
 
 
-WORDS = Snapshot("words", FittedWords, version=1)
+WORDS = Snapshot("words", FittedWords, version=2)
 
 
 @dataclass(frozen=True)
 class WordSpace:
-    """The vectors of the rows of `space`, from the `descriptor` that reads text."""
+    """The vectors of the rows of `space`, from the `descriptor` that reads text.
+
+    `first_value` is where that one's values start among those of the collection's whole descriptor.
+    """
 
     space: Space
     fitted: FittedWords
     descriptor: Any
     read: Reader
+    first_value: int
 
     def describe_text(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text. Raises InputError for one that is too long or cannot be read."""
@@ -70,9 +84,14 @@ class WordSpace:
             )
         return unit(vectors)
 
+    def product(self, values: Floats, query: Floats) -> float:
+        """What `products` would give for any picture, from its values of the collection's whole descriptor."""
+        own = values[None, self.first_value : self.first_value + len(self.fitted.mean)]
+        return float(_products(_stored_form(own), query)[0])
+
     def vectors(self, rows: Ints) -> Floats:
         """Each row's unit vector."""
-        return np.multiply(pick(self.fitted.vectors, self._fresh, rows), 1 / _ONE, dtype=np.float32)
+        return _unit_form(pick(self.fitted.vectors, self._fresh, rows))
 
     def cosines(self, text_vectors: Floats) -> Floats:
         """The cosine of every row with each unit vector, of shape (rows, texts).
@@ -81,10 +100,26 @@ class WordSpace:
         """
         texts = np.asarray(text_vectors, np.float32).T / _ONE
         tables = self.fitted.vectors, self._fresh
-        # Parts of this size stay in the processor's cache between their conversion and their product.
         return np.concatenate(
-            [each[part].astype(np.float32) @ texts for each in tables for part in chunks(len(each), 256)]
+            [each[part].astype(np.float32) @ texts for each in tables for part in chunks(len(each), _PART)]
         )
+
+    def candidates(self, query: Floats, allowed: Flags) -> Ints:
+        """The allowed rows, or if they are many, those that probably have the greatest products with `query`."""
+        fitted, packed = self.fitted, self.space.packed
+        if not len(fitted.shortlister) or np.count_nonzero(allowed) <= _COMPARED_IN_FULL:
+            return np.flatnonzero(allowed)
+        rows = fitted.shortlister.shortlist(
+            fitted.axes @ query * np.sqrt(fitted.variances), _SHORTLIST, allowed[:packed]
+        )
+        return np.append(rows, packed + np.flatnonzero(allowed[packed:]))
+
+    def products(self, rows: Ints, query: Floats) -> Floats:
+        """Each row's product with one vector. Not even its last digit depends on the other rows."""
+        found = np.empty(len(rows), np.float32)
+        for part in chunks(len(rows), _PART):
+            found[part] = _products(pick(self.fitted.vectors, self._fresh, rows[part]), query)
+        return found
 
     @functools.cached_property
     def _fresh(self) -> Array:
@@ -94,9 +129,8 @@ class WordSpace:
 def require_text(catalog: Catalog) -> Any:
     """The part of the descriptor that reads text, or an InputError that says how to add one."""
     chosen = catalog.chosen
-    for part in parts_of(chosen):
-        if hasattr(part, "describe_text"):
-            return part
+    if (part := text_part(chosen)) is not None:
+        return part
     if has_own_name(chosen):
         words = ["index", "--change-descriptor", f"{chosen.name}+siglip", "-c", str(catalog.database.folder)]
         how = f"run: pixkin {subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)}"
@@ -113,7 +147,8 @@ def require_text(catalog: Catalog) -> Any:
 def word_space(catalog: Catalog, space: Space, last: WordSpace | None, progress: Progress = silent) -> WordSpace:
     """The word space with the rows of `space`: from the `last` one, from its snapshot, or else made now."""
     descriptor, database = require_text(catalog), catalog.database
-    (table,) = (each for each in catalog.parts if each.descriptor is descriptor)
+    number = [each.descriptor for each in catalog.parts].index(descriptor)
+    table, first_value = catalog.parts[number], sum(size_of(each.descriptor) for each in catalog.parts[:number])
 
     def read(items: Ints) -> Floats:
         return as_floats(table.get(items))
@@ -122,26 +157,54 @@ def word_space(catalog: Catalog, space: Space, last: WordSpace | None, progress:
         return not space.live[fitted.unread].any()
 
     if last and last.space.shares_snapshot(space) and serves(last.fitted):
-        return WordSpace(space, last.fitted, descriptor, read)
+        return WordSpace(space, last.fitted, descriptor, read, first_value)
     if space.name and (stored := WORDS.load(database, space.name)) and serves(stored[1]):
-        return WordSpace(space, stored[1], descriptor, read)
+        return WordSpace(space, stored[1], descriptor, read, first_value)
     fitted = None
     # The lock is held from the first read, so that nothing of a picture is stored after it was forgotten.
     if space.name:
         with suppress(CollectionError), refitting_if_idle(database):
-            fitted = _fit(space, read, size_of(descriptor), progress)
+            fitted = fit_words(space, read, size_of(descriptor), progress)
             WORDS.switch_to(database, WORDS.write(database, fitted, space.name))
             WORDS.sweep(database)
-    return WordSpace(space, fitted or _fit(space, read, size_of(descriptor), progress), descriptor, read)
+    return WordSpace(
+        space, fitted or fit_words(space, read, size_of(descriptor), progress), descriptor, read, first_value
+    )
 
 
-def _fit(space: Space, read: Reader, size: int, progress: Progress) -> FittedWords:
+def fit_words(space: Space, read: Reader, size: int, progress: Progress) -> FittedWords:
+    """Read the `size` values of each live row of the space's snapshot, and index them."""
     rows = np.flatnonzero(space.live[: space.packed])
-    vectors, total = np.zeros((space.packed, size), np.int16), np.zeros(size)
+    vectors = np.zeros((space.packed, size), np.int16)
     for positions, values in read_in_parts(read, space.items(rows), "Preparing for words", progress):
-        vectors[rows[positions]] = stored = _stored_form(values)
-        total += stored.sum(axis=0)
-    return FittedWords(vectors, space.removed, (total / _ONE / max(1, len(rows))).astype(np.float32))
+        vectors[rows[positions]] = _stored_form(values)
+    mean, axes, variances = _principal_axes(_unit_form(vectors[rows[:_SAMPLE]]))  # the first rows are a fair sample
+    shortlister = Shortlister.none()
+    if len(rows) > _COMPARED_IN_FULL:
+        whitening = axes.T / np.sqrt(variances)
+        shortlister = Shortlister.build(
+            lambda part: (_unit_form(vectors[part]) - mean) @ whitening, vectors.shape, progress
+        )
+    return FittedWords(vectors, space.removed, mean, axes, variances, shortlister)
+
+
+def _principal_axes(sample: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, the axes as rows, and the variance along each, which is never 0."""
+    count = max(1, len(sample))
+    mean = sample.sum(axis=0) / np.float32(count)
+    centred = sample - mean
+    variances, axes = np.linalg.eigh((centred.T @ centred).astype(float) / count)
+    return mean, np.ascontiguousarray(axes.T, np.float32), variances.clip(min=_ONE**-2).astype(np.float32)
+
+
+def _products(stored: Array, query: Floats) -> Floats:
+    found: Floats = np.vecdot(stored.astype(np.float32), query) / _ONE
+    return found
+
+
+def _unit_form(stored: Array) -> Floats:
+    vectors: Floats = np.multiply(stored, 1 / _ONE, dtype=np.float32)
+    return vectors
 
 
 def _stored_form(values: Floats) -> Array:

@@ -133,21 +133,25 @@ def upload_preview(service: Served, id: str) -> Response:
 
 @router.post("/search")
 def search(service: Served, body: SearchBody) -> Cards:
-    """The pictures most like the examples, best first. Each score is a similarity.
+    """The pictures most like the examples, the text or both, best first. Each score is a similarity.
+
+    With `text`, it is the cosine with the text: that is small even for a right match, and is no probability.
 
     By `source`, they are only those that the one example was made from, each with its `region`. The first such search
     waits until the keypoints of every picture are found.
     """
     examples = body.examples(service.uploads)
     found = service.collection.search(
-        examples, body.k, body.by, body.unlike, body.region, distinct=True, **body.filters()
+        examples, body.k, body.by, body.unlike, body.region, text=body.text, distinct=True, **body.filters()
     )
     return Cards.of(found, len(found), skipped=len(found.skipped))
 
 
 @router.post("/images/{id}/explain")
 def explain(service: Served, id: Id, body: Asked) -> Explanation:
-    """What this picture shares with the nearest example, and where they differ."""
+    """What this picture shares with the nearest example, and where they differ. With `text`: how it fits that."""
+    if body.text is not None:
+        return service.collection.explain_text(body.text, id)
     if examples := body.examples(service.uploads):
         return service.collection.explain(examples, id, body.region)
     raise InputError("Give a picture to compare with.")

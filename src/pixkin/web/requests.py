@@ -82,8 +82,11 @@ Wanted = Annotated[Filters, Depends(_filters)]
 
 
 class Asked(Body):
-    """The examples of a search."""
+    """The examples and the text of a search."""
 
+    text: str | None = Field(
+        None, min_length=1, max_length=10_000, description="What the pictures show, if the descriptor reads text."
+    )
     like: list[Id] = Field([], max_length=MOST_EXAMPLES)
     unlike: list[Id] = Field([], max_length=MOST_EXAMPLES)
     upload: str | None = Field(None, max_length=32, description="The id of an upload, which comes before `like`.")
