@@ -21,7 +21,7 @@ from pixkin.tree.cluster_tree import Node
 
 USUAL_CLUSTERS = 8  # as many as can be taken in at a glance
 
-_DESCRIBED = 200  # members that a branch is judged by: a share of them is then right to within about 0.06
+_DESCRIBED, _NAMED = 200, 100  # members that a branch is judged by: a share of 100 is right to within about 0.1
 _LABELS = 3  # shown for each branch
 _SEARCHED = 2000  # members of a part among which its most central one is looked for
 
@@ -39,23 +39,23 @@ def branches(
     labels = catalog.annotations.labels_of(catalog.annotations.labelled())
     labelled, namer = np.array(list(labels), np.int64), Namer(catalog, Counter(labels.values()), progress)
 
-    def sample(node: Node) -> Ints:
-        return space.items(_spread(node.members, _DESCRIBED))
+    def sample(node: Node, count: int = _DESCRIBED) -> Ints:
+        return space.items(_spread(node.members, count))
 
     samples = list(map(sample, nodes))
     known, measured = traits.measure(catalog, samples if not top.code else [*samples, sample(space.tree.root)])
     everything = measured.pop() if top.code else measured[0]
     described = descriptions.describe(known, everything, measured[0], measured[1:])
 
-    def branch(node: Node, judged: Ints, words: descriptions.Description) -> Branch:
+    def branch(node: Node, words: descriptions.Description) -> Branch:
         items = space.items(node.members)
         counts = Counter(labels[item] for item in items[np.isin(items, labelled)].tolist())
         shown = catalog.items.one_each(space.items(_typical_rows(space, node, typical)))
-        paths, name = [record.item_path for record in shown], namer.name(judged, len(items), counts)
+        paths, name = [record.item_path for record in shown], namer.name(sample(node, _NAMED), len(items), counts)
         commonest = dict(counts.most_common(_LABELS))
         return Branch(node.code, len(items), node.variance, paths, commonest, *words, name)
 
-    return list(map(branch, nodes, samples, described))
+    return list(map(branch, nodes, described))
 
 
 def _typical_rows(space: Space, node: Node, count: int) -> Ints:

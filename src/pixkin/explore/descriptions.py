@@ -1,8 +1,6 @@
 """Plain words for how some pictures differ from others. Pictures come as (pictures, traits), from `traits.measure`."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from pixkin.explore.traits import Trait
 
 _QUARTILES = (0.25, 0.5, 0.75)  # a word must hold for three pictures in four
 _WEAKEST = 0.25  # of a visible difference, for those three: or a speck of green would be "more green" than none
+_SIDE_BY_SIDE = 0.5  # of a visible difference can still be seen between branches that are shown together
 _MOST_ATTRIBUTES, _MOST_DISTINCTIONS = 3, 2
 
 
@@ -35,24 +34,27 @@ class Description(NamedTuple):
 def describe(traits: Sequence[Trait], everything: Floats, top: Floats, below: Sequence[Floats]) -> list[Description]:
     """Describe a node `top`, then the branches `below` that make it up."""
     said = [_one_each(_claims(traits, own, everything))[:_MOST_ATTRIBUTES] for own in (top, *below)]
-    apart = [[], *_distinctions(traits, top, below, [{claim.family for claim in each} for each in said[1:]])]
+    apart = [[], *_distinctions(traits, top, below, said[1:])]
     return [Description([claim.words[0] for claim in own], more) for own, more in zip(said, apart, strict=True)]
 
 
 def _distinctions(
-    traits: Sequence[Trait], top: Floats, below: Sequence[Floats], said: Sequence[set[str]]
+    traits: Sequence[Trait], top: Floats, below: Sequence[Floats], said: Sequence[list[_Claim]]
 ) -> Iterator[list[str]]:
     """For each branch, how it differs from the median picture of `top`, in other families than were `said` of it.
 
     What a branch has clearly the most or the least of comes first, as a superlative, since no other can share that.
-    It may return to a family that was also said of another branch: of two dark ones, one is "the darkest".
+    If all that was said holds for another branch too, smaller differences count, and a superlative may return to a
+    family: of two dark branches, one is "the darkest".
     """
-    medians, uses = np.array([np.median(own, axis=0) for own in below]), Counter(chain.from_iterable(said))
+    medians, told = np.array([np.median(own, axis=0) for own in below]), [set(each) for each in said]
+    finer = [trait._replace(visible=trait.visible * _SIDE_BY_SIDE) for trait in traits]
     for number, own in enumerate(below):
         gaps, chosen = medians[number] - np.delete(medians, number, axis=0), []
-        for claim in _claims(traits, own, top):
-            leads = bool(np.all(claim.sign * gaps[:, claim.column] > traits[claim.column].visible / 2))
-            if claim.family not in said[number] or (leads and uses[claim.family] > 1):
+        families, is_vague = {claim.family for claim in said[number]}, sum(told[number] <= each for each in told) > 1
+        for claim in _claims(finer if is_vague else traits, own, top):
+            leads = bool(np.all(claim.sign * gaps[:, claim.column] > finer[claim.column].visible))
+            if claim.family not in families or (leads and is_vague and claim.words[0] != claim.words[1]):
                 chosen.append(claim._replace(leads=leads))
         best = _one_each(sorted(chosen, key=lambda claim: not claim.leads))[:_MOST_DISTINCTIONS]
         yield [claim.words[claim.leads] for claim in best]

@@ -78,15 +78,20 @@ def by_branch(catalog: Catalog, space: Space, progress: Progress) -> Colouring:
     """The main branches, as `branches` describes them."""
     tree, groups = space.tree, np.full(len(space.live), -1)
     found = branches(catalog, space, tree.root, tree.cut(clusters=USUAL_CLUSTERS), 1, progress)
-    main = found[1:] or found
+    main, common = (found[1:], found[0].name) if found[1:] else (found, None)
     for number, branch in enumerate(main):
         groups[tree.node(branch.code).members] = number
-    return Colouring(groups, legend_of(main), [each.code for each in main], [each.typical[0].id for each in main])
+    codes, typical = [each.code for each in main], [each.typical[0].id for each in main]
+    return Colouring(groups, legend_of(main, common), codes, typical)
 
 
-def legend_of(main: Sequence[Branch]) -> list[str]:
-    """A different short line for each branch: its name or first attribute, and more where that does not tell it."""
-    words = [[*filter(None, [each.name]), *each.attributes] or [counted(each.size, "picture")] for each in main]
+def legend_of(main: Sequence[Branch], common: str | None = None) -> list[str]:
+    """A different short line for each branch: its name or first attribute, and more where that does not tell it.
+
+    `common` is the name of all the pictures together, which tells none of them.
+    """
+    names = [[each.name] if each.name and each.name != common else [] for each in main]
+    words = [name + each.attributes or [counted(each.size, "picture")] for name, each in zip(names, main, strict=True)]
 
     def shortest(own: list[str]) -> str:
         enough = (count for count in range(1, len(own)) if sum(other[:count] == own[:count] for other in words) == 1)

@@ -96,7 +96,8 @@ def _colours(shares: Floats) -> Iterator[tuple[Trait, Floats]]:
     names, matrix = _colour_names()
     for name, column in zip(names, (shares @ matrix).T, strict=True):
         if name != "grey":
-            yield Trait("light" if name in ("black", "white") else name, 0.08, _amount(name)), column
+            visible = 0.2 if name == "blue" else 0.08  # shade and a strip of sky are blue, and pass unnoticed
+            yield Trait("light" if name in ("black", "white") else name, visible, _amount(name)), column
 
 
 def _textures(shares: dict[str, Floats]) -> Iterator[tuple[Trait, Floats]]:
