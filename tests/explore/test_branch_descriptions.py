@@ -6,11 +6,18 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pixkin
-from pixkin.explore import descriptions
+from pixkin.descriptors import Block
+from pixkin.explore import descriptions, traits
 from pixkin.explore.planes import legend_of
 from pixkin.explore.traits import Trait
 from pixkin.results import Branch
 
+# As CSS has them: red, darkorange, gold, forestgreen, teal, royalblue, purple, hotpink, saddlebrown, tan.
+COLOURS = {
+    "red": (255, 0, 0), "orange": (255, 140, 0), "yellow": (255, 215, 0), "green": (34, 139, 34),
+    "blue-green": (0, 128, 128), "blue": (65, 105, 225), "purple": (128, 0, 128), "pink": (255, 105, 180),
+    "brown": (139, 69, 19), "beige": (210, 180, 140),
+}  # fmt: skip
 TRAITS = [Trait(name, 0.5, (f"more {name}", f"most {name}"), (f"less {name}", f"least {name}")) for name in "abcde"]
 
 
@@ -27,13 +34,15 @@ def write(folder, make, count=8):
 
 @pytest.mark.parametrize("descriptor", ["spectral", ColourWords()])
 def test_colours_are_called_as_people_call_them(tmp_path, descriptor):
+    for colour in COLOURS:
+        write(tmp_path / "in" / colour, lambda _, colour=colour: np.full((96, 96, 3), COLOURS[colour]))
     with pixkin.Collection(descriptor=descriptor) as collection:
-        collection.index(coloured(tmp_path / "in", red=10, green=10, blue=10, yellow=10))
-        found = by_folder(collection, clusters=4)
-    assert len(found) == 4
-    for colour, branch in found.items():
-        words = branch.attributes + branch.distinctions
-        assert {name for name in found if {f"more {name}", f"the most {name}"} & set(words)} == {colour}
+        collection.index(tmp_path / "in")
+        items = collection.pictures()
+        known, (values,) = traits.measure(collection._catalog, [np.array([item.id for item in items])])
+    for item, row in zip(items, values, strict=True):
+        shares = {trait.more[0].removeprefix("more "): value for trait, value in zip(known, row, strict=True)}
+        assert [colour for colour in COLOURS if shares[colour] > 0.1] == [item.path.parent.name]
 
 
 def test_lines_and_light_are_called_as_they_were_drawn(collection, tmp_path):
@@ -66,7 +75,7 @@ def test_a_branch_has_the_same_attributes_wherever_it_is_seen(indexed):
 def test_an_own_descriptor_lends_its_names(tmp_path):
     class Mean:
         name, settings, area, dtype = "mean", "1", 1024, np.float32
-        blocks = (pixkin.Block("ink", ["first", "second", "third"]),)
+        blocks = (Block("ink", ["first", "second", "third"]),)
 
         def describe(self, picture):
             return picture.pixels.mean(axis=(0, 1))
@@ -74,7 +83,7 @@ def test_an_own_descriptor_lends_its_names(tmp_path):
     with pixkin.Collection(descriptor=Mean()) as collection:
         collection.index(coloured(tmp_path / "in", red=6, blue=20))
         red = by_folder(collection, clusters=2)["red"]
-    assert {"higher ink: first", "lower ink: third"} & {*red.attributes, *red.distinctions}
+    assert {"higher ink: first", "the highest ink: first"} & {*red.attributes, *red.distinctions}
 
 
 @given(st.integers(0, 2**32), st.integers(2, 6))

@@ -106,7 +106,8 @@ def _with_classes(words: Sequence[Word], classes: Sequence[str]) -> list[Word]:
 
 def _favourite(cosines: Floats, names: Sequence[str | None]) -> str | None:
     """The name that most pictures are nearest to. `cosines` are (pictures, words), and words may share a name."""
-    return Counter(names[word] for word in cosines.argmax(axis=1).tolist()).most_common(1)[0][0]
+    nearest: list[int] = cosines.argmax(axis=1).tolist()
+    return Counter(names[word] for word in nearest).most_common(1)[0][0]
 
 
 def _wins(cosines: Floats, names: Sequence[str | None], name: str, near: float, leads: list[float]) -> bool:

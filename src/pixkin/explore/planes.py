@@ -90,8 +90,12 @@ def legend_of(main: Sequence[Branch], common: str | None = None) -> list[str]:
 
     `common` is the name of all the pictures together, which tells none of them.
     """
-    names = [[each.name] if each.name and each.name != common else [] for each in main]
-    words = [name + each.attributes or [counted(each.size, "picture")] for name, each in zip(names, main, strict=True)]
+
+    def all_words(branch: Branch) -> list[str]:
+        name = [branch.name] if branch.name and branch.name != common else []
+        return [*name, *branch.attributes, *branch.distinctions] or [counted(branch.size, "picture")]
+
+    words = list(map(all_words, main))
 
     def shortest(own: list[str]) -> str:
         enough = (count for count in range(1, len(own)) if sum(other[:count] == own[:count] for other in words) == 1)

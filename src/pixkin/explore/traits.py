@@ -95,9 +95,9 @@ def _colours(shares: Floats) -> Iterator[tuple[Trait, Floats]]:
     yield strength, shares @ np.outer(_CHROMA_SEEN, _CHROMAS).ravel()
     names, matrix = _colour_names()
     for name, column in zip(names, (shares @ matrix).T, strict=True):
-        if name != "grey":
+        if name not in ("black", "white", "grey"):  # "darker", "lighter" and "greyer" say these
             visible = 0.2 if name == "blue" else 0.08  # shade and a strip of sky are blue, and pass unnoticed
-            yield Trait("light" if name in ("black", "white") else name, visible, _amount(name)), column
+            yield Trait(name, visible, _amount(name)), column
 
 
 def _textures(shares: dict[str, Floats]) -> Iterator[tuple[Trait, Floats]]:
@@ -146,7 +146,7 @@ def _colour_bins(luma: Array, blue: Array, red: Array) -> Ints:
 
 @functools.cache
 def _colour_names() -> tuple[list[str], Floats]:
-    """Everyday names of colours, and as (bins, names) the share of each bin's colours that go by each."""
+    """Everyday names of colours, and as (bins, names) a 1 for the name that most of each bin's colours go by."""
     steps = np.linspace(0, 255, _CUBE).astype(np.uint8)
     cube = Image.fromarray(np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(1, -1, 3))
     hue, saturation, value = (np.asarray(cube.convert("HSV"))[0] / 255 * (360, 1, 1)).T
@@ -161,7 +161,7 @@ def _colour_names() -> tuple[list[str], Floats]:
         "purple": (hue >= 260) & ~reddish,
         "blue": (hue >= 195) & ~reddish,
         "blue-green": (hue >= 165) & ~reddish,
-        "green": (hue >= 62) & ~reddish,
+        "green": (hue >= np.where(light, 72, 60)) & ~reddish,
         "beige": light & (saturation < 0.45),
         "yellow": light & (hue >= 42),
         "orange": (value > 0.75) & (saturation > 0.6),
@@ -169,4 +169,4 @@ def _colour_names() -> tuple[list[str], Floats]:
     }
     counts = np.zeros((_LUMAS * _SHADES, len(rules)), np.float32)
     np.add.at(counts, (_colour_bins(*np.asarray(cube.convert("YCbCr"))[0].T), np.argmax([*rules.values()], axis=0)), 1)
-    return list(rules), counts / counts.sum(axis=1, keepdims=True).clip(1)
+    return list(rules), np.eye(len(rules), dtype=np.float32)[counts.argmax(axis=1)] * counts.any(axis=1, keepdims=True)
