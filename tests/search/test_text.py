@@ -172,7 +172,7 @@ def test_a_shortlist_holds_the_best_rows_and_one_unlike_all_others():
     points[-1] = 30 * rng.standard_normal(200)
     shortlister = Shortlister.build(points.__getitem__, points.shape, lambda *_: None)
     found = [
-        np.isin(np.argsort(-points @ each)[:20], shortlister.shortlist(each, 400, np.ones(20_001, bool)))
+        np.isin(np.argsort(-points @ each)[:20], shortlister.shortlist(each, np.ones(200), 400, np.ones(20_001, bool)))
         for each in loads
     ]
     assert np.mean(found) >= 0.99

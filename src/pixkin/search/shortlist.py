@@ -6,8 +6,7 @@ and the pictures' spread are large. So the vectors are stored one axis after ano
 reads only its own axes. The caller then compares the shortlist in full.
 
 A code counts steps from the mean. The step is the axis's spread times the row's own scale, so that nothing is clipped,
-even in a picture that is unlike all the others. Such a picture's estimate is also the least certain, so rows are chosen
-by their estimate plus its likely error.
+even in a picture that is unlike all the others.
 
 In `codes`, the low half of each byte is of a row in the first half of the rows, and the high half of one in the second.
 """
@@ -22,9 +21,9 @@ from pixkin.factors.algebra import chunks
 from pixkin.progress import Progress
 
 _MIDDLE = 7.5  # the code, from 0 to 15, that stands for the mean
-_COVERED = 0.9  # the share of the products' variance that the axes of a query must hold
-_CAUTION = 2  # standard errors that are added to each estimate
-_USUAL_CODE = 2.3  # the standard deviation of codes whose greatest, of some hundred normal values, is _MIDDLE
+# The share of the products' variance that the axes of a query must hold. The widest axes mostly tell groups apart, while
+# the best rows compete within one group, so no axis counts for more than one of the mean variance.
+_COVERED = 0.85
 
 
 @dataclass(frozen=True)
@@ -54,15 +53,16 @@ class Shortlister:
     def __len__(self) -> int:
         return len(self.scales)
 
-    def shortlist(self, loads: Floats, count: int, allowed: Flags) -> Ints:
+    def shortlist(self, query: Floats, variances: Floats, count: int, allowed: Flags) -> Ints:
         """About `count` of the allowed rows, in rising order, among which the greatest products probably are.
 
-        `loads` has the query's coordinate on each axis, times that axis's spread.
+        The `query` is given on the principal axes, along which the rows have these `variances`.
         """
         from pixkin.search.kernels import GROUP, add_axes, best_rows
 
+        loads = query * np.sqrt(variances)
         order = np.argsort(-np.abs(loads))
-        held = np.cumsum(loads[order] ** 2)
+        held = np.cumsum((query**2 * variances.clip(max=variances.mean()))[order])
         axes = order[: np.searchsorted(held, _COVERED * held[-1]) + 1]
         # The weights are as great as they can be if every sum is to fit int16, even after they are rounded.
         gain = (np.iinfo(np.int16).max / _MIDDLE - len(axes)) / max(np.abs(loads[axes]).sum(), 1e-20)
@@ -71,8 +71,6 @@ class Shortlister:
         padding = 0, -len(axes) % GROUP
         add_axes(self.codes, np.pad(axes, padding), np.pad(weights, padding), sums)
 
-        error = gain * _USUAL_CODE * np.sqrt(held[-1] - held[len(axes) - 1])
-        estimates = sums[: len(self)] + np.float32(_CAUTION * error)
-        estimates *= self.scales
-        estimates *= np.float32(1 / max(8 * gain * np.sqrt(held[-1]), 1e-20))  # 1 stands for 8 standard deviations
+        estimates = sums[: len(self)] * self.scales
+        estimates *= np.float32(1 / max(8 * gain * np.linalg.norm(loads), 1e-20))  # 1 stands for 8 standard deviations
         return best_rows(estimates, allowed, count)

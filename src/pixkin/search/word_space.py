@@ -36,7 +36,7 @@ from pixkin.tree.buckets import pick
 _ONE = 32767  # stands for 1 in a stored vector. Unlike float16, int16 is quick to convert, and it is finer here.
 # Up to so many rows are all compared in full. That takes a few milliseconds, and spares a command the start of Numba.
 _COMPARED_IN_FULL = 20_000
-_SHORTLIST = 1024  # rows of a larger collection that are compared in full
+_SHORTLIST = 2048  # rows of a larger collection that are compared in full
 _SAMPLE = 16_384  # rows that give the principal axes: about twenty for each of 768 values
 _PART = 128  # so many rows stay in the processor's cache between their conversion and their product
 _NEURAL_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
@@ -109,9 +109,7 @@ class WordSpace:
         fitted, packed = self.fitted, self.space.packed
         if not len(fitted.shortlister) or np.count_nonzero(allowed) <= _COMPARED_IN_FULL:
             return np.flatnonzero(allowed)
-        rows = fitted.shortlister.shortlist(
-            fitted.axes @ query * np.sqrt(fitted.variances), _SHORTLIST, allowed[:packed]
-        )
+        rows = fitted.shortlister.shortlist(fitted.axes @ query, fitted.variances, _SHORTLIST, allowed[:packed])
         return np.append(rows, packed + np.flatnonzero(allowed[packed:]))
 
     def products(self, rows: Ints, query: Floats) -> Floats:
