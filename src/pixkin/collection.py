@@ -498,7 +498,7 @@ class Collection:
         if text is None:
             ranking = matching.by_examples(space, model if by in ("auto", "class") else None, examples, by)
         else:
-            ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by)
+            ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by, progress)
         found = matching.matches(catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct)
         return Matches(listing.as_matches(found, model))
 
@@ -543,7 +543,7 @@ class Collection:
         cache, source = self._ready(progress), self._one(picture)
         text_ranking.check_question(cache.catalog, text)
         words = cache.words(cache.required_space(progress), progress)
-        return explanations.explain_text(cache.catalog, words, text, source)
+        return explanations.explain_text(cache.catalog, words, text, source, progress)
 
     def duplicates(
         self,

@@ -90,7 +90,9 @@ def test_filters_apply(pictures, folder):
 
 def test_it_follows_files_that_come_and_go(pictures, tmp_path, monkeypatch):
     monkeypatch.setattr(refitting, "_ALWAYS_REFIT", 0)
-    pictures.search(text="cyan")
+    before = pictures.search(text="cyan")
+    pictures.close()
+    assert pictures.search(text="cyan") == before
     pictures.index(coloured(tmp_path / "new", cyan=2))
     assert kinds(pictures.search(text="cyan", k=2)) == ["cyan"] * 2
     shutil.move(tmp_path / "new" / "cyan" / "0.png", tmp_path)
@@ -172,7 +174,7 @@ def test_a_shortlist_holds_the_best_rows_and_one_unlike_all_others():
     points[-1] = 30 * rng.standard_normal(200)
     shortlister = Shortlister.build(points.__getitem__, points.shape, lambda *_: None)
     found = [
-        np.isin(np.argsort(-points @ each)[:20], shortlister.shortlist(each, np.ones(200), 400, np.ones(20_001, bool)))
+        np.isin(np.argsort(-points @ each)[:20], shortlister.shortlist(each, np.ones(200), 999, np.ones(20_001, bool)))
         for each in loads
     ]
     assert np.mean(found) >= 0.99

@@ -9,6 +9,7 @@ from helpers import ColourWords, coloured, not_on_windows
 
 import pixkin
 from pixkin.descriptors import get_descriptor
+from pixkin.descriptors.needs import Requirements
 from pixkin.descriptors.sums import Sum
 from pixkin.errors import InputError
 from pixkin.search import refitting, word_space
@@ -92,12 +93,12 @@ def test_check_rebuilds_a_damaged_snapshot(pictures):
 def test_without_the_model_the_error_gives_the_command(tmp_path, monkeypatch):
     with pixkin.Collection(tmp_path / "my pictures", "geometric") as plain:
         plain.index(coloured(tmp_path / "a", red=2))
-        monkeypatch.setattr(word_space, "_NEURAL_EXTRA", ("numpy",))
+        monkeypatch.setattr(word_space, "requirements", lambda name: Requirements(True, 0))
         with pytest.raises(InputError) as caught:
             words_of(plain)
         command = shlex.split(str(caught.value).partition("run: ")[2])
         assert command == ["pixkin", "index", "--change-descriptor", "geometric+siglip", "-c", str(plain.path)]
         assert "pip install" not in str(caught.value)
-        monkeypatch.setattr(word_space, "_NEURAL_EXTRA", ("not_installed",))
-        with pytest.raises(InputError, match=r"pip install.*neural.*--change-descriptor"):
+        monkeypatch.setattr(word_space, "requirements", lambda name: Requirements(False, 815_000_000))
+        with pytest.raises(InputError, match=r"815 MB.*pip install.*neural.*--change-descriptor"):
             words_of(plain)

@@ -15,6 +15,7 @@ from pixkin.descriptors.protocol import block_numbers, strongest
 from pixkin.factors.projection import Projection, unit
 from pixkin.images.decode import Region
 from pixkin.indexing.locating import Source
+from pixkin.progress import Progress
 from pixkin.results import Explanation, Share
 from pixkin.search.matching import examples_of
 from pixkin.search.queries import described
@@ -39,9 +40,9 @@ def explain_match(
     return explain(catalog.descriptor, space.projection, space.fitted.mean, np.stack([nearest, second]))
 
 
-def explain_text(catalog: Catalog, words: WordSpace, text: str, match: Source) -> Explanation:
+def explain_text(catalog: Catalog, words: WordSpace, text: str, match: Source, progress: Progress) -> Explanation:
     """A cosine with a text has no verdict of its own, so this gives only its place among the collection's."""
-    vector = words.describe_text([text])[0]
+    vector = words.describe_text([text], progress)[0]
     similarity = words.product(described(catalog, [match])[1][0], vector)
     rows = np.flatnonzero(words.space.live)
     better = np.count_nonzero(words.products(rows, vector) > similarity)

@@ -6,7 +6,8 @@ and the pictures' spread are large. So the vectors are stored one axis after ano
 reads only its own axes. The caller then compares the shortlist in full.
 
 A code counts steps from the mean. The step is the axis's spread times the row's own scale, so that nothing is clipped,
-even in a picture that is unlike all the others.
+even in a picture that is unlike all the others. Such a picture's estimate is also the least certain, so rows are chosen
+by their estimate plus its likely error.
 
 In `codes`, the low half of each byte is of a row in the first half of the rows, and the high half of one in the second.
 """
@@ -21,9 +22,11 @@ from pixkin.factors.algebra import chunks
 from pixkin.progress import Progress
 
 _MIDDLE = 7.5  # the code, from 0 to 15, that stands for the mean
-# The share of the products' variance that the axes of a query must hold. The widest axes mostly tell groups apart, while
-# the best rows compete within one group, so no axis counts for more than one of the mean variance.
+# The share of the products' variance that the axes of a query must hold. The widest axes mostly tell groups apart,
+# while the best rows compete within one group, so no axis counts for more than an axis of the mean variance would.
 _COVERED = 0.85
+_CAUTION = 2  # standard errors that are added to each estimate
+_USUAL_CODE = 2.3  # the standard deviation of some hundred normal values whose greatest is _MIDDLE
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ class Shortlister:
         padding = 0, -len(axes) % GROUP
         add_axes(self.codes, np.pad(axes, padding), np.pad(weights, padding), sums)
 
-        estimates = sums[: len(self)] * self.scales
+        error = gain * _USUAL_CODE * np.linalg.norm(loads[order[len(axes) :]])
+        estimates: Floats = sums[: len(self)] + np.float32(_CAUTION * error)
+        estimates *= self.scales
         estimates *= np.float32(1 / max(8 * gain * np.linalg.norm(loads), 1e-20))  # 1 stands for 8 standard deviations
         return best_rows(estimates, allowed, count)

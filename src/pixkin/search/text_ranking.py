@@ -34,6 +34,7 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
+from pixkin.progress import Progress, silent
 from pixkin.search.matching import Examples, Ranking
 from pixkin.search.ranking import SAME_PICTURE, similarities
 from pixkin.search.word_space import WordSpace, require_text
@@ -72,11 +73,11 @@ def check_question(catalog: Catalog, text: object, by: str = "auto") -> None:
     require_text(catalog)
 
 
-def by_text(words: WordSpace, text: str, examples: Examples, by: str) -> Ranking:
+def by_text(words: WordSpace, text: str, examples: Examples, by: str, progress: Progress = silent) -> Ranking:
     """The ranking for a text. `by` is "auto", or "look" if there are no marks."""
     if by == "look" and (len(examples.like) or len(examples.unlike)):
         raise InputError("With a text, the ranking look is the model alone, and takes no pictures. Use auto.")
-    given = words.describe_text([text])[0]
+    given = words.describe_text([text], progress)[0]
     query = given if by == "look" else _standardised(words, given + _as_caption(words, text, given))
     like, unlike = words.space.projection(examples.like), words.space.projection(examples.unlike)
 

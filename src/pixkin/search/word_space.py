@@ -7,7 +7,6 @@ as that space's.
 """
 
 import functools
-import importlib.util
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.descriptors.naming import has_own_name
+from pixkin.descriptors.needs import requirements
 from pixkin.descriptors.protocol import as_floats, size_of
 from pixkin.descriptors.sums import text_part
 from pixkin.errors import CollectionError, InputError, install_hint
@@ -39,7 +39,6 @@ _COMPARED_IN_FULL = 20_000
 _SHORTLIST = 2048  # rows of a larger collection that are compared in full
 _SAMPLE = 16_384  # rows that give the principal axes: about twenty for each of 768 values
 _PART = 128  # so many rows stay in the processor's cache between their conversion and their product
-_NEURAL_EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,10 @@ class WordSpace:
     read: Reader
     first_value: int
 
-    def describe_text(self, texts: Sequence[str]) -> Floats:
+    def describe_text(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
         """A unit vector for each text. Raises InputError for one that is too long or cannot be read."""
+        if load := getattr(self.descriptor, "load_text", None):
+            load(progress)  # the first time ever, that builds a network
         vectors = np.asarray(self.descriptor.describe_text(list(texts)), np.float32)
         if vectors.shape != (len(texts), len(self.fitted.mean)) or not np.isfinite(vectors).all():
             raise InputError(
@@ -133,12 +134,13 @@ def require_text(catalog: Catalog) -> Any:
         words = ["index", "--change-descriptor", f"{chosen.name}+siglip", "-c", str(catalog.database.folder)]
         how = f"run: pixkin {subprocess.list2cmdline(words) if WINDOWS else shlex.join(words)}"
     else:
-        how = 'call: change_descriptor(Sum([yours, get_descriptor("siglip")]))'
-    missing = any(importlib.util.find_spec(module) is None for module in _NEURAL_EXTRA)
-    first = f" That needs {install_hint('neural')}. Then" if missing else " To add it,"
+        how = 'call change_descriptor with a pixkin.descriptors.sums.Sum of yours and get_descriptor("siglip").'
+    needs = requirements("siglip")
+    download = f", a download of {needs.download_bytes / 1e6:,.0f} MB," if needs.download_bytes else ""
+    first = "To add it," if needs.installed else f"It needs {install_hint('neural')}. Then"
     raise InputError(
-        f"This collection cannot be asked in words, as its descriptor {chosen.name} reads no text. "
-        f"The model siglip does, and your labels stay.{first} {how}"
+        f"This collection's descriptor, {chosen.name}, reads no text. The model siglip{download} does, and adding it "
+        f"keeps your labels. {first} {how}"
     )
 
 
