@@ -1,9 +1,9 @@
-"""The scan over the codes that shortlist.py describes."""
+"""The scan over the codes that shortlist.py describes, and the comparison in full."""
 
 import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
-from pixkin.compiled import kernel
+from pixkin.compiled import kernel, summing_kernel
 
 # These belong in this file, because Numba compiles a kernel again only when its own file changes.
 GROUP = 4  # axes that are added in one pass over the sums
@@ -44,3 +44,15 @@ def best_rows(estimates: Floats, allowed: Flags, count: int) -> Ints:
         if levels[row] >= least:
             rows[found], found = row, found + 1
     return rows
+
+
+@summing_kernel
+def row_products(packed: Array, fresh: Array, rows: Ints, query: Floats) -> Floats:
+    """The products of a float32 `query` with some rows of an int16 table that is kept in two parts."""
+    found = np.empty(len(rows), np.float32)
+    for at, row in enumerate(rows):
+        vector, total = packed[row] if row < len(packed) else fresh[row - len(packed)], np.float32(0)
+        for i in range(len(query)):
+            total += np.float32(vector[i]) * query[i]
+        found[at] = total
+    return found

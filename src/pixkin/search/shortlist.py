@@ -66,15 +66,16 @@ class Shortlister:
         loads = query * np.sqrt(variances)
         order = np.argsort(-np.abs(loads))
         held = np.cumsum((query**2 * variances.clip(max=variances.mean()))[order])
-        axes = order[: np.searchsorted(held, _COVERED * held[-1]) + 1]
+        needed = int(np.searchsorted(held, _COVERED * held[-1])) + 1
+        axes = order[:needed]
         # The weights are as great as they can be if every sum is to fit int16, even after they are rounded.
-        gain = (np.iinfo(np.int16).max / _MIDDLE - len(axes)) / max(np.abs(loads[axes]).sum(), 1e-20)
-        weights = np.rint(gain * loads[axes]).astype(np.int16)
+        gain = (np.iinfo(np.int16).max / _MIDDLE - needed) / max(np.abs(loads[axes]).sum(), 1e-20)
+        weights = np.zeros(needed + -needed % GROUP, np.int16)  # the last group is filled up with weights of 0
+        weights[:needed] = np.rint(gain * loads[axes])
         sums = np.full(2 * self.codes.shape[1], round(-_MIDDLE * weights.sum()), np.int16)
-        padding = 0, -len(axes) % GROUP
-        add_axes(self.codes, np.pad(axes, padding), np.pad(weights, padding), sums)
+        add_axes(self.codes, np.resize(axes, len(weights)), weights, sums)
 
-        error = gain * _USUAL_CODE * np.linalg.norm(loads[order[len(axes) :]])
+        error = gain * _USUAL_CODE * np.linalg.norm(loads[order[needed:]])
         estimates: Floats = sums[: len(self)] + np.float32(_CAUTION * error)
         estimates *= self.scales
         estimates *= np.float32(1 / max(8 * gain * np.linalg.norm(loads), 1e-20))  # 1 stands for 8 standard deviations

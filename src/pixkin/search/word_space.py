@@ -87,8 +87,8 @@ class WordSpace:
 
     def product(self, values: Floats, query: Floats) -> float:
         """What `products` would give for any picture, from its values of the collection's whole descriptor."""
-        own = values[None, self.first_value : self.first_value + len(self.fitted.mean)]
-        return float(_products(_stored_form(own), query)[0])
+        own = _stored_form(values[None, self.first_value : self.first_value + len(self.fitted.mean)])
+        return float(self._products(own, own[:0], np.zeros(1, np.int64), query)[0])
 
     def vectors(self, rows: Ints) -> Floats:
         """Each row's unit vector."""
@@ -115,9 +115,17 @@ class WordSpace:
 
     def products(self, rows: Ints, query: Floats) -> Floats:
         """Each row's product with one vector. Not even its last digit depends on the other rows."""
+        return self._products(self.fitted.vectors, self._fresh, rows, query)
+
+    def _products(self, packed: Array, fresh: Array, rows: Ints, query: Floats) -> Floats:
+        scaled = (query / _ONE).astype(np.float32)
+        if len(self.fitted.shortlister):
+            from pixkin.search.kernels import row_products
+
+            return row_products(packed, fresh, rows, scaled)
         found = np.empty(len(rows), np.float32)
         for part in chunks(len(rows), _PART):
-            found[part] = _products(pick(self.fitted.vectors, self._fresh, rows[part]), query)
+            found[part] = np.vecdot(pick(packed, fresh, rows[part]).astype(np.float32), scaled)
         return found
 
     @functools.cached_property
@@ -195,11 +203,6 @@ def _principal_axes(sample: Floats) -> tuple[Floats, Floats, Floats]:
     centred = sample - mean
     variances, axes = np.linalg.eigh((centred.T @ centred).astype(float) / count)
     return mean, np.ascontiguousarray(axes.T, np.float32), variances.clip(min=_ONE**-2).astype(np.float32)
-
-
-def _products(stored: Array, query: Floats) -> Floats:
-    found: Floats = np.vecdot(stored.astype(np.float32), query) / _ONE
-    return found
 
 
 def _unit_form(stored: Array) -> Floats:
