@@ -19,13 +19,9 @@ import numpy as np
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.metrics import class_distances, embed, softmax, squared_distances
 from pixkin.factors.projection import Projection
-from pixkin.learning.confidence import RIGHT, UNTAUGHT, Cues, Network, Usual
+from pixkin.learning.confidence import RIGHT, UNTAUGHT, Cues, Network, Usual, cautious
 from pixkin.learning.neighbourhood import Links, Neighbourhood
 
-# Chances, and the confidence that is given for each. People stop checking at 0.9, so that is kept for a chance of 0.95:
-# with one class untaught, at least 97% of such predictions are then right on each benchmark set.
-_CAUTION = (0, 0.8, 0.95, 1), (0, 0.8, 0.9, 1)
-_MOST_WHEN_UNKNOWN = 0.5  # so that a threshold on the confidence alone leaves out what is unknown
 _MOST_LEAD = 8.0  # log odds; with one class there is no rival
 _FLOOR = 1e-3  # added to distances before their logarithm, since a labelled image is at 0
 
@@ -133,8 +129,7 @@ class Classifier:
         chances = self.network.chances(self.usual.features(cues, classes)).astype(np.float32)
         known = 1 - chances[:, UNTAUGHT] >= self.least_known
         chance = chances[:, RIGHT]
-        confidence = np.interp(chance, *_CAUTION).clip(max=np.where(known, 1, _MOST_WHEN_UNKNOWN)).astype(np.float32)
-        return Verdicts(points, classes.astype(np.int32), chance, confidence, known)
+        return Verdicts(points, classes.astype(np.int32), chance, cautious(chance, known), known)
 
     def cues(self, values: Floats, distances: Floats, links: Links) -> Cues:
         """What the confidence rests on, for some descriptors with their `distances` and their `links`."""

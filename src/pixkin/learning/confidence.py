@@ -18,11 +18,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.metrics import softmax
 
 WEIGHTS = Path(__file__).with_suffix(".json")
 UNTAUGHT, WRONG, RIGHT = range(3)
+
+# Chances, and the confidence that is given for each. People stop checking at 0.9, so that is kept for a chance of 0.95:
+# with one class untaught, at least 97% of such predictions are then right on each benchmark set.
+_CAUTION = (0, 0.8, 0.95, 1), (0, 0.8, 0.9, 1)
+_MOST_WHEN_UNKNOWN = 0.5  # so that a threshold on the confidence alone leaves out what is unknown
 
 
 class Cues(NamedTuple):
@@ -93,6 +98,12 @@ class Network:
 
 
 @functools.cache
-def fitted_network() -> Network:
-    """The network that comes with pixkin."""
-    return Network(**{name: np.array(values) for name, values in json.loads(WEIGHTS.read_bytes()).items()})
+def fitted_network(weights: Path = WEIGHTS) -> Network:
+    """A network that comes with pixkin."""
+    return Network(**{name: np.array(values) for name, values in json.loads(weights.read_bytes()).items()})
+
+
+def cautious(chance: Floats, known: Flags) -> Floats:
+    """The confidence that users are given for these chances of being right."""
+    confidence: Floats = np.interp(chance, *_CAUTION).clip(max=np.where(known, 1, _MOST_WHEN_UNKNOWN))
+    return confidence.astype(np.float32)

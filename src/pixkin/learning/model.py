@@ -38,6 +38,17 @@ class HeldOut:
     confidence: Floats
     known: Flags
 
+    def in_place_of(self, found: Guesses, items: Ints, similarity: Floats) -> Guesses:
+        """`found`, changed to these guesses wherever the image is a labelled one.
+
+        `items` has -1 for an image from outside, which is recognised by its `similarity` to each labelled one.
+        """
+        is_own = np.where(items[:, None] < 0, similarity > _SAME_PICTURE, items[:, None] == self.items)
+        given, own = np.nonzero(is_own)
+        for name in ("classes", "confidence", "known"):
+            getattr(found, name)[given] = getattr(self, name)[own]
+        return found
+
 
 @dataclass(frozen=True)
 class Taught:
@@ -71,16 +82,6 @@ class Taught:
         given = np.isin(items, self.items)
         found.classes[given] = self.classes[np.searchsorted(self.items, items[given])]
         found.chance[given], found.confidence[given], found.known[given] = 1, 1, True
-        return found
-
-    def without_own_labels(self, values: Floats, items: Ints) -> Verdicts:
-        """Classify some descriptors, each as if its item had no label. `items` has -1 for an image from outside."""
-        found, held = self.classifier.judge(values), self.held_out
-        similarity = self.classifier.search_projection(values) @ self.classifier.labelled_vectors.T
-        is_own = np.where(items[:, None] < 0, similarity > _SAME_PICTURE, items[:, None] == held.items)
-        given = is_own.any(axis=1)
-        for name in ("classes", "confidence", "known"):
-            getattr(found, name)[given] = getattr(held, name)[is_own[given].argmax(axis=1)]
         return found
 
 
@@ -118,6 +119,10 @@ class Ground(NamedTuple):
         items = items if len(items) else space.fresh[:SAMPLE]
         return cls(items, fit_basis(space.read(items), blocks), blocks)
 
+    def pool_items(self, space: Space) -> Ints:
+        """The sample, and a fair share of the items that came since, which are up to a tenth of a space."""
+        return np.append(self.items, np.setdiff1d(space.fresh, self.items)[: SAMPLE // 10])
+
 
 @dataclass(frozen=True)
 class Model(Predictor):
@@ -139,9 +144,7 @@ class Model(Predictor):
         names = sorted(set(labels.values()))
         number = {name: index for index, name in enumerate(names)}
         labelled, classes = np.array(list(labels)), np.array([number[name] for name in labels.values()], np.int32)
-        chosen = evenly_among_classes(classes)
-        fresh = np.setdiff1d(space.fresh, ground.items)[: SAMPLE // 10]  # up to a tenth of a space is fresh
-        others = np.append(ground.items, fresh)
+        chosen, others = evenly_among_classes(classes, _MOST_FITTED), ground.pool_items(space)
         others = others[~np.isin(others, labelled)]
         progress("Learning", 0, None)
         values, basis = space.read(np.append(labelled[chosen], others)), ground.basis
@@ -180,7 +183,9 @@ class Model(Predictor):
 
     def without_own_labels(self, values: Floats, items: Ints) -> Guesses:
         """Classify some descriptors, each as if its item had no label."""
-        return Guesses(*self.fitted.taught.without_own_labels(values, items)[1:])
+        classifier = self.classifier
+        similarity = classifier.search_projection(values) @ classifier.labelled_vectors.T
+        return self.fitted.taught.held_out.in_place_of(Guesses(*classifier.judge(values)[1:]), items, similarity)
 
     def nearest_by_class(self, point: Floats, count: int, allowed: Flags | None = None) -> tuple[Ints, Floats]:
         """Section VI of the first paper: the nearest class first, and in each the nearest rows.
@@ -224,10 +229,10 @@ def _is_batch(basis: Basis, values: Floats, labelled: int) -> bool:
     return bool(len(others) > labelled and others.var(axis=0).sum() < _NARROW * own.var(axis=0).sum())
 
 
-def evenly_among_classes(classes: Ints) -> Ints:
+def evenly_among_classes(classes: Ints, most: int) -> Ints:
     """Positions of the labels to fit on: the classes take turns, so a small one gives all that it has."""
     sizes = np.bincount(classes)
     order = np.argsort(classes, kind="stable")
     turn = np.empty(len(classes), np.int64)
     turn[order] = np.arange(len(classes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.sort(np.argsort(turn, kind="stable")[: max(_MOST_FITTED, 2 * len(sizes))])
+    return np.sort(np.argsort(turn, kind="stable")[: max(most, 2 * len(sizes))])

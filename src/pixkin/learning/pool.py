@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from pixkin.arrays import Flags, Floats, Ints
+from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks, nearest_others, neighbour_count
 from pixkin.factors.search_space import Basis
 from pixkin.factors.starts import scatter_of
@@ -84,6 +84,13 @@ class Pool:
             found[part] = similarity.max(axis=1)
         return found
 
+    def smoothed(self, values: Array) -> Floats:
+        """Each image's values, mixed with those of the images around it."""
+        smooth: Floats = values.astype(np.float32)
+        for _ in range(_SMOOTHING_STEPS):
+            smooth = (smooth + self.transitions @ smooth) / 2
+        return smooth
+
     def neighbourhood(self, labelled: Flags, classes: Ints) -> Neighbourhood:
         """How far the `labelled` images reach through the graph. `classes` has each image's label or prediction."""
         # Every class sends out as many walks, since the number of its labels says little about its size.
@@ -92,8 +99,6 @@ class Pool:
         reach = sources * np.ones_like(_RESTARTS)
         for _ in range(_WALK_STEPS):
             reach = (1 - _RESTARTS) * (self.transitions @ reach) + _RESTARTS * sources
-        smooth = self.familiarity(labelled).clip(min=0)
-        for _ in range(_SMOOTHING_STEPS):
-            smooth = (smooth + self.transitions @ smooth) / 2
+        smooth = self.smoothed(self.familiarity(labelled).clip(min=0))
         values = np.column_stack([np.log(reach + _LEAST_REACH), smooth, self._closeness])
         return Neighbourhood(self.vectors, classes.astype(np.int32), values.astype(np.float32))

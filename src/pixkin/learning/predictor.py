@@ -20,6 +20,16 @@ class Guesses(NamedTuple):
     confidence: Floats
     known: Flags
 
+    @classmethod
+    def empty(cls, count: int) -> "Guesses":
+        """Room for so many, to `fill`."""
+        return cls._make(np.empty(count, kind) for kind in (np.int32, np.float32, np.float32, bool))
+
+    def fill(self, positions: Ints, guesses: "Guesses") -> None:
+        """Write `guesses` at these positions."""
+        for whole, part in zip(self, guesses, strict=True):
+            whole[positions] = part
+
 
 class Footing(NamedTuple):
     """How firmly a predictor stands.
