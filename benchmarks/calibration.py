@@ -36,15 +36,20 @@ def fitted(teachings):
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for network in networks:
             network.fit((features - mean) / scale, outcomes, sample_weight=weights / weights.mean())
+    return averaged(networks, low, high, mean, scale)
+
+
+def averaged(networks, low, high, mean, scale):
+    """One network for unscaled features, whose logits are the mean of those of these scikit-learn ones."""
     hidden = np.hstack([each.coefs_[0] for each in networks]) / scale[:, None]
     hidden_bias = np.concatenate([each.intercepts_[0] for each in networks]) - mean @ hidden
-    output = np.vstack([each.coefs_[1] for each in networks]) / NETWORKS
+    output = np.vstack([each.coefs_[1] for each in networks]) / len(networks)
     return Network(low, high, hidden, hidden_bias, output, np.mean([each.intercepts_[1] for each in networks], axis=0))
 
 
-def write(network):
+def write(network, path=WEIGHTS):
     lines = [f'"{name}": {json.dumps(values.round(5).tolist())}' for name, values in vars(network).items()]
-    WEIGHTS.write_text("{\n" + ",\n".join(lines).replace("], [", "],\n [") + "\n}\n")
+    path.write_text("{\n" + ",\n".join(lines).replace("], [", "],\n [") + "\n}\n")
 
 
 def row(name, network, teachings):
