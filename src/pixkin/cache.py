@@ -7,18 +7,15 @@ read-only or a writer is at work, it keeps it in memory.
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import compress
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
 from pixkin.errors import CollectionError, InputError, NotReadyError
 from pixkin.explore.planes import Places, places_in
-from pixkin.factors.hyperparameters import Settings
-from pixkin.factors.search_space import SAMPLE
-from pixkin.learning.model import MODEL, Ground, Model
+from pixkin.learner import Learner
+from pixkin.learning.model import Model
+from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress, silent
 from pixkin.results import Groups
 from pixkin.search import refitting
@@ -26,20 +23,14 @@ from pixkin.search.space import Space
 from pixkin.search.word_space import WordSpace, word_space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
-from pixkin.store.lock import refitting_if_idle, writer_lock
+from pixkin.store.lock import refitting_if_idle
 
 if TYPE_CHECKING:
     from pixkin.copies.keypoint_index import Answer, KeypointIndex
     from pixkin.copies.related import Member
 
 T = TypeVar("T")
-
-
-class _Teaching(NamedTuple):
-    """What a model depends on, besides its space."""
-
-    label_revision: int
-    settings: Settings
+P = TypeVar("P", bound=Predictor)
 
 
 class _Derived(Generic[T]):
@@ -69,18 +60,16 @@ class Cache:
 
     def __init__(self, catalog: Catalog, background: bool = False) -> None:
         self.catalog, self.background = catalog, background
+        self.learner = Learner(catalog, background)
         self._places = _Derived[Places | None]()
         self._copies = _Derived[Found]()
         self._related: _Derived[Answer[list[Member]]] = _Derived()
         self._words: WordSpace | None = None
         self._words_lock = threading.Lock()
         self._keypoints: KeypointIndex | None = None
-        self._space_lock, self._model_lock, self._keypoints_lock = threading.Lock(), threading.Lock(), threading.Lock()
+        self._space_lock, self._keypoints_lock = threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
-        self._model: Model | None = None
-        self._learned_from: _Teaching | None = None
-        self._ground: tuple[object, Ground] | None = None
         self._writers: list[None] = []
 
     @contextmanager
@@ -105,27 +94,29 @@ class Cache:
 
     def model(self, space: Space | None, progress: Progress = silent) -> Model | None:
         """The model on this space. None while there is no label, or in the background mode none is ready."""
-        if not space:
-            return None
-        if not self.background:
-            return self._current_model(space, progress)
-        last = self._model
-        if last is None or last.space is space:
-            return last
-        return Model(space, last.fitted) if last.space.shares_snapshot(space) else None
+        return self.learner.model(space, progress) if space else None
+
+    def predictor(self, space: Space | None, progress: Progress = silent) -> Predictor | None:
+        """The source of predictions on this space: the model, or the class names while those lack labels."""
+        return self.learner.predictor(space, progress) if space else None
 
     def required_model(self, progress: Progress) -> Model:
         """The model, or an error that says why there is none."""
         if not self.catalog.annotations.any_label():
             raise InputError("Nothing has been taught yet. Label a few images first: pixkin label NAME IMAGE...")
-        space = self.space(progress)
-        if not space:
-            raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
-        if model := self.model(space, progress):
-            return model
-        if self.background:
-            raise NotReadyError("pixkin is still learning from the labels. Try again in a moment.")
-        raise InputError("No labelled picture has been described yet. Plug their drive in, and run: pixkin index")
+        return self._required(self.model, progress)
+
+    def required_predictor(self, progress: Progress) -> Predictor:
+        """The source of predictions, or an error that says why there is none."""
+        return (
+            self._required(self.predictor, progress) if self.learner.names_in_use() else self.required_model(progress)
+        )
+
+    def any_predictor(self, progress: Progress) -> Predictor | None:
+        """The source of predictions if there are labels or names. Otherwise not even the space is loaded."""
+        if self.learner.names_in_use():
+            return self.predictor(self.space(progress), progress)
+        return self.taught_model(progress)
 
     def taught_model(self, progress: Progress) -> Model | None:
         """The model if anything has been taught. Otherwise not even the space is loaded."""
@@ -197,21 +188,23 @@ class Cache:
     def catch_up(self, progress: Progress) -> None:
         """Learn now if that is due, so that the next search need not. In the background mode, `refresh` does."""
         if not self.background:
+            self.any_predictor(progress)
             self.taught_model(progress)
 
-    @property
-    def is_behind(self) -> bool:
-        """Whether labels or settings have changed since the model in memory was learned."""
-        return self._teaching() != self._learned_from and self.catalog.annotations.any_label()
-
     def refresh(self, progress: Progress) -> None:
-        """Bring the space and the model up to date, in either mode."""
-        teaching = self._teaching()
+        """Bring the space and the predictors up to date, in either mode."""
         if space := self._current_space(progress):
             space.warm_up()
-            self._current_model(space, progress)
-        else:
-            self._model, self._learned_from = None, teaching
+        self.learner.refresh(space or None, progress)
+
+    def _required(self, get: Callable[[Space, Progress], P | None], progress: Progress) -> P:
+        if not (space := self.space(progress)):
+            raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
+        if found := get(space, progress):
+            return found
+        if self.background:
+            raise NotReadyError("pixkin is still learning. Try again in a moment.")
+        raise InputError("No labelled picture has been described yet. Plug their drive in, and run: pixkin index")
 
     def _current_space(self, progress: Progress) -> Space | None:
         with self._space_lock:
@@ -242,48 +235,3 @@ class Cache:
         if last and len(last.fresh) + len(last.removed) < last.packed:
             return last
         return refitting.fitted_space(catalog, progress)
-
-    def _teaching(self) -> _Teaching:
-        return _Teaching(self.catalog.settings.label_revision, self.catalog.settings.learning)
-
-    def _current_model(self, space: Space, progress: Progress) -> Model | None:
-        with self._model_lock:
-            teaching, model = self._teaching(), self._model
-            if teaching != self._learned_from or model is None or not model.space.shares_snapshot(space):
-                model = self._usable_model(space, teaching, progress)
-            elif model.space is not space:
-                model = Model(space, model.fitted)
-            self._model, self._learned_from = model, teaching
-            return model
-
-    def _usable_model(self, space: Space, teaching: _Teaching, progress: Progress) -> Model | None:
-        catalog, database = self.catalog, self.catalog.database
-        if not catalog.annotations.any_label():
-            return None
-        made_from = f"{space.name} {teaching}"
-        if stored := MODEL.load(database, made_from):
-            return Model(space, stored[1])
-        labels = catalog.annotations.labels()
-        for item in catalog.undescribed(list(labels)):  # it was unplugged when the descriptor changed
-            del labels[item]
-        if not labels:
-            return None
-        absent = self._absent(space, list(labels))
-        made_of = space.name, len(space.removed), absent
-        if not self._ground or space.name is None or self._ground[0] != made_of:
-            progress("Learning", 0, None)
-            self._ground = made_of, Ground.of(space, catalog.descriptor.blocks, absent)
-        model = Model.learn(space, self._ground[1], labels, teaching.settings, progress)
-        if space.name:
-            with suppress(CollectionError), writer_lock(database, wait=0, job=MODEL.name):
-                MODEL.switch_to(database, MODEL.write(database, model.fitted, made_from))
-                MODEL.sweep(database)
-        return model
-
-    def _absent(self, space: Space, labelled: list[int]) -> list[int]:
-        """The labelled items that have no file at present, then a sample of those that were unplugged with them."""
-        rows = space.rows(np.array(labelled))
-        gone = list(compress(labelled, (rows < 0) | ~space.live[rows]))
-        absent = list(dict.fromkeys(gone + self.catalog.items.unplugged(SAMPLE).tolist())) if gone else []
-        undescribed = self.catalog.undescribed(absent)
-        return [item for item in absent if item not in undescribed]

@@ -32,7 +32,8 @@ from pixkin.images.decode import Region, as_images, decode
 from pixkin.indexing import exclusions, forgetting, locating, updating
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
-from pixkin.labels import changes, undoing
+from pixkin.labels import changes, class_names, undoing
+from pixkin.labels.class_names import Names
 from pixkin.learning import predictions, suggestions
 from pixkin.paths import absolute, as_path, resolve
 from pixkin.progress import Progress, silent
@@ -366,7 +367,7 @@ class Collection:
         if sort == "taken":
             require_times(cache.catalog)
         space = cache.space(progress) if sort == "tree" else None
-        return listing.page(cache.catalog, space, cache.taught_model(progress), wanted, paging)
+        return listing.page(cache.catalog, space, cache.any_predictor(progress), wanted, paging)
 
     def folders(self) -> list[Folder]:
         """Every folder that holds an indexed file, in the order of their paths."""
@@ -486,7 +487,7 @@ class Collection:
             from pixkin.copies.versions import only_example, source_matches
 
             example = only_example(self._sources(images), self._sources(unlike))
-            wanted, model = selected(cache, filters, progress), cache.taught_model(progress)
+            wanted, model = selected(cache, filters, progress), cache.any_predictor(progress)
             return source_matches(cache.keypoints(), model, example, region, wanted, progress, k=k, distinct=distinct)
         like, against = self._sources(images), self._sources(unlike)
         wanted, space = selected(cache, filters, progress), cache.space(progress)
@@ -500,7 +501,7 @@ class Collection:
         else:
             ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by, progress)
         found = matching.matches(catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct)
-        return Matches(listing.as_matches(found, model))
+        return Matches(listing.as_matches(found, cache.predictor(space, progress)))
 
     def explain(
         self, first: Pictures, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
@@ -702,7 +703,7 @@ class Collection:
         >>> pictures.label_all("lawn", under="~/Pictures/grass", unlabelled=True).labelled
         24
         """
-        label = None if new_label is None else changes.clean_label(new_label)
+        label = None if new_label is None else class_names.clean_label(new_label)
         wanted = selected(self._ready(progress), filters, progress)
         return self._relabel(lambda catalog: changes.label_all(catalog, wanted, label), learn, progress)
 
@@ -765,9 +766,9 @@ class Collection:
         Raises
         ------
         InputError
-            If no picture has the label `old`.
+            If `old` is neither a label nor one of the class names.
         """
-        names = changes.clean_label(old), changes.clean_label(new)
+        names = class_names.clean_label(old), class_names.clean_label(new)
         return self._relabel(lambda catalog: changes.rename(catalog, *names), learn, progress)
 
     def mark_different(self, first: Named, second: Named | Iterable[Named]) -> MarkReport:
@@ -894,7 +895,7 @@ class Collection:
         )
         if self._background:
             cache.refresh(progress)
-        return predictions.report(cache.catalog, cache.required_model(progress))
+        return predictions.report(cache.catalog, cache.required_predictor(progress))
 
     def refresh(self, progress: Progress = silent) -> None:
         """Fit and learn whatever is out of date. With `background`, call this from a thread of your own."""
@@ -902,11 +903,35 @@ class Collection:
 
     @property
     def needs_refresh(self) -> bool:
-        """Whether the labels or the settings have changed since this object last had a model for them."""
-        return self._open().is_behind
+        """Whether the labels, the names or the settings have changed since this object last had a model for them."""
+        return self._open().learner.is_behind
+
+    def set_names(self, names: Names) -> None:
+        """Sort by class names from now on, in place of any earlier ones. This needs a descriptor such as "siglip".
+
+        Labels correct the names' predictions as they come, and the label of another class adds that class. Once every
+        name has 5 labels, only the labels count.
+
+        Parameters
+        ----------
+        names : list of str, or mapping from str to str
+            Names in English, or for each name a description that the model reads in its place. In a list that is
+            written ``"name=description"``. An empty list clears them.
+
+        Raises
+        ------
+        InputError
+            If a name is given twice, a text is too long, or the descriptor reads no text.
+        """
+        self._open().learner.set_names(class_names.checked(names))
 
     def classify(
-        self, images: Pictures | None = None, *, progress: Progress = silent, **filters: Unpack[Filters]
+        self,
+        images: Pictures | None = None,
+        *,
+        names: Names | None = None,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
     ) -> Predictions:
         """Predict the class of some pictures. Predictions never become labels by themselves.
 
@@ -914,6 +939,8 @@ class Collection:
         ----------
         images : picture or iterable of pictures, optional
             They need not be in the collection. By default, every unlabelled file, in the order of their paths.
+        names : list of str, or mapping from str to str, optional
+            Sort by these class names, which needs no label. They are remembered: see `set_names`.
 
         Returns
         -------
@@ -923,7 +950,7 @@ class Collection:
         Raises
         ------
         InputError
-            If nothing has been labelled.
+            If there are neither labels nor names.
 
         Examples
         --------
@@ -932,16 +959,18 @@ class Collection:
         'wall'
         """
         cache = self._ready(progress)
+        if names is not None:
+            self.set_names(names)
         catalog, wanted = cache.catalog, selected(cache, filters, progress)
         if images is not None:
             given = self._sources(images, wanted if filters else None)
-            return predictions.of_sources(catalog, cache.required_model(progress), given, progress)
-        return predictions.of_unlabelled(catalog, cache.required_model(progress), wanted)
+            return predictions.of_sources(catalog, cache.required_predictor(progress), given, progress)
+        return predictions.of_unlabelled(catalog, cache.required_predictor(progress), wanted)
 
     def classes(self, *, progress: Progress = silent) -> Classes:
         """Count each class's labels and predictions, and the pictures that are like no class."""
         cache = self._ready(progress)
-        return predictions.class_counts(cache.catalog, cache.taught_model(progress))
+        return predictions.class_counts(cache.catalog, cache.learner.names, cache.any_predictor(progress))
 
     def suggest(
         self, count: int = 10, *, diverse: bool = False, progress: Progress = silent, **filters: Unpack[Filters]
@@ -969,7 +998,7 @@ class Collection:
             return []
         if diverse:
             return suggestions.diverse_subset(cache.catalog, space, wanted, count, progress)
-        return suggestions.suggest(cache.catalog, space, cache.model(space, progress), wanted, count)
+        return suggestions.suggest(cache.catalog, space, cache.predictor(space, progress), wanted, count)
 
     # The tree and the map
 
@@ -1055,7 +1084,7 @@ class Collection:
         space = cache.space(progress)
         if not space or not (places := cache.places(space, progress)):
             return planes.empty()
-        model = cache.model(space, progress) if colour == "predicted" else None
+        model = cache.predictor(space, progress) if colour == "predicted" else None
         catalog, by_branch = cache.catalog, colour == "branch"
         groups = planes.by_branch(catalog, space, progress) if by_branch else planes.by_class(catalog, space, model)
         return planes.plane(catalog, space, places, axes, groups)

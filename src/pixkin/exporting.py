@@ -15,6 +15,7 @@ from pixkin.errors import InputError
 from pixkin.explore import listing
 from pixkin.export import folders, rows, split, writing
 from pixkin.indexing.locating import PathLike
+from pixkin.learning.named_model import ENOUGH_LABELS
 from pixkin.progress import Progress
 from pixkin.results import Exported, Item
 from pixkin.selection import Filters, selected
@@ -70,11 +71,16 @@ def export(
     elif kind == "model":
         if filters:
             raise InputError("Filters do not apply to a model, which is learned from all the labels.")
+        if cache.learner.names_in_use():
+            raise InputError(
+                "A model file holds only what labels taught, and this collection is still sorted by class names. "
+                f"Give each name {ENOUGH_LABELS} labels, or drop the names with: pixkin classify --no-names"
+            )
         return writing.write_model(catalog, cache.required_model(progress), path, replace)
     elif kind == "vectors":
         return writing.write_vectors(catalog, wanted, path, replace, progress)
     else:
-        items = listing.as_items(catalog.items.records(wanted), cache.required_model(progress))
+        items = listing.as_items(catalog.items.records(wanted), cache.required_predictor(progress))
         placements = folders.by_class(items, options.min_confidence, options.unknown)
     return folders.write_folders(catalog, placements, path, options.copy, replace, progress)
 
@@ -83,11 +89,11 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
     match what:
         case "pictures":
             space = cache.space(progress)
-            return rows.pictures(cache.catalog, space, cache.model(space, progress), wanted)
+            return rows.pictures(cache.catalog, space, cache.predictor(space, progress), wanted)
         case "labels":
             return rows.labels(cache.catalog, wanted)
         case "predictions":
-            return rows.predictions(cache.catalog, cache.required_model(progress), wanted)
+            return rows.predictions(cache.catalog, cache.required_predictor(progress), wanted)
         case "duplicates" if options.related:
             return rows.duplicates(cache.related(wanted, progress))
         case "duplicates":

@@ -58,7 +58,7 @@ class Page(list[T]):
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """`label` is always the best taught class. `known` is false if the image resembles none of them.
+    """`label` is always the best class. `known` is false if the image resembles none of them.
 
     `path` is None for an image that was given as bytes or pixels, and `id` for one that is not in the collection.
     """
@@ -314,7 +314,8 @@ class ClassCount:
 
 @dataclass(frozen=True, slots=True)
 class Classes:
-    """`unknown` counts the pictures that are like no class. The rest is as in `LearnReport`."""
+    """`unknown` counts the pictures that are like no class. `names` are the class names that were given, each with
+    the text that the model reads. The rest is as in `LearnReport`."""
 
     classes: list[ClassCount]
     unknown: int
@@ -323,6 +324,7 @@ class Classes:
     expected_range: tuple[float, float] | None
     confused: list[tuple[str, str]]
     more_labels_help: bool | None
+    names: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)

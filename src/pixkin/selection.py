@@ -14,7 +14,8 @@ from pixkin.arrays import Flags
 from pixkin.cache import Cache
 from pixkin.errors import InputError, NotFoundError, NotReadyError
 from pixkin.indexing.locating import PathLike, require_ids
-from pixkin.labels.changes import clean_label, no_such_class
+from pixkin.labels.changes import no_such_class
+from pixkin.labels.class_names import clean_label
 from pixkin.learning.predictions import unlabelled_rows
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import as_path, is_within, resolve
@@ -82,7 +83,7 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
     also_predicted = only_as is None and predicted is not None and checks.flag("predicted", predicted)
     known = None if known is None else checks.flag("known", known)
     for name in (wanted.label, only_as):
-        if strict and name is not None and name not in catalog.annotations.class_names():
+        if strict and name is not None and name not in (*catalog.annotations.class_names(), *cache.learner.names):
             raise no_such_class(catalog, name)
 
     if (code := filters.get("branch")) is not None:
@@ -90,7 +91,7 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
         wanted = wanted.narrowed(space.items(space.tree.node(code).members) if space else [])
     if only_as is None and known is None and not also_predicted:
         return wanted
-    model = cache.required_model(progress) if strict else cache.taught_model(progress)
+    model = cache.required_predictor(progress) if strict else cache.any_predictor(progress)
     if model is None:
         return wanted if wanted.label is not None and only_as is None and known is None else wanted.narrowed([])
     rows = _predicted_rows(catalog, model, only_as, known)

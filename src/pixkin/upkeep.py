@@ -8,6 +8,7 @@ from pixkin.errors import BusyError, CollectionError
 from pixkin.explore import previews
 from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
+from pixkin.learning.named_model import NAMES
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import CheckReport, Info, WaitingLabel
@@ -61,7 +62,7 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
         problems = [str(error)]
     repaired = []
     progress("Checking the snapshots", 0, None)
-    for snapshot in () if problems else (SPACE, MODEL, WORDS):
+    for snapshot in () if problems else (SPACE, MODEL, NAMES, WORDS):
         if not snapshot.is_damaged(database):
             continue
         try:
@@ -88,6 +89,9 @@ def drop_traces(cache: Cache) -> None:
     previews.drop_stored(catalog := cache.catalog)
     cache.release_keypoints()
     cache.release_words()
+    for snapshot in (MODEL, NAMES):
+        with suppress(BusyError), writer_lock(catalog.database, 0, snapshot.name):
+            snapshot.sweep(catalog.database)
     with suppress(BusyError):
         _sweep_keypoints(catalog, discard=bool(drop_unheld(catalog.database)))
 

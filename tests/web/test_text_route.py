@@ -1,6 +1,6 @@
 """Search by words over HTTP."""
 
-from helpers import ColourWords, coloured
+from helpers import ColourWords, coloured, eventually
 
 import pixkin
 
@@ -25,3 +25,14 @@ def test_without_the_model_the_reply_names_the_fix(api):
     reply = api.post("/api/search", json={"text": "a cat"})
     assert reply.status_code == 400
     assert "--change-descriptor spectral+siglip" in reply.json()["detail"]
+
+
+def test_names_are_set_and_predictions_follow(start, tmp_path):
+    with pixkin.Collection(tmp_path / "c", ColourWords()) as pictures:
+        pictures.index(coloured(tmp_path / "a", red=10, blue=6))
+        api = start(pictures)[1]
+        assert api.put("/api/names", json={"names": ["red", "sky=blue"]}).status_code == 204
+        eventually(lambda: not api.get("/api/status").json()["learning"])
+        found = api.get("/api/classes").json()["classes"]
+        assert [(each["name"], each["predicted"]) for each in found] == [("red", 10), ("sky", 6)]
+        assert api.get("/api/predictions", params={"label": "sky"}).json()["total"] == 6

@@ -26,6 +26,13 @@ _CLASSES_TALLIED = 12
 
 @click.command()
 @click.argument("images", nargs=-1, metavar="[IMAGE]...")
+@click.option(
+    "--names",
+    metavar="A,B,C",
+    help="Sort by these class names, with no labels. They are remembered. Write NAME=DESCRIPTION to say more, with "
+    "semicolons between the classes if a description has a comma.",
+)
+@click.option("--no-names", is_flag=True, help="Drop the remembered names.")
 @click.option("--model", metavar="FILE", help="Use a file from `pixkin export model`, and no collection.")
 @click.option("--descriptor", metavar="NAME", help="With --model: its descriptor, if that is a network of your own.")
 @click.option("--device", type=click.Choice(["cpu", "cuda"]), help="With --model: for neural descriptors.")
@@ -35,6 +42,8 @@ _CLASSES_TALLIED = 12
 @options.as_json
 def classify(
     images: tuple[str, ...],
+    names: str | None,
+    no_names: bool,
     model: str | None,
     descriptor: str | None,
     device: str | None,
@@ -49,14 +58,23 @@ def classify(
     """
     if model is not None and (filters or path is not None or not images):
         raise click.UsageError("--model uses no collection. Give it images or folders, and no filter or --collection.")
+    if names is not None and (no_names or not names.strip(" ,;")):
+        raise click.UsageError("Give --names some names, such as gull,tern. Or drop the names with --no-names alone.")
+    if model is not None and (names is not None or no_names):
+        raise click.UsageError("A model file has its own classes. Leave out --names and --no-names.")
     if model is None and (descriptor or device or workers):
         raise click.UsageError("--descriptor, --device and --workers go with --model.")
     (given,) = parse_images(images)
     if model is not None:
         _classify_by_file(model, descriptor, device or "cpu", workers, list(map(str, given)), as_json)
         return
+    collection = options.opened(path)
+    if no_names:
+        collection.set_names([])
+        say("Pictures are no longer sorted by class names.")
+        return
     with progress_bar() as progress:
-        found = options.opened(path).classify(given if images else None, progress=progress, **filters)
+        found = collection.classify(given if images else None, names=names, progress=progress, **filters)
     for failure in found.skipped:
         _say_skipped(failure)
     if as_json:
@@ -67,6 +85,8 @@ def classify(
         say(f"No {'given' if images else 'unlabelled'} picture of the collection passes the filters.")
     elif not images:
         say(_tally(Counter(map(_outcome, found))) or "Every image has a label already.")
+    if names is not None and (expected := collection.classes().expected_range):
+        say(f"Expect {expected[0]:.0%} to {expected[1]:.0%} of all to be right. Labels will correct it: pixkin suggest")
 
 
 def _cells(each: "Prediction") -> tuple[str, ...]:

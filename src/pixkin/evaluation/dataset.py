@@ -15,8 +15,8 @@ from pixkin.descriptors.sums import parts_of
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.reading import read_file
-from pixkin.labels.changes import clean_label
 from pixkin.labels.class_folders import class_files
+from pixkin.labels.class_names import clean_label
 from pixkin.parallel import ordered_map
 from pixkin.paths import as_path
 from pixkin.progress import Progress

@@ -109,6 +109,9 @@ def legend_of(main: Sequence[Branch], common: str | None = None) -> list[str]:
 def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> Colouring:
     """The largest classes. With a `model`, predictions count too."""
     sizes, groups = catalog.annotations.class_sizes(), np.full(len(space.live), -1)
+    if model:
+        predicted = np.bincount(model.classes[model.predicted & model.known], minlength=len(model.names))
+        sizes = Counter(sizes) + Counter(dict(zip(model.names, predicted.tolist(), strict=True)))
     legend = sorted(sorted(sizes, key=lambda name: -sizes[name])[:_COLOURS])
     if model:
         for number, name in enumerate(legend):

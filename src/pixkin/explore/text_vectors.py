@@ -25,7 +25,7 @@ from pixkin.factors.projection import unit
 from pixkin.permissions import PRIVATE
 from pixkin.progress import Progress
 
-_STAGE = "Reading words, to name branches"
+_STAGE = "Reading words"
 _lock = threading.Lock()
 
 

@@ -2,8 +2,6 @@
 
 import functools
 import os
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pixkin import checks
-from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
+from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.locating import Named, images_in, is_current, locate, with_records
+from pixkin.labels import class_names
 from pixkin.labels.class_folders import class_files
+from pixkin.labels.class_names import clean_label
 from pixkin.paths import as_path, resolve, same_file
 from pixkin.results import LabelReport, MarkReport
 from pixkin.store.annotations import DIFFERENT, Subject
@@ -50,24 +50,10 @@ class Request(NamedTuple):
     skipped: Sequence[str] = ()
 
 
-def clean_label(label: object) -> str:
-    """A label in the form in which it is stored. A whole number counts as its digits."""
-    if not (isinstance(label, str) or checks.is_whole(label)):
-        raise checks.refusal("A label", "text", label)
-    try:
-        # Bytes that are not UTF-8, from a folder's name or the command line, are spelled out.
-        text = str(label).encode(errors="surrogateescape").decode(errors="backslashreplace")
-    except UnicodeEncodeError:
-        raise checks.refusal("A label", "valid text", label) from None
-    text = re.sub(r"[\t\r\n]+", " ", unicodedata.normalize("NFC", text)).strip()
-    if not text or len(text) > LONGEST_LABEL or "\0" in text:
-        raise InputError(f"A label has 1 to {LONGEST_LABEL} characters, so {text[:40]!r} cannot be one.")
-    return text
-
-
 def no_such_class(catalog: Catalog, name: str) -> InputError:
     """The error for a label that no picture has."""
-    names = ", ".join(catalog.annotations.class_names()[:_CLASSES_SHOWN]) or "none yet"
+    classes = sorted({*catalog.annotations.class_names(), *catalog.settings.names})
+    names = ", ".join(classes[:_CLASSES_SHOWN]) or "none yet"
     return InputError(f"No image has the label {name}. The labels are: {names}.")
 
 
@@ -178,14 +164,17 @@ def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
     with catalog.database.transaction():
         waiting = catalog.annotations.labels_of(catalog.waiting())
         sizes = Counter(catalog.annotations.class_sizes()) + Counter(waiting.values())
-        if old not in sizes:
+        names = class_names.spelt_as_labels(catalog, catalog.settings.names)
+        if old not in sizes and old not in names:
             raise no_such_class(catalog, old)
+        renamed = class_names.rename(catalog, old, new)
         # The earlier versions of an edited picture are renamed too, but are not counted.
         steps = catalog.log.steps_to(dict.fromkeys(map(Subject, catalog.annotations.labelled(old).tolist()), new))
-        if not steps:
+        if old == new:
             return LabelReport(sizes[old], 0, [], 0, sizes[old], None)
-        verb = f"Merged {old} into {new}" if new in sizes else f"Renamed {old} to {new}"
-        change = catalog.log.record("rename", f"{verb}, on {counted(sizes[old], 'picture')}", sizes[old], steps)
+        verb = f"Merged {old} into {new}" if new in sizes or new in names else f"Renamed {old} to {new}"
+        summary = f"{verb}, on {counted(sizes[old], 'picture')}"
+        change = catalog.log.record("rename", summary, sizes[old], steps, details=renamed)
     return LabelReport(sizes[old], 0, [], sizes[old], 0, change)
 
 

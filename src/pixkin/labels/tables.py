@@ -13,7 +13,8 @@ from pathlib import Path
 from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.labels import spellings
-from pixkin.labels.changes import Assignment, Request, clean_label
+from pixkin.labels.changes import Assignment, Request
+from pixkin.labels.class_names import clean_label
 from pixkin.labels.own_export import CSV_HEADER, is_own_export
 from pixkin.labels.path_matching import PathMatcher
 from pixkin.labels.table_columns import asked_column, column_of_images, column_of_labels, plain

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pixkin.errors import NotFoundError
 from pixkin.indexing import forgetting
 from pixkin.indexing.forgetting import FORGET, Dropped
+from pixkin.labels import class_names
 from pixkin.results import Change, Page, UndoReport
 from pixkin.store.annotations import Subject
 from pixkin.store.catalog import Catalog
@@ -62,7 +63,8 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
         restored = [step for step in steps if step.subject in counts]
         replaced = sum(step.before is not None and step.after is not None for step in restored)
         number = None
-        if steps or dropped:
+        renamed = catalog.log.details(origin.id) if origin.kind == "rename" else None
+        if class_names.put_back(catalog, renamed, again=reapplies) or steps or dropped:
             summary = f"{'Redid' if reapplies else 'Undid'} change {origin.id}: {origin.summary}"
             number = catalog.log.record("undo", summary, len(restored), steps, undoes=change.id)
         if dropped and reapplies:

@@ -8,6 +8,7 @@ import numpy as np
 from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
 from pixkin.indexing.locating import Source
+from pixkin.learning.named_model import ENOUGH_LABELS, NamedModel
 from pixkin.learning.outlook import Outlook, outlook
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import absolute, as_path
@@ -25,7 +26,10 @@ _FEWEST_ADVISED = 3  # labels in a class, so that cross-validation can hold one 
 def report(catalog: Catalog, model: Predictor) -> LearnReport:
     """What was learned, and what would help."""
     classes, advice = catalog.annotations.class_sizes(), []
-    if len(classes) == 1:
+    if isinstance(model, NamedModel):
+        classes = dict.fromkeys(model.names, 0) | classes
+        advice.append(f"The class names help to sort, until each has {ENOUGH_LABELS} labels.")
+    elif len(classes) == 1:
         advice.append("With one class, pixkin can only tell what is like it. Label a second class to sort images.")
     elif thin := [name for name, count in classes.items() if count < _FEWEST_ADVISED]:
         advice.append(
@@ -40,8 +44,8 @@ def unlabelled_rows(catalog: Catalog, model: Predictor) -> Flags:
     return model.predicted & ~model.space.flags(catalog.annotations.labelled())
 
 
-def class_counts(catalog: Catalog, model: Predictor | None) -> Classes:
-    """Each class with its labels and its predictions. Without a model, none are predicted."""
+def class_counts(catalog: Catalog, names: dict[str, str], model: Predictor | None) -> Classes:
+    """Each class or name with its labels and its predictions. Without a model, none are predicted."""
     predicted: dict[str, int] = {}
     unknown, expected = 0, Outlook(None, None, [], None)
     if model:
@@ -50,9 +54,9 @@ def class_counts(catalog: Catalog, model: Predictor | None) -> Classes:
         counts = np.bincount(model.classes[rows & model.known], minlength=len(model.names))
         predicted = dict(zip(model.names, counts.tolist(), strict=True))
         unknown = int(np.count_nonzero(rows & ~model.known))
-    sizes = catalog.annotations.class_sizes()
-    classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sizes.items()]
-    return Classes(classes, unknown, model.footing.accuracy if model else None, *expected)
+    sizes = dict.fromkeys(names, 0) | catalog.annotations.class_sizes()
+    classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sorted(sizes.items())]
+    return Classes(classes, unknown, model.footing.accuracy if model else None, *expected, names)
 
 
 def of_records(model: Predictor | None, records: Sequence[Record]) -> list[Prediction | None]:

@@ -74,6 +74,9 @@ class StoredSettings:
 
     learning = _Setting[Settings]("learning", _learning, asdict)
 
+    names = _Setting[dict[str, str]]("names", lambda stored: stored or {})
+    """The class names that pictures are sorted by, each with the text that the model reads for it."""
+
     bands = _Setting[list[int]]("bands", lambda stored: stored or [])
     """The bands that the user chose, counted from 1, or none."""
 

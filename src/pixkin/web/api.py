@@ -23,6 +23,7 @@ from pixkin.web.requests import (
     Id,
     LabelBody,
     Limit,
+    NamesBody,
     Offset,
     Pictures,
     Problem,
@@ -191,6 +192,12 @@ def undo_count(pictures: Pictures, change: Id) -> int:
 def classes(pictures: Pictures) -> Classes:
     """The taught classes, and the accuracy to expect on the unlabelled pictures."""
     return pictures.classes()
+
+
+@router.put("/names", status_code=204)
+def set_names(pictures: Pictures, body: NamesBody) -> None:
+    """Sort by class names, which needs no label. The predictions follow in the background."""
+    pictures.set_names(body.names)
 
 
 @router.get("/predictions")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, cast
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
-from pixkin.bounds import LONGEST_LABEL, MOST_EXAMPLES
+from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES, MOST_EXAMPLES
 from pixkin.collection import Collection
 from pixkin.selection import Filters
 from pixkin.web.service import Service
@@ -118,6 +118,14 @@ class RenameBody(Body):
 
     old: Name
     new: Name
+
+
+class NamesBody(Body):
+    """The class names to sort by, in place of any earlier ones."""
+
+    names: list[Annotated[str, Field(max_length=1000)]] = Field(
+        max_length=MOST_CLASSES, description='Each is "name" or "name=description". An empty list clears them.'
+    )
 
 
 class BranchBody(Body):
