@@ -135,7 +135,7 @@ def _self_trained(
 
 def _means(factors: Floats, shares: Floats) -> Floats:
     """Each class's weighted mean. One with no picture gets that of all, which is 0."""
-    means: Floats = (shares.T @ factors).astype(float) / (shares.T.sum(axis=1, keepdims=True) + 1e-3)
+    means: Floats = (shares.T @ factors).astype(float) / (shares.sum(axis=0)[:, None] + 1e-3)
     return means
 
 

@@ -66,7 +66,7 @@ class Pool:
         count = min(len(values) - 1, neighbour_count(len(values), _MOST_NEIGHBOURS))
         neighbours = nearest_others(self.vectors, count) if count else np.zeros((1, 1), int)
         scatter = sum(scatter_of(scores - scores[column]) for column in neighbours.T)
-        self.neighbour_scatter = scatter / (2 * neighbours.size)
+        self.neighbour_scatter: Floats = np.asarray(scatter) / (2 * neighbours.size)
 
         similarity = np.einsum("id,ikd->ik", self.vectors, self.vectors[neighbours])
         row_starts = np.arange(0, neighbours.size + 1, neighbours.shape[1])
