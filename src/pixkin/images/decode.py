@@ -51,19 +51,13 @@ def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:
     """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them."""
     check_image(image)
     if isinstance(image, str | os.PathLike):
-        path = _expanded(image)
-        try:
-            with open(reachable(path), "rb", buffering=0) as file:
-                return decode_file(contents_of(file), suffix_of(os.fsencode(path)), area, bands)
-        except OSError as error:
-            raise ImageError(f"Cannot read {path}: {reason_for(error)}. Check the path.") from error
-        except ImageError as error:
-            raise type(error)(f"Cannot read {path}: {error}.") from error
+        with opened(image) as (file, suffix):
+            return decode_file(contents_of(file), suffix, area, bands)
     if isinstance(image, bytes | bytearray | memoryview):
         return decode_file(bytes(image), None, area, bands)
     if isinstance(image, np.ndarray):
         image = _from_array(image)
-    with _as_image_error("image"):
+    with as_image_error("image"):
         return finish(from_image(image), area)
 
 
@@ -122,8 +116,8 @@ def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
 
 def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, bands: Bands = None) -> Picture:
     """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
-    kind = _kind_of(contents, suffix)
-    with _as_image_error(kind, contents):
+    kind = kind_of(contents, suffix)
+    with as_image_error(kind, contents):
         if kind == "JPEG":
             return jpeg.decode_jpeg(contents, area)
         if not isinstance(contents, bytes):
@@ -134,8 +128,8 @@ def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, ba
 
 def check_header(stream: IO[bytes], suffix: bytes) -> None:
     """Raise now what the header alone would make `decode_file` raise."""
-    kind = _kind_of(stream, suffix)
-    with _as_image_error(kind, stream):
+    kind = kind_of(stream, suffix)
+    with as_image_error(kind, stream):
         read_header(stream, kind).check()
 
 
@@ -145,6 +139,19 @@ def pixels_changed_since(version: int, contents: bytes | IO[bytes], suffix: byte
     return kind is not None and PIXELS_CHANGED_AT.get(kind, version) > version
 
 
+@contextmanager
+def opened(image: str | os.PathLike[str]) -> Iterator[tuple[IO[bytes], bytes]]:
+    """The open file and its ending. Whatever goes wrong with it becomes an ImageError that names it."""
+    path = _expanded(image)
+    try:
+        with open(reachable(path), "rb", buffering=0) as file:
+            yield file, suffix_of(os.fsencode(path))
+    except OSError as error:
+        raise ImageError(f"Cannot read {path}: {reason_for(error)}. Check the path.") from error
+    except ImageError as error:
+        raise type(error)(f"Cannot read {path}: {error}.") from error
+
+
 def _expanded(path: str | os.PathLike[str]) -> str:
     with suppress(UnicodeEncodeError):
         if b"\0" not in os.fsencode(path):
@@ -152,7 +159,7 @@ def _expanded(path: str | os.PathLike[str]) -> str:
     raise ImageError(f"Cannot read {os.fspath(path)!r}: no file can have that name. Check the path.")
 
 
-def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
+def kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
     head = reader(contents)(0, HEAD_BYTES)
     if kind := sniff(head, suffix):
         return kind
@@ -160,7 +167,7 @@ def _kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
 
 
 @contextmanager
-def _as_image_error(kind: str, contents: object = None) -> Iterator[None]:
+def as_image_error(kind: str, contents: object = None) -> Iterator[None]:
     """Turn what a decoder raises into ImageError, unless the fault was the system's."""
     try:
         yield

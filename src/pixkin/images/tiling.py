@@ -1,0 +1,95 @@
+"""Cutting a scene into tiles: their grid, their pixels, and which of them are blank."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from pixkin.errors import ImageError, InputError
+from pixkin.images.layers import Held
+from pixkin.images.picture import Picture, reduction
+from pixkin.images.regions import Scene
+
+TileRegion: TypeAlias = tuple[int, int, int, int]
+"""Left, top, width and height, in pixels of the upright picture at full size."""
+
+_SAME_SCALE = 0.02  # a level this near to the scale asked for is read as it is, since resampling blurs
+_MOST_ENLARGED = 4  # a scan at 10x may be compared with one at 40x; more is a mistake of units
+
+
+@dataclass(frozen=True, slots=True)
+class Tiling:
+    """Square tiles of `side` pixels, `step` apart, in the picture shrunk by `scale`. With no `step` they just touch."""
+
+    side: int
+    scale: float = 1.0
+    step: int | None = None
+
+    @property
+    def span(self) -> int:
+        """The side of a tile in pixels of the full picture."""
+        return max(1, round(self.side * self.scale))
+
+    def starts(self, length: int) -> list[int]:
+        """Where tiles start along a side of the full picture. The last moves back so as to end at the edge."""
+        last, stride = max(0, length - self.span), max(1.0, (self.step or self.side) * self.scale)
+        starts = (round(number * stride) for number in range(math.ceil(last / stride)))
+        return [*(start for start in starts if start < last), last]
+
+
+def tiling_for(
+    scene: Scene, side: int, *, level: int | None = None, microns: float | None = None, step: int | None = None
+) -> Tiling:
+    """The tiling of this scene at one of its levels, counted from 0, or at so many microns a pixel.
+
+    Raises ImageError if this file has no such level or states no scale, and InputError if both are given.
+    """
+    if level is not None and microns is not None:
+        raise InputError("Give a level or microns a pixel, not both.")
+    if microns is None:
+        if not 0 <= (level or 0) < len(scene.levels):
+            has = f"levels 0 to {len(scene.levels) - 1}" if scene.levels[1:] else "only level 0"
+            raise ImageError(f"it has no level {level}, but {has}")
+        return Tiling(side, scene.levels[level or 0], step)
+    if scene.microns is None:
+        raise ImageError("it does not state one size for its pixels, so choose a level in place of microns")
+    scale = microns / scene.microns
+    if scale * _MOST_ENLARGED < 1 - _SAME_SCALE:
+        raise ImageError(f"its pixels are {scene.microns:g} microns wide, which is too coarse for {microns:g}")
+    return Tiling(side, next((each for each in scene.levels if abs(each / scale - 1) <= _SAME_SCALE), scale), step)
+
+
+def regions(scene: Scene, tiling: Tiling) -> list[TileRegion]:
+    """The tiles, row by row. They cover the picture and are all of one size.
+
+    So the last row and column overlap their neighbours, unless the tiles fit exactly. Where a side of the picture is
+    shorter than a tile, so is that of its tiles.
+    """
+    width, height, lefts = min(tiling.span, scene.width), min(tiling.span, scene.height), tiling.starts(scene.width)
+    return [(left, top, width, height) for top in tiling.starts(scene.height) for left in lefts]
+
+
+def read_tiles(
+    scene: Scene, tiling: Tiling, regions: Iterable[TileRegion], area: int
+) -> Iterator[Picture | ImageError]:
+    """Each region as `decode` would give that tile from a file of its own, or the reason why it cannot be read.
+
+    Neighbours in a row are read fastest. An OSError is a failure of the disk or the network, and is raised.
+    """
+    held: Held = {}
+    for region in regions:
+        columns, rows = (tiling.side if n == tiling.span else max(1, round(n / tiling.scale)) for n in region[2:])
+        factor = reduction(columns, rows, area)
+        try:
+            yield scene.read(region, (-(-columns // factor), -(-rows // factor)), scale=tiling.scale, held=held)
+        except ImageError as error:
+            yield error.with_traceback(None)
+
+
+def is_blank(picture: Picture) -> bool:
+    """Whether a tile shows only glass, or a fill where there are no data."""
+    pixels = picture.pixels[::4, ::4]
+    low, high = int(pixels.min()), int(pixels.max())
+    return high <= 2 or (low >= 200 and bool(np.ptp(pixels) <= 16))
