@@ -34,6 +34,9 @@ _SMOOTHING = 0.35  # the neighbours' share in an image's logits
 # In a class's mean, an image counts less by this factor for each logit by which it prefers another name. Otherwise a
 # name that has no picture grows from a few stray ones, until it holds half of some other class.
 _ANCHORING = 4.0
+# A class that is larger than this many even shares gains so many logits for each factor of e beyond that. Otherwise
+# the names that are near its own would share it out. Favouring every larger class would harm even folders.
+_DOMINANT, _DOMINANCE = 2, 6
 _ROUNDS, _CORRECTING_ROUNDS = 12, 5
 _FEWEST_FACTORS, _LABELS_A_FACTOR = 40, 5  # more factors fit more closely, which is of use only with labels
 _NEIGHBOUR_SHARE = 0.8  # of the scatter within classes is taken from the differences between neighbours
@@ -128,7 +131,9 @@ def _self_trained(
         within = (total - (means.T * shares.sum(axis=0)) @ means) / weights.sum()
         means = _means(factors, shares * anchors)
         axes = np.linalg.solve((1 - _NEIGHBOUR_SHARE) * within + steady, means.T)
-        rule = _Rule(axes.astype(np.float32), -(means * axes.T).sum(axis=1).astype(np.float32) / 2, name_weight)
+        dominance = _DOMINANCE * np.log((guesses.mean(axis=0) * len(means) / _DOMINANT).clip(min=1))
+        intercepts = name_weight * dominance - (means * axes.T).sum(axis=1) / 2
+        rule = _Rule(axes.astype(np.float32), intercepts.astype(np.float32), name_weight)
         guesses = softmax(_SHARPNESS * rule.scores(factors, logits))
     return rule, guesses
 
