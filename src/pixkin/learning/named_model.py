@@ -35,8 +35,8 @@ _TEMPLATES = (
 ENOUGH_LABELS = 5
 _MOST_FITTED = 2000  # labels that one fit looks at, since it solves an equation for each
 _FEWEST_TO_MEASURE = 10  # labels, under which no accuracy is estimated
-# Names alone stand as firmly as this many labels a class: the range of `expected` then holds about as often as it
-# should in benchmarks/names.py.
+# Names alone stand as firmly as this many labels a class: on a set that benchmarks/names.py leaves out of the fit,
+# the range of `expected` then holds about four times in five.
 _WORTH_OF_A_NAME = 0.1
 
 
