@@ -29,7 +29,7 @@ from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import split, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
-from pixkin.indexing import exclusions, forgetting, locating, updating
+from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, class_names, undoing
@@ -204,6 +204,9 @@ class Collection:
         *folders: PathLike | Iterable[PathLike],
         exclude: str | Iterable[str] | None = None,
         bands: int | Sequence[int] | None = None,
+        tiles: int | None = None,
+        level: int | None = None,
+        microns: float | None = None,
         workers: int | None = None,
         executor: Executor | None = None,
         scheduler: str | None = None,
@@ -220,6 +223,14 @@ class Collection:
         bands : int or three ints, optional
             The bands or channels of TIFF and JPEG 2000 files to use as red, green and blue, or as grey, counted from 1.
             They are remembered for the whole collection; an empty list leaves the choice to each file again.
+        tiles : int, optional
+            Search the large pictures of these folders as square tiles with a side of so many pixels, from 16 to 4,096.
+            A picture that is shorter than two tiles stays whole. It is remembered for these folders, together with
+            `level` or `microns`; 0 turns tiles off.
+        level : int, optional
+            The level of a pyramid to take the tiles from. By default 0, which is the full size.
+        microns : float, optional
+            In place of a level, the width of a tile's pixels in microns. A large file that states no scale fails.
         workers : int, optional
             The number of threads that read files, by default one for each core; or how many the `executor` has.
         executor : concurrent.futures.Executor, optional
@@ -243,6 +254,7 @@ class Collection:
         choices = updating.Choices(
             None if exclude is None else exclusions.checked_patterns(exclude),
             None if bands is None else updating.checked_bands(bands),
+            tile_choices.checked_choice(tiles, level, microns),
         )
         with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted), progress=progress)

@@ -42,10 +42,14 @@ class ItemPath(_SystemPath):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A file or folder that could not be read, or that something else could not be done with."""
+    """A file or folder that could not be read, or that something else could not be done with.
+
+    If only one tile of a file could not be read, `region` is its place.
+    """
 
     path: Path
     reason: str
+    region: Box | None = None
 
 
 class Page(list[T]):
@@ -143,6 +147,10 @@ class IndexReport:
     `excluded` counts the indexed images that are passed over from now on, and `placeholders` those that were left
     because they are only in the cloud. `unread` counts, by kind, the files that may hold pictures but are not read.
     `described_anew` counts those of the unchanged files that new bands or a newer decoder had described again.
+
+    `tiles` counts the tiles that this run described, and `blank_tiles` those that it left out as blank. `retiled`
+    counts the files whose tiling has changed. `labels_unused` counts the labels of the whole collection that are not
+    learned from, because their tiles or whole pictures are not searched in the present tiling.
     """
 
     added: int = 0
@@ -158,6 +166,20 @@ class IndexReport:
     placeholders: int = 0
     unread: dict[str, int] = field(default_factory=dict)
     described_anew: int = 0
+    tiles: int = 0
+    blank_tiles: int = 0
+    retiled: int = 0
+    labels_unused: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class TiledFolder:
+    """How a folder's large pictures are tiled. `side` is in pixels, and is 0 where tiles were turned off."""
+
+    path: Path
+    side: int
+    level: int | None = None
+    microns: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +188,7 @@ class WaitingLabel:
 
     label: str
     was: Path | None
+    region: Box | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +197,9 @@ class Info:
 
     `waiting` has the labels whose file now holds something else. They are not used until their picture turns up.
     `excluded` has the patterns that are left out of each folder, and `bands` are those that the user chose.
+
+    `tiled` has the folders for which tiles were chosen. `tiles` counts the tiles that are searched, and `blank_tiles`
+    those that were left out. `unused_labels` counts, by class, the labels that the present tiling has no place for.
     """
 
     path: Path
@@ -189,6 +215,10 @@ class Info:
     excluded: dict[str, list[str]]
     bands: list[int]
     revision: int
+    tiled: list[TiledFolder]
+    tiles: int
+    blank_tiles: int
+    unused_labels: dict[str, int]
 
 
 @dataclass(frozen=True, slots=True)

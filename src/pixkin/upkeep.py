@@ -1,6 +1,7 @@
 """Reporting on a collection, checking it for damage, and clearing away what forgotten pictures leave."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 
 from pixkin.cache import Cache
@@ -11,7 +12,7 @@ from pixkin.learning.model import MODEL
 from pixkin.learning.named_model import NAMES
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import CheckReport, Info, WaitingLabel
+from pixkin.results import CheckReport, Info, TiledFolder, WaitingLabel
 from pixkin.search.refitting import SPACE, refresh_space
 from pixkin.search.word_space import WORDS
 from pixkin.store.catalog import Catalog
@@ -43,13 +44,21 @@ def info(catalog: Catalog) -> Info:
             excluded={os.fsdecode(root): own for root, own in catalog.files.exclusions().items() if own},
             bands=catalog.settings.bands,
             revision=catalog.settings.revision,
+            tiled=[TiledFolder(as_path(root), *(each or (0,))) for root, each in catalog.files.tile_choices().items()],
+            tiles=catalog.tiles.count(),
+            blank_tiles=catalog.tiles.count_blank(),
+            unused_labels=dict(sorted(Counter(catalog.tiles.unused_labels().values()).items())),
         )
 
 
 def _waiting(catalog: Catalog) -> list[WaitingLabel]:
     labels = catalog.annotations.labels_of(catalog.waiting())
     paths = catalog.contents.last_paths(labels)
-    return [WaitingLabel(label, as_path(paths[item]) if item in paths else None) for item, label in labels.items()]
+    regions = {item: region for item, (_, region) in catalog.tiles.places(labels).items()}
+    return [
+        WaitingLabel(label, as_path(paths[item]) if item in paths else None, regions.get(item))
+        for item, label in labels.items()
+    ]
 
 
 def check(catalog: Catalog, progress: Progress) -> CheckReport:

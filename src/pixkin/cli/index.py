@@ -12,10 +12,17 @@ def _bands(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     return () if value == "auto" else options.whole_numbers(ctx, param, value)
 
 
+def _side(ctx: click.Context, param: click.Parameter, value: str | None) -> int | None:
+    return 0 if value == "off" else click.INT(value, param, ctx)
+
+
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[FOLDER]...")
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out what fits. Remembered; '' clears.")
 @click.option("--bands", callback=_bands, metavar="R,G,B", help="The bands or channels to use. Remembered; or auto.")
+@click.option("--tiles", callback=_side, metavar="SIDE", help="Search large pictures tile by tile. Remembered; or off.")
+@click.option("--level", type=int, metavar="N", help="Take the tiles from this level of a pyramid. 0 is the largest.")
+@click.option("--microns", type=float, metavar="SIZE", help="Scale the tiles to so many microns a pixel.")
 @options.descriptor
 @click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
 @click.option(
@@ -29,6 +36,9 @@ def index(
     folders: tuple[str, ...],
     exclude: tuple[str, ...],
     bands: tuple[int, ...] | None,
+    tiles: int | None,
+    level: int | None,
+    microns: float | None,
     descriptor: str | None,
     change: str | None,
     device: str,
@@ -38,7 +48,9 @@ def index(
     as_json: bool,
 ) -> None:
     """Add folders to the collection, or rescan the known ones."""
-    if change and (folders or descriptor or exclude or bands is not None):
+    if change and (
+        folders or descriptor or exclude or any(each is not None for each in (bands, tiles, level, microns))
+    ):
         raise click.UsageError(
             "--change-descriptor works on the known folders, as they are, and takes no other choice."
         )
@@ -50,13 +62,26 @@ def index(
             )
         else:
             report = collection.index(
-                folders, exclude=exclude or None, bands=bands, workers=workers, scheduler=scheduler, progress=progress
+                folders,
+                exclude=exclude or None,
+                bands=bands,
+                tiles=tiles,
+                level=level,
+                microns=microns,
+                workers=workers,
+                scheduler=scheduler,
+                progress=progress,
             )
     say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
     changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
     say_some(changed, "`pixkin info` lists the labels that wait")
     if report.labels_missing:
         say(f"{counted(report.labels_missing, 'labelled picture')} cannot be found. See: pixkin list --missing")
+    if report.labels_unused:
+        say(
+            f"Not in use: {counted(report.labels_unused, 'label')} from another tiling. "
+            "Going back to that tiling brings them back. See: pixkin info"
+        )
     if report.placeholders:
         say(f"Left {counted(report.placeholders, 'image')} in the cloud. Download them to have them indexed.")
     if report.unread:
@@ -65,8 +90,15 @@ def index(
         show_json(report)
         return
     counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged", "excluded")}
-    told = ", ".join(f"{count:,} {name}" for name, count in (counts | {"failed": len(report.failed)}).items() if count)
+    lost_tiles = sum(each.region is not None for each in report.failed)
+    counts["failed"] = len(report.failed) - lost_tiles
+    told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")
+    if report.retiled:
+        show(f"Changed the tiling of {counted(report.retiled, 'file')}.")
+    if report.tiles or report.blank_tiles or lost_tiles:
+        unread = f" {lost_tiles:,} cannot be read." if lost_tiles else ""
+        show(f"Described {counted(report.tiles, 'tile')}, and left out {report.blank_tiles:,} as blank.{unread}")
     if report.described_anew:
         show(f"Described {counted(report.described_anew, 'unchanged file')} anew, for other bands or after an upgrade.")
     if report.followed:

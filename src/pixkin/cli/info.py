@@ -4,6 +4,18 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import show, show_json
+from pixkin.results import Box, TiledFolder
+
+
+def _tiling(folder: TiledFolder) -> str:
+    if not folder.side:
+        return "off"
+    scale = f"{folder.microns:g} microns a pixel" if folder.microns else f"level {folder.level or 0}"
+    return f"{folder.side} pixels, at {scale}"
+
+
+def _part(region: Box | None) -> str:
+    return f"the tile at {','.join(map(str, region))} of " if region else ""
 
 
 @click.command()
@@ -25,11 +37,17 @@ def info(path: str | None, as_json: bool) -> None:
     }
     if state.excluded:
         fields["Excluded"] = [f"{', '.join(patterns)} in {folder}" for folder, patterns in state.excluded.items()]
+    if state.tiled:
+        fields["Tiled"] = [f"{each.path}: {_tiling(each)}" for each in state.tiled]
+        fields["Tiles"] = [f"{state.tiles:,}, and {state.blank_tiles:,} left out as blank"]
+    if state.unused_labels:
+        fields["Unused"] = [f"{name}: {count:,}, from another tiling" for name, count in state.unused_labels.items()]
     if state.bands:
         fields["Bands"] = [",".join(map(str, state.bands))]
     if state.waiting:
         fields["Waiting"] = [
-            f"{each.label}, for the picture that was {each.was or 'forgotten'}" for each in state.waiting
+            f"{each.label}, for {_part(each.region)}the picture that was {each.was or 'forgotten'}"
+            for each in state.waiting
         ]
     for name, lines in fields.items():
         for number, line in enumerate(lines or ["none"]):

@@ -23,6 +23,7 @@ from pixkin.errors import ImageError, PixkinError, WorkerError
 from pixkin.images.picture import Picture
 from pixkin.indexing import reading
 from pixkin.indexing.reading import Reading
+from pixkin.indexing.tile_reading import TileReading, TileTask, describe_run
 from pixkin.paths import as_path
 
 CRASHED = Reading(problem="it crashed the decoder")
@@ -48,8 +49,8 @@ class Children:
         self._closed = False
         self._room, self._lock = threading.Semaphore(_MOST_CHILDREN), threading.Lock()
 
-    def __call__(self, task: tuple[Any, ...]) -> Reading | None:
-        """What `read_file` gives for a path and its further arguments, or else CRASHED or KILLED."""
+    def __call__(self, task: tuple[Any, ...]) -> Reading | TileReading | None:
+        """What `read_file` gives for its arguments, or `describe_run` for some tiles, or else CRASHED or KILLED."""
         statuses = []
         with self._room:
             for fresh in (False, True):  # a child that has read other files may have been harmed by one of those
@@ -101,7 +102,7 @@ class _Child:
         except _DiedError:
             raise _cannot_start() from None
 
-    def read(self, task: tuple[Any, ...], descriptors: Sequence[Descriptor]) -> Reading | None:
+    def read(self, task: tuple[Any, ...], descriptors: Sequence[Descriptor]) -> Reading | TileReading | None:
         reply = self._ask(task)
         while isinstance(reply, tuple):
             position, picture = reply
@@ -112,7 +113,7 @@ class _Child:
             reply = self._ask(values)
         if isinstance(reply, PixkinError):
             raise reply
-        return cast(Reading | None, reply)
+        return cast(Reading | TileReading | None, reply)
 
     def _ask(self, message: object) -> object:
         try:
@@ -168,11 +169,14 @@ def serve() -> None:
             _StandIn(name, area, blocks, dtype, position, parent)
             for position, (name, area, blocks, dtype) in enumerate(pickle.load(sys.stdin.buffer))
         ]
-        reply: Reading | PixkinError | None = None
+        reply: Reading | TileReading | PixkinError | None = None
         while True:
-            path, *arguments = _exchange(reply, parent, sys.stdin.buffer)
+            path, *arguments = task = _exchange(reply, parent, sys.stdin.buffer)
             try:
-                reply = reading.read_file(path, descriptors, *arguments)
+                if isinstance(task, TileTask):
+                    reply = describe_run(task, descriptors)
+                else:
+                    reply = reading.read_file(path, descriptors, *arguments)
             except PixkinError as error:
                 reply = error
             except Exception as error:

@@ -32,9 +32,14 @@ class Note:
         self._words, self._suspects = words, suspects
         self._free = list(range(1, 1 + threads))
 
+    @property
+    def has_suspects(self) -> bool:
+        """Whether an earlier run left any file in the note."""
+        return bool(self._suspects)
+
     def suspects(self, path: bytes) -> bool:
         """Whether an earlier run left this file in the note. A false match costs only time."""
-        return bool(self._suspects) and zlib.crc32(path) in self._suspects
+        return zlib.crc32(path) in self._suspects
 
     def during(self, path: bytes, read: Callable[[T], R], task: T) -> R:
         """Call `read(task)` with `path` in the note. It stays there until another file takes its place."""

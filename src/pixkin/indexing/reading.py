@@ -15,15 +15,22 @@ from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sn
 from pixkin.images.metadata import read_metadata
 from pixkin.images.pending import Bands
 from pixkin.images.streams import check_reads
+from pixkin.indexing.tile_choices import least_length
+from pixkin.indexing.tile_reading import grid_for, scene_of
 from pixkin.paths import reachable
 from pixkin.store.contents import Facts
+from pixkin.store.tiles import Grid, TileChoice
 
 
 class Held(NamedTuple):
-    """A content that the collection has: which decoder read it, and the positions of the descriptors that it needs."""
+    """A content that the collection has: which decoder read it, and the positions of the descriptors that it needs.
+
+    `tiles` is the choice by which it is tiled, if it is.
+    """
 
     decoder: int
     needs: Sequence[int]
+    tiles: TileChoice | None = None
 
 
 Known: TypeAlias = Mapping[bytes, Held]
@@ -35,12 +42,15 @@ class Reading:
     """A picture has a `hash`, and a failure has a `problem`. A file that is no image has neither.
 
     `facts` and `values`, which go by the descriptor's position, hold only what the collection does not have yet.
+    A picture that is to be tiled has a `grid` in place of values.
     """
 
     hash: bytes | None = None
     size: int = 0
     facts: Facts | None = None
     values: dict[int, Array] = field(default_factory=dict)
+    grid: Grid | None = None
+    small_for: TileChoice | None = None  # it would have been tiled, but for the scale of this choice
     problem: str | None = None
     retry: bool = False  # the problem may pass though the file stays the same
     unreachable: bool = False  # the problem was in getting at the file
@@ -54,10 +64,13 @@ def content_hash(contents: bytes | IO[bytes]) -> bytes:
     return hashlib.file_digest(cast(BufferedReader, contents), "sha256").digest()[:16]
 
 
-def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, bands: Bands = None) -> Reading | None:
+def read_file(
+    path: bytes, descriptors: Sequence[Descriptor], known: Known, bands: Bands = None, tiles: TileChoice | None = None
+) -> Reading | None:
     """Read one file, and describe it unless it is `known`. None if it has gone since it was listed.
 
-    A content that is held with decoder 0 is described anew, whatever its format.
+    A content that is held with decoder 0 is described anew, whatever its format. It stays tiled or whole as it is:
+    `tiles` is only for one that is not known.
     """
     suffix = suffix_of(path)
     try:
@@ -68,7 +81,7 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
                     return Reading()
                 file.seek(0, os.SEEK_SET)
             contents = contents_of(file)
-            if not isinstance(contents, bytes):
+            if not isinstance(contents, bytes) and tiles is None:
                 check_header(contents, suffix)
             digest, size = content_hash(contents), len(contents) if isinstance(contents, bytes) else contents.tell()
             held = known.get(digest)
@@ -80,6 +93,10 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
             check_reads(contents)
             if not needs:
                 return Reading(digest, size, Facts(size, metadata=metadata))
+            if tiles := held.tiles if held else tiles:
+                with scene_of(path, bands) as scene:
+                    if grid := grid_for(scene, tiles):
+                        return Reading(digest, size, Facts(size, scene.width, scene.height, metadata), grid=grid)
             picture = decode_file(contents, suffix, decoded_area(descriptors), bands)
     except FileNotFoundError:
         return None
@@ -95,4 +112,6 @@ def read_file(path: bytes, descriptors: Sequence[Descriptor], known: Known, band
         values = {number: checked_values(descriptors[number], picture) for number in needs}
     except ImageError as error:  # another descriptor, or this one mended, may do better
         return Reading(problem=str(error), retry=True)
-    return Reading(digest, size, Facts(size, picture.width, picture.height, metadata, picture.level), values)
+    facts = Facts(size, picture.width, picture.height, metadata, picture.level)
+    large = tiles is not None and max(picture.width, picture.height) >= least_length(tiles.side)
+    return Reading(digest, size, facts, values, small_for=tiles if large else None)

@@ -17,7 +17,7 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.files import Entry
 from pixkin.text import counted
 
-_COMMIT_SECONDS = 1.0  # the most work that a kill loses; a commit costs a few milliseconds
+COMMIT_SECONDS = 1.0  # the most work that a kill loses; a commit costs a few milliseconds
 
 
 class Recorder:
@@ -32,17 +32,25 @@ class Recorder:
         self._ids = {content.hash: content.id for content in self._old}
         self._last_old = max(self._ids.values(), default=0)
         self._outdated = {content.hash for content in self._old if content.decoder < DECODER_VERSION}
+        self._grids = catalog.tiles.grids(self._ids.values())
         self._looked_for: set[int] = set()
         self._highest_band, self._lacking_bands = max(catalog.settings.bands, default=0), 0
 
-    def run(self, needs: Mapping[int, Sequence[int]], workforce: Workforce, progress: Progress) -> None:
-        """`needs` gives, for a known content, the positions of the catalog's tables that it is missing from."""
+    def run(self, needs: Mapping[int, Sequence[int]] | None, workforce: Workforce, progress: Progress) -> None:
+        """`needs` gives, for a known content, the positions of the catalog's tables that it is missing from.
+
+        With None, every file is read as if it were new.
+        """
         jobs, descriptors = self._jobs, [table.descriptor for table in self._catalog.tables]
         known: dict[int, dict[bytes, Held]] = {}
         for content in self._old:
-            known.setdefault(content.size, {})[content.hash] = Held(content.decoder, needs.get(content.id, ()))
+            if needs is not None:
+                tiles = self._grids[content.id].choice if content.id in self._grids else None
+                known.setdefault(content.size, {})[content.hash] = Held(
+                    content.decoder, needs.get(content.id, ()), tiles
+                )
         batch: list[tuple[Job, Reading | None]] = []
-        due = time.monotonic() + _COMMIT_SECONDS
+        due = time.monotonic() + COMMIT_SECONDS
         progress("Describing", 0, len(jobs))
         bands = self._catalog.settings.bands or None
         with closing(readings(jobs, descriptors, known, workforce, self._catalog.database, bands)) as results:
@@ -52,7 +60,7 @@ class Recorder:
                     if time.monotonic() >= due:
                         full, batch = batch, []
                         self._store(full)
-                        due = time.monotonic() + _COMMIT_SECONDS
+                        due = time.monotonic() + COMMIT_SECONDS
                     progress("Describing", done, len(jobs))
             finally:
                 self._store(batch)
@@ -79,7 +87,7 @@ class Recorder:
             ]
             self._count([(job, entry.content) for (job, _), entry in zip(read, entries, strict=True) if entry.content])
             self._report.described_anew += sum(
-                bool(each.values) and each.hash in self._outdated and job.content == entry.content
+                bool(each.values or each.grid) and each.hash in self._outdated and job.content == entry.content
                 for (job, each), entry in zip(read, entries, strict=True)
             )
             files.put(entries)
@@ -89,7 +97,7 @@ class Recorder:
         catalog = self._catalog
         self._ids |= catalog.contents.put({digest: each.facts for digest, each in found.items() if each.facts})
         # Nobody expects a choice of bands to apply to grey or RGB pictures.
-        counts = (each.facts.metadata.bands for each in found.values() if each.facts and each.values)
+        counts = (each.facts.metadata.bands for each in found.values() if each.facts and (each.values or each.grid))
         self._lacking_bands += sum(3 < count < self._highest_band for count in counts)
         items = catalog.items.whole(self._ids[digest] for digest in found)
         for position, table in enumerate(catalog.tables):
@@ -100,6 +108,14 @@ class Recorder:
                     if position in reading.values
                 ]
             )
+        for digest, reading in found.items():
+            content = self._ids[digest]
+            if reading.grid:
+                catalog.tiles.begin(content, reading.grid)
+                self._grids[content] = reading.grid
+            elif reading.values and (content in self._grids or reading.small_for):
+                catalog.tiles.make_whole(content, reading.small_for)
+                self._grids.pop(content, None)
         if any(reading.values and digest in self._outdated for digest, reading in found.items()):
             snapshots.drop_all(catalog.database)
 

@@ -10,19 +10,22 @@ from pixkin.errors import reason_for
 from pixkin.images.formats import unread_kind
 from pixkin.indexing.exclusions import Exclusions
 from pixkin.indexing.finding import named_as_image, walk
+from pixkin.indexing.tile_choices import choice_for
 from pixkin.paths import Stamp, is_gone, is_within_any, same_file
 from pixkin.progress import Progress
 from pixkin.store.files import File, Files
+from pixkin.store.tiles import TileChoice
 
 
 class Job(NamedTuple):
-    """A file to read, with its id and content if the catalog has it."""
+    """A file to read, with its id and content if the catalog has it, and the `tiles` that are asked for."""
 
     folder: bytes
     name: bytes
     stamp: Stamp
     id: int | None = None
     content: int | None = None
+    tiles: TileChoice | None = None
 
     @property
     def path(self) -> bytes:
@@ -53,7 +56,7 @@ class Scan:
 
 def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], progress: Progress) -> Scan:
     """Walk the folders in `scope`. A file is to be read if it is new or changed, or its content is `wanted`."""
-    exclusions = Exclusions(files.exclusions())
+    exclusions, choices = Exclusions(files.exclusions()), files.tile_choices()
     result = Scan(fitted=exclusions.fitted)
     unvisited = {path: number for top in scope for path, number in files.folders_under(top).items()}
     unseen: dict[bytes, dict[bytes, File]] = {}
@@ -61,17 +64,17 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
     for listing in walk(scope, exclusions):
         if listing.folder in unvisited:
             unseen[listing.folder] = files.in_folder(unvisited.pop(listing.folder))
-        known = unseen.get(listing.folder, {})
+        known, tiles = unseen.get(listing.folder, {}), choice_for(listing.folder, choices)
         for name, stamp in listing.files.items():
             file = known.pop(name, None)
             if not (file and file.content) and (kind := unread_kind(name)):
                 result.unread[kind] += 1
             if file is None:
-                result.jobs.append(Job(listing.folder, name, stamp))
+                result.jobs.append(Job(listing.folder, name, stamp, tiles=tiles))
                 continue
             size, mtime, ctime, inode = stamp
             if (file.size, file.mtime, file.ctime) != (size, mtime, ctime) or file.retry or file.content in wanted:
-                result.jobs.append(Job(listing.folder, name, stamp, file.id, file.content))
+                result.jobs.append(Job(listing.folder, name, stamp, file.id, file.content, tiles))
                 continue
             result.unchanged += file.content is not None
             if file.missing:

@@ -3,8 +3,9 @@
 import logging
 import os
 import shutil
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,16 @@ from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
 from pixkin.indexing.exclusions import from_root
 from pixkin.indexing.recording import Recorder
-from pixkin.indexing.scanning import scan
+from pixkin.indexing.scanning import Job, scan
+from pixkin.indexing.tile_choices import tiled_otherwise
+from pixkin.indexing.tile_recording import describe_tiles
 from pixkin.indexing.workers import Workforce
-from pixkin.paths import as_path, is_within, is_within_any
+from pixkin.paths import Stamp, as_path, is_within, is_within_any
 from pixkin.progress import Progress
 from pixkin.results import Failure, IndexReport
 from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
 from pixkin.store.files import File, Files
+from pixkin.store.tiles import Grid, TileChoice
 from pixkin.store.vectors import drop_other_tables
 
 _MOST_BANDS = 65_535  # the most that a TIFF file can have
@@ -43,6 +47,7 @@ class Choices(NamedTuple):
 
     exclude: Sequence[str] | None = None
     bands: Sequence[int] | None = None
+    tiles: TileChoice | Literal[False] | None = None
 
 
 def checked_bands(bands: object) -> list[int]:
@@ -58,7 +63,7 @@ def index(
     catalog: Catalog, folders: Sequence[bytes], workforce: Workforce, progress: Progress, choices: Choices | None = None
 ) -> IndexReport:
     """Scan `folders`, or all known ones. The caller holds the writer's lock."""
-    exclude, bands = choices or Choices()
+    exclude, bands, tiles = choices or Choices()
     database, files, settings = catalog.database, catalog.files, catalog.settings
     new = [table for table in catalog.tables if not table.exists()]
     patterns: dict[str, set[str]] = {text: set() for text in exclude or ()}
@@ -69,6 +74,9 @@ def index(
             files.set_exclusions(root, stored := [from_root(root, text) for text in patterns])
             for forms, form in zip(patterns.values(), stored, strict=True):
                 forms.add(form)
+        for root in (folders or files.roots()) if tiles is not None else ():
+            files.set_tile_choice(root, tiles or None)
+            files.retry_failures(under=root)
         if other_bands := bands is not None and list(bands) != settings.bands:
             _use_bands(catalog, list(bands or ()))
         for table in new:
@@ -122,9 +130,12 @@ def rescan(
     report.excluded = sum(file.content is not None and not file.missing for file in found.passed_over)
     if found.jobs:
         Recorder(catalog, scope, report, found.jobs).run(needs, workforce, progress)
-    follow_edits(catalog, report, bool(found.jobs or found.gone), progress)
+    retiled = _retile(catalog, scope, report, {job.path for job in found.jobs if not job.content}, workforce, progress)
+    stopped = describe_tiles(catalog, scope, report, workforce, progress)
+    follow_edits(catalog, report, bool(found.jobs or found.gone or retiled or report.tiles), progress)
+    report.labels_unused = len(catalog.tiles.unused_labels())
     with database.transaction():
-        if found.jobs or found.gone or found.returned:
+        if found.jobs or found.gone or found.returned or retiled:
             settings.levels = levels_count(*catalog.contents.deep_and_all())
         if settings.incomplete and not catalog.undescribed():
             drop_other_tables(database, catalog.tables, namesakes_only=True)
@@ -137,16 +148,42 @@ def rescan(
     catalog.follow_levels()
     outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
     report.missing = sum(files.count(missing=True, under=top) for top in outermost)
-    report.failed = [failure for failure in failures(catalog) if is_within_any(os.fsencode(failure.path), scope)]
+    report.failed = [each for each in failures(catalog, stopped) if is_within_any(os.fsencode(each.path), scope)]
     return report
+
+
+def _retile(
+    catalog: Catalog,
+    scope: Sequence[bytes],
+    report: IndexReport,
+    arrivals: set[bytes],
+    workforce: Workforce,
+    progress: Progress,
+) -> bool:
+    """Read again the pictures that are not tiled as their folders ask now. Returns whether there were any.
+
+    This comes after the scan, since only a file's hash tells which other folders have a say in its tiling.
+    """
+    jobs = [
+        Job(file.folder, file.name, Stamp(*file[:4]), file.id, file.content, choice)
+        for file, choice in tiled_otherwise(catalog, scope)
+        if file.is_unchanged()
+    ]
+    if jobs:
+        Recorder(catalog, scope, IndexReport(), jobs).run(None, workforce, progress)
+        read = {file.id for file in catalog.files.with_contents(job.content or 0 for job in jobs)}
+        earlier = [job.id in read for job in jobs if job.path not in arrivals]
+        report.retiled = sum(earlier)
+        report.unchanged -= min(earlier.count(False), report.unchanged)  # they are among the failures now
+    return bool(jobs)
 
 
 def _drop_passed_over(catalog: Catalog, files: Sequence[File]) -> None:
     """A file that is no longer looked at is not missing. Only one with a label stays, so that the label counts."""
     if files:
-        items = catalog.items.whole(file.content for file in files if file.content)
-        labels = catalog.annotations.labels_of(items.values())
-        catalog.files.delete([file.id for file in files if items.get(file.content or 0) not in labels])
+        items = catalog.items.of_contents(file.content for file in files if file.content)
+        labelled = catalog.contents.of_items(catalog.annotations.labels_of(items))
+        catalog.files.delete([file.id for file in files if file.content not in labelled])
 
 
 def _descriptors_needed(catalog: Catalog) -> dict[int, list[int]]:
@@ -175,7 +212,23 @@ def change_descriptor(
     return report
 
 
-def failures(catalog: Catalog) -> list[Failure]:
-    """The files and folders that could not be read when they were last scanned."""
+def failures(catalog: Catalog, stopped: Mapping[int, str] | None = None) -> list[Failure]:
+    """The files, folders and tiles that could not be read when they were last scanned, and the half-read pictures.
+
+    `stopped` says, by content, why some of those were not finished.
+    """
     folders = [(os.fsencode(path), why) for path, why in catalog.settings.unreadable.items()]
-    return [Failure(as_path(path), why) for path, why in sorted(folders + catalog.files.failures())]
+    found = [Failure(as_path(path), why) for path, why in sorted(folders + catalog.files.failures())]
+    grids = {content: grid for content, grid in catalog.tiles.grids().items() if grid.failed or not grid.is_complete}
+    for file in sorted(catalog.files.with_contents(grids), key=lambda file: file.path):
+        if file.content and not file.missing:
+            found += _tile_failures(as_path(file.path), grids[file.content], (stopped or {}).get(file.content))
+    return found
+
+
+def _tile_failures(path: Path, grid: Grid, why: str | None) -> Iterator[Failure]:
+    if not grid.is_complete:
+        cause = f" ({why})" if why else ""
+        yield Failure(path, f"only {grid.done:,} of its {grid.total:,} tiles have been read{cause}. Index again")
+    for region, reason in grid.failed:
+        yield Failure(path, f"the tile at {','.join(map(str, region))} cannot be read: {reason}", region)

@@ -4,11 +4,12 @@ import ctypes
 import functools
 import os
 import platform
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from itertools import tee
+from typing import NamedTuple, TypeAlias, cast
 
 from pixkin import checks
 from pixkin.descriptors.naming import get_descriptor, has_own_name
@@ -21,11 +22,15 @@ from pixkin.indexing.crashes import noting
 from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
+from pixkin.indexing.tile_reading import TileReading, TileTask, close_scenes, describe_run
 from pixkin.parallel import ordered_map, worker_count
 from pixkin.paths import as_path, reachable, stamp_of
 from pixkin.store.database import Database
+from pixkin.store.tiles import TileChoice
 
-Task: TypeAlias = tuple[bytes, Known, Bands]
+FileTask: TypeAlias = tuple[bytes, Known, Bands, TileChoice | None]
+Task: TypeAlias = FileTask | TileTask
+Result: TypeAlias = Reading | TileReading | None
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _MOST_KNOWN_SENT = 200  # hashes that travel with one file; past that, it is cheaper to describe it again
@@ -64,8 +69,10 @@ class Reader:
 
     descriptors: Sequence[Descriptor]
 
-    def __call__(self, task: Task) -> Reading | None:
-        return read_file(task[0], self.descriptors, task[1], task[2])
+    def __call__(self, task: Task) -> Result:
+        if isinstance(task, TileTask):
+            return describe_run(task, self.descriptors)
+        return read_file(task[0], self.descriptors, *task[1:])
 
     def __reduce__(self) -> tuple[object, ...]:
         sent = [
@@ -81,7 +88,7 @@ class _Arrived:
         self._sent, self._fingerprints = sent, fingerprints
         self._reader: Reader | None = None
 
-    def __call__(self, task: Task) -> Reading | None:
+    def __call__(self, task: Task) -> Result:
         if self._reader is None:
             descriptors = [get_descriptor(*each) for each in self._sent]
             for descriptor, wanted in zip(descriptors, self._fingerprints, strict=True):
@@ -121,66 +128,108 @@ def readings(
 ) -> Generator[tuple[Job, Reading | None]]:
     """Each job with its reading, in order. `known` goes by the size of a file."""
 
-    def task(job: Job, sent: bool) -> Task:
-        same_size = known.get(job.stamp.size, {})
-        return job.path, {} if sent and len(same_size) > _MOST_KNOWN_SENT else same_size, bands
+    tasks = ((job.path, known.get(job.stamp.size, {}), bands, job.tiles) for job in jobs)
+    with closing(_results(tasks, descriptors, workforce, database)) as results:
+        for job, (_, result) in zip(jobs, results, strict=True):
+            reading = cast(Reading | None, result)
+            if workforce.executor and _seen_otherwise(job, reading):
+                raise _not_seen(job.path)
+            yield job, reading
 
+
+def tile_readings(
+    tasks: Iterable[TileTask], descriptors: Sequence[Descriptor], workforce: Workforce, database: Database
+) -> Generator[TileReading]:
+    """The reading of each run of tiles, in order."""
+    try:
+        with closing(_results(tasks, descriptors, workforce, database)) as results:
+            for task, result in results:
+                if isinstance(result, Reading):  # the process that read them died
+                    regions, why = cast(TileTask, task).regions, result.problem or ""
+                    yield TileReading(problem=why) if result.retry else TileReading(failed=dict.fromkeys(regions, why))
+                else:
+                    yield cast(TileReading, result)
+    finally:
+        close_scenes()
+
+
+def _results(
+    tasks: Iterable[Task], descriptors: Sequence[Descriptor], workforce: Workforce, database: Database
+) -> Generator[tuple[Task, Result]]:
     if workforce.executor is None:
-        return _read_here(jobs, task, descriptors, worker_count(workforce.workers), database)
-    return _read_by_executor(jobs, task, descriptors, workforce)
+        return _read_here(tasks, descriptors, worker_count(workforce.workers), database)
+    return _read_by_executor(tasks, descriptors, workforce)
+
+
+def _to_send(task: Task) -> Task:
+    """The task as another process gets it."""
+    return task if isinstance(task, TileTask) or len(task[1]) <= _MOST_KNOWN_SENT else (task[0], {}, *task[2:])
+
+
+def _name(task: Task) -> bytes:
+    """What the note of a run knows a task by."""
+    return b"%s %d %d" % (task.path, *task.regions[0][:2]) if isinstance(task, TileTask) else task[0]
 
 
 def _read_here(
-    jobs: Sequence[Job],
-    task: Callable[[Job, bool], Task],
-    descriptors: Sequence[Descriptor],
-    threads: int,
-    database: Database,
-) -> Generator[tuple[Job, Reading | None]]:
+    tasks: Iterable[Task], descriptors: Sequence[Descriptor], threads: int, database: Database
+) -> Generator[tuple[Task, Result]]:
     """Read on threads, and in child processes what may crash. `crashes` explains when."""
     with noting(database, threads) as note, closing(Children(descriptors)) as children:
-        checked = {job.path: children(task(job, True)) for job in jobs if note.suspects(job.path)}
+        checked: dict[bytes, Result] = {}
+        if note.has_suspects:
+            tasks = list(tasks)
+            checked = {_name(task): children(_to_send(task)) for task in tasks if note.suspects(_name(task))}
         apart = note.dead_runs > 1 or any(reading is CRASHED for reading in checked.values())
-        reader = children if apart else Reader(descriptors)
+        reader = (lambda task: children(_to_send(task))) if apart else Reader(descriptors)
 
-        def read(work: Task) -> Reading | None:
-            return checked[work[0]] if work[0] in checked else note.during(work[0], reader, work)
+        def read(task: Task) -> tuple[Task, Result]:
+            name = _name(task)
+            return task, checked[name] if name in checked else note.during(name, reader, task)
 
-        with closing(ordered_map(read, (task(job, apart) for job in jobs), threads)) as results:
-            for job, reading in zip(jobs, results, strict=True):
-                if reading is KILLED:  # it will be tried again, and must not take that run with it
-                    note.still_suspected.append(job.path)
-                yield job, reading
+        with closing(ordered_map(read, tasks, threads)) as results:
+            for task, result in results:
+                if result is KILLED:  # it will be tried again, and must not take that run with it
+                    note.still_suspected.append(_name(task))
+                yield task, result
 
 
 def _read_by_executor(
-    jobs: Sequence[Job], task: Callable[[Job, bool], Task], descriptors: Sequence[Descriptor], workforce: Workforce
-) -> Generator[tuple[Job, Reading | None]]:
-    tasks = (task(job, True) for job in jobs)
+    tasks: Iterable[Task], descriptors: Sequence[Descriptor], workforce: Workforce
+) -> Generator[tuple[Task, Result]]:
+    tasks, sent = tee(map(_to_send, tasks))
     crashed = Reading(problem="it crashed the worker that read it")
     try:
         with closing(
-            ordered_map(Reader(descriptors), tasks, workforce.workers, workforce.executor, lambda _: crashed)
+            ordered_map(Reader(descriptors), sent, workforce.workers, workforce.executor, lambda _: crashed)
         ) as results:
-            for job, reading in zip(jobs, results, strict=True):
-                if _seen_otherwise(job, reading):
-                    raise WorkerError(
-                        f"A worker cannot see {as_path(job.path)} as this machine does. Every worker needs the "
-                        "folder, readable and at the same path."
-                    )
-                yield job, reading
+            for result, task in zip(results, tasks, strict=True):
+                if isinstance(task, TileTask) and result and result.unreachable and _is_here(*task[:3]):
+                    raise _not_seen(task.path)
+                yield task, result
     except BrokenExecutor as error:
         raise WorkerError("The executor broke down. What was finished is kept; index again to go on.") from error
+
+
+def _not_seen(path: bytes) -> WorkerError:
+    return WorkerError(
+        f"A worker cannot see {as_path(path)} as this machine does. Every worker needs the folder, readable and at "
+        "the same path."
+    )
 
 
 def _seen_otherwise(job: Job, reading: Reading | None) -> bool:
     """Whether the worker missed a file, or found another one, though it is here and as it was."""
     if reading and not reading.unreachable and reading.size in (0, job.stamp.size):
         return False
+    return _is_here(job.path, job.stamp.size, job.stamp.mtime)
+
+
+def _is_here(path: bytes, size: int, mtime: int) -> bool:
     try:
-        with open(reachable(job.path), "rb") as file:
+        with open(reachable(path), "rb") as file:
             file.read(1)
             now = stamp_of(os.fstat(file.fileno()))
-            return (now.size, now.mtime) == (job.stamp.size, job.stamp.mtime)
+            return (now.size, now.mtime) == (size, mtime)
     except OSError:
         return False

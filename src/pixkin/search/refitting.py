@@ -10,6 +10,7 @@ from pixkin.search.word_space import WORDS
 from pixkin.store.catalog import Catalog
 from pixkin.store.schema import LOOK
 from pixkin.store.snapshots import Snapshot
+from pixkin.store.vectors import VectorTable
 
 SPACE = Snapshot(LOOK, FittedSpace, version=1)
 
@@ -56,6 +57,8 @@ def refresh_space(catalog: Catalog, progress: Progress) -> Space | None:
             SPACE.switch_to(database, manifest)
             WORDS.switch_to(database, None)  # it has the rows of the old space
             catalog.items.keep_pending(LOOK, [])
+            for table in filter(VectorTable.exists, catalog.tables):  # only now, since the old space may have read them
+                table.drop_unsearched()
         space = replace(space, name=manifest.file) if space and manifest else None
     SPACE.sweep(database)
     WORDS.sweep(database)

@@ -1,7 +1,7 @@
 """What the user has said of items: their labels, and which pairs are not copies.
 
-A label *counts* while some file in the catalog, present or missing, holds its picture. Only those are listed,
-counted and learned from. Any other waits, in case its picture turns up again.
+A label *counts* while its item is searched, and some file in the catalog, present or missing, holds its picture. Only
+those are listed, counted and learned from. Any other waits, in case its picture or its tiling turns up again.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from pixkin.store.filters import IN_IDS, id_list
 
 DIFFERENT = "different"  # the value of a pair's mark
 
-_HAS_FILE = "EXISTS (SELECT 1 FROM items JOIN files ON files.content = items.content WHERE items.id = item)"
+_COUNTS = "EXISTS (SELECT 1 FROM items JOIN files ON files.content = items.content WHERE items.id = item AND searched)"
 
 
 class Subject(NamedTuple):
@@ -39,24 +39,24 @@ class Annotations:
         sql = (
             "SELECT item, name FROM labels CROSS JOIN items ON items.id = item"
             " CROSS JOIN contents ON contents.id = content"
-            " WHERE EXISTS (SELECT 1 FROM files WHERE files.content = items.content) ORDER BY hash, item"
+            " WHERE searched AND EXISTS (SELECT 1 FROM files WHERE files.content = items.content) ORDER BY hash, y, x"
         )
         return dict(self._database.rows(sql))
 
     def any_label(self) -> bool:
         """Whether any label counts."""
-        return bool(self._database.rows(f"SELECT 1 FROM labels WHERE {_HAS_FILE} LIMIT 1"))
+        return bool(self._database.rows(f"SELECT 1 FROM labels WHERE {_COUNTS} LIMIT 1"))
 
     def class_sizes(self) -> dict[str, int]:
         """How many labels count in each class, by name."""
-        sql = f"SELECT name, count(*) FROM labels WHERE {_HAS_FILE} GROUP BY name ORDER BY name"
+        sql = f"SELECT name, count(*) FROM labels WHERE {_COUNTS} GROUP BY name ORDER BY name"
         return dict(self._database.rows(sql))
 
     def class_names(self) -> list[str]:
         """The classes in which a label counts, in order."""
         sql = (
             "SELECT name FROM (SELECT DISTINCT name FROM labels) classes"
-            f" WHERE EXISTS (SELECT 1 FROM labels WHERE labels.name = classes.name AND {_HAS_FILE}) ORDER BY name"
+            f" WHERE EXISTS (SELECT 1 FROM labels WHERE labels.name = classes.name AND {_COUNTS}) ORDER BY name"
         )
         return [name for (name,) in self._database.rows(sql)]
 
@@ -69,6 +69,10 @@ class Annotations:
         if name is None:
             return self._database.ids("SELECT item FROM labels")
         return self._database.ids("SELECT item FROM labels WHERE name = ?", name)
+
+    def labelled_wholes(self) -> Ints:
+        """The whole pictures with a label, whether it counts or waits."""
+        return self._database.ids("SELECT item FROM labels CROSS JOIN items ON id = item WHERE x IS NULL")
 
     def marks(self) -> set[Subject]:
         """The pairs that the user has said are not copies."""

@@ -21,6 +21,7 @@ from pixkin.store.database import Database
 from pixkin.store.files import Files
 from pixkin.store.items import Items
 from pixkin.store.settings import Identity, StoredSettings
+from pixkin.store.tiles import Tiles
 from pixkin.store.vectors import VectorTable
 
 THUMBNAILS = "thumbnails"  # a folder of the collection
@@ -76,6 +77,7 @@ class Catalog:
         self.files = Files(database)
         self.contents = Contents(database)
         self.items = Items(database)
+        self.tiles = Tiles(database)
         self.annotations = Annotations(database)
         self.log = ChangeLog(database, self.annotations)
         self.sketches = VectorTable(database, Sketch())
@@ -164,11 +166,11 @@ class Catalog:
 
     def waiting(self) -> list[int]:
         """The items whose labels wait for their pictures to turn up."""
-        absent = self.items.without_files(self.annotations.labelled())
+        absent = self.items.without_files(self.annotations.labelled_wholes())
         # The newest version of a picture decides, and its label may have been cleared.
-        versions = self.contents.relatives(self.contents.of_items(absent)).values()
-        newest = self.items.without_files([*absent, *self.items.of_contents(chain.from_iterable(versions))])
-        return list(self.annotations.labels_of(newest))
+        versions = chain.from_iterable(self.contents.relatives(self.contents.of_items(absent)).values())
+        newest = self.items.without_files([*absent, *self.items.whole(versions).values()])
+        return [*self.annotations.labels_of(newest), *self.tiles.waiting()]
 
     def undescribed(self, among: Ints | list[int] | None = None) -> dict[int, list[int]]:
         """For each item that is not fully described, the positions in `tables` of those that have no row for it.

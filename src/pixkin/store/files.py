@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from pixkin.paths import Stamp
+from pixkin.file_flags import is_placeholder
+from pixkin.paths import Stamp, reachable, stamp_of
 from pixkin.store.database import Database
 from pixkin.store.filters import FOLDERS_UNDER, IN_IDS, id_list, path_range
+from pixkin.store.tiles import TileChoice
 
 
 class File(NamedTuple):
@@ -29,6 +31,14 @@ class File(NamedTuple):
     def path(self) -> bytes:
         """The file's whole path."""
         return os.path.join(self.folder, self.name)
+
+    def is_unchanged(self) -> bool:
+        """Whether it is on the disk, with the size and the time of writing that it had."""
+        try:
+            status = os.stat(reachable(self.path))
+        except OSError:
+            return False
+        return stamp_of(status)[:2] == (self.size, self.mtime) and not is_placeholder(status)
 
 
 class Entry(NamedTuple):
@@ -67,12 +77,28 @@ class Files:
 
     def set_exclusions(self, root: bytes, patterns: Sequence[str]) -> None:
         """Leave these out of a root from now on, in place of what was left out before."""
-        options = json.loads(self.root_options()[root]) | {"exclude": list(patterns)}
+        self._set_option(root, "exclude", list(patterns))
+
+    def tile_choices(self) -> dict[bytes, TileChoice | None]:
+        """The roots for which the user has chosen tiles, or with None has chosen to have none."""
+        options = {root: json.loads(text) for root, text in self.root_options().items()}
+        return {root: each["tiles"] and TileChoice(*each["tiles"]) for root, each in options.items() if "tiles" in each}
+
+    def set_tile_choice(self, root: bytes, choice: TileChoice | None) -> None:
+        """Tile the large pictures of a root like this from now on, or with None keep them whole."""
+        self._set_option(root, "tiles", choice)
+
+    def _set_option(self, root: bytes, name: str, value: object) -> None:
+        options = json.loads(self.root_options()[root]) | {name: value}
         self._database.rows("UPDATE roots SET options = ? WHERE path = ?", json.dumps(options), root)
 
-    def retry_failures(self) -> None:
-        """Have the next scan read the files that failed, though they have not changed."""
-        self._database.rows("UPDATE files SET retry = 1 WHERE problem IS NOT NULL")
+    def retry_failures(self, under: bytes | None = None) -> None:
+        """Have the next scan read the files that failed, though they have not changed: all, or those of a folder."""
+        sql = "UPDATE files SET retry = 1 WHERE problem IS NOT NULL"
+        if under is None:
+            self._database.rows(sql)
+        else:
+            self._database.rows(f"{sql} AND folder IN ({FOLDERS_UNDER})", *path_range(under))
 
     def folders(self) -> dict[int, bytes]:
         """Every folder that holds a file, by id."""
@@ -105,6 +131,11 @@ class Files:
     def under(self, top: bytes) -> list[File]:
         """Every file at or below `top`, missing ones too."""
         return self._select(f"folder IN ({FOLDERS_UNDER})", *path_range(top))
+
+    def large_under(self, top: bytes, side: int) -> list[File]:
+        """The files at or below `top`, missing ones too, whose pictures have a side of at least so many pixels."""
+        longest = "(SELECT max(width, height) FROM contents WHERE contents.id = content)"
+        return self._select(f"folder IN ({FOLDERS_UNDER}) AND {longest} >= ?", *path_range(top), side)
 
     def with_contents(self, contents: Iterable[int]) -> list[File]:
         """The files, present or missing, that hold any of these contents."""

@@ -76,6 +76,10 @@ class VectorTable:
             rows = self._database.rows(f"{sql} AND id {IN_IDS}", id_list(among))
         return {item for (item,) in rows}
 
+    def drop_unsearched(self) -> None:
+        """Delete the rows of the items that a change of tiling has taken out of use."""
+        self._database.rows(f"DELETE FROM {self._table} WHERE item IN (SELECT id FROM items WHERE NOT searched)")
+
     def damaged(self) -> int:
         """How many rows fail their checksum. SQLite itself would not notice a changed byte in a blob."""
         count = last = 0
