@@ -42,14 +42,17 @@ class ItemPath(_SystemPath):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A file or folder that could not be read, or that something else could not be done with.
-
-    If only one tile of a file could not be read, `region` is its place.
-    """
+    """A file or folder that could not be read, or that something else could not be done with."""
 
     path: Path
     reason: str
-    region: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TileFailure(Failure):
+    """One tile that could not be read, in a file whose other tiles may be sound."""
+
+    region: Box
 
 
 class Page(list[T]):

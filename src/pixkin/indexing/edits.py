@@ -7,8 +7,8 @@ always keeps its label, in case it turns up.
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 from pixkin.factors.algebra import chunks
 from pixkin.indexing.same_picture import Edit, confirmed, same_pixels, times_differ
@@ -18,6 +18,7 @@ from pixkin.results import Failure, IndexReport
 from pixkin.store.catalog import Catalog
 from pixkin.store.contents import Version
 from pixkin.store.files import File
+from pixkin.text import counted
 
 _MOST_NAMESAKES = 4  # new files that are tried for one lost picture; a name that more have says nothing
 
@@ -45,17 +46,32 @@ def follow_edits(catalog: Catalog, report: IndexReport, files_changed: bool, pro
         catalog.files.settle_edits()
         catalog.settings.followed_to = last
         report.added, report.moved = report.added - renamed, report.moved + renamed
-        report.followed = len(catalog.annotations.labels_of({edit.new.item for edit in [*in_place, *moved]}))
-        still_lost = catalog.items.whole(file.content or 0 for file in catalog.files.lost(annotated))
-        report.labels_missing = len(catalog.annotations.labels_of(still_lost.values()))
+        report.followed = len(catalog.contents.of_items(_labels(catalog, (edit.new.id for edit in in_place + moved))))
+        report.labels_missing = len(_labels(catalog, (file.content or 0 for file in catalog.files.lost(annotated))))
         report.not_followed = _left_behind(catalog, edited)
+
+
+def _labels(catalog: Catalog, contents: Iterable[int]) -> dict[int, str]:
+    """By item, the labels of these contents and of their tiles."""
+    return catalog.annotations.labels_of(catalog.items.of_contents(contents))
 
 
 def _pass_on(catalog: Catalog, edits: Sequence[Edit]) -> None:
     if edits:
-        catalog.log.pass_on((edit.old.item, edit.new.item) for edit in edits)
+        catalog.log.pass_on([*((edit.old.item, edit.new.item) for edit in edits), *_tile_heirs(catalog, edits)])
     for old, new, _ in edits:
         catalog.contents.link(old.id, new.id)
+
+
+def _tile_heirs(catalog: Catalog, edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
+    """Each tile that the user has said something of, in any tiling, with the tile at its place in the new content."""
+    mentioned = catalog.log.mentioned()
+    for old, new, _ in edits:
+        olds = {region: item for region, item in catalog.tiles.of(old.id).items() if item in mentioned}
+        if olds and same_pixels(catalog, old, new):
+            news = catalog.tiles.of(new.id)
+            news |= catalog.tiles.add(new.id, [region for region in olds if region not in news])
+            yield from ((item, news[region]) for region, item in olds.items())
 
 
 def _edited_in_place(
@@ -98,7 +114,9 @@ def _moved_and_edited(catalog: Catalog, lost: Sequence[File], last_old: int, pro
         for new, path in by_clue[clue].items()
     }
     found = confirmed(catalog, [Edit(*pair, path) for pair, path in guesses.items()], progress)
-    return _unclaimed(catalog, found + _twins(catalog, set(olds.values()) - {edit.old for edit in found}))
+    left, tiled = set(olds.values()) - {edit.old for edit in found}, catalog.tiles.grids(olds)
+    found += _twins(catalog, {old for old in left if old.id not in tiled})
+    return _unclaimed(catalog, found + _tiled_twins(catalog, [old for old in left if old.id in tiled]))
 
 
 def _stem(file: File) -> bytes:
@@ -129,6 +147,18 @@ def _twins(catalog: Catalog, lost: set[Version]) -> list[Edit]:
     return found
 
 
+def _tiled_twins(catalog: Catalog, lost: Sequence[Version]) -> list[Edit]:
+    """The same for tiled pictures."""
+    files = catalog.files.with_contents(catalog.tiles.grids()) if lost else []
+    present = catalog.contents.versions(file.content or 0 for file in files if not file.missing).values()
+    found = []
+    for old in lost:
+        twins = [new for new in present if not times_differ(old, new) and same_pixels(catalog, old, new)]
+        if len(twins) == 1 and twins[0].frames == 1:
+            found.append(Edit(old, twins[0], b""))
+    return found
+
+
 def _unclaimed(catalog: Catalog, edits: Sequence[Edit]) -> list[Edit]:
     """Leave out a content that has a label of its own, and one that would inherit two different labels."""
     labels = catalog.annotations.labels_of(version.item for edit in edits for version in edit[:2])
@@ -156,9 +186,13 @@ def _left_behind(catalog: Catalog, edited: Sequence[tuple[File, int]]) -> list[F
         return []
     waiting = catalog.annotations.labels_of(catalog.waiting())
     items = catalog.items.whole(previous for _, previous in edited)
+    on_tiles = Counter(content for content, _ in catalog.tiles.places(waiting).values())
     found = []
     for file, previous in sorted(edited, key=lambda each: each[0].path):
-        if label := waiting.get(items[previous]):
+        label, count = waiting.get(items[previous]), on_tiles[previous]
+        parts = [f"the label {label}"] * bool(label) + [f"{counted(count, 'label')} on its tiles"] * bool(count)
+        if parts:
             what = "it was not recognised as the same picture" if file.content else "it cannot be read now"
-            found.append(Failure(as_path(file.path), f"{what}, so the label {label} waits for the earlier one"))
+            verb = "waits" if bool(label) + count == 1 else "wait"
+            found.append(Failure(as_path(file.path), f"{what}, so {' and '.join(parts)} {verb} for the earlier one"))
     return found

@@ -7,6 +7,8 @@ A label passes on the strength of this, so the answer is no unless the evidence 
 3. The new picture must agree with the old one's sketch: as it is, turned or mirrored, cropped or with a border.
 4. It must agree clearly better than any other picture of the collection does. Forms, screenshots and the frames of a
    fixed camera all agree well with each other, and among those, agreeing well proves nothing.
+
+A label on a tile is of a place, which any crop or turn would shift. So for a tiled picture only the first rule holds.
 """
 
 import functools
@@ -52,21 +54,36 @@ class Edit(NamedTuple):
 
 def same_pixels(catalog: Catalog, old: Version, new: Version) -> bool:
     """Whether all that the catalog has of the two contents' pixels is the same."""
-    items = [old.item, new.item]
-    tables = [table for table in catalog.tables if not table.undescribed(items)]
-    same_size = (old.width, old.height) == (new.width, new.height)
-    return same_size and len(tables) > 1 and all(np.array_equal(*table.get(items)) for table in tables)
+    if (old.width, old.height) != (new.width, new.height):
+        return False
+    grids = catalog.tiles.grids([old.id, new.id])
+    if not grids:
+        return _same_values(catalog, [old.item], [new.item])
+    if len(grids) < 2 or not all(grid.is_complete for grid in grids.values()):
+        return False
+    olds, news = (catalog.tiles.of(each.id, searched=True) for each in (old, new))
+    return bool(olds) and olds.keys() == news.keys() and _same_values(catalog, [*olds.values()], [*map(news.__getitem__, olds)])
+
+
+def _same_values(catalog: Catalog, olds: list[int], news: list[int]) -> bool:
+    tables = [table for table in catalog.tables if not table.undescribed(olds + news)]
+    return len(tables) > 1 and all(
+        np.array_equal(table.get(olds[part]), table.get(news[part])) for part in chunks(len(olds)) for table in tables
+    )
 
 
 def confirmed(catalog: Catalog, edits: Sequence[Edit], progress: Progress) -> list[Edit]:
     """Those of these edits whose two contents show the same picture."""
     found, doubtful = [], []
+    tiled = catalog.tiles.grids(version.id for edit in edits for version in edit[:2])
     for edit in edits:
         old, new, _ = edit
         if (old.frames and new.frames and old.frames != new.frames) or _levels_differ(old, new):
             continue
         if same_pixels(catalog, old, new):
             found.append(edit)
+        elif old.id in tiled or new.id in tiled:
+            continue
         elif not (times_differ(old, new) or catalog.sketches.undescribed([old.item, new.item])):
             doubtful.append(edit)
     if not doubtful:

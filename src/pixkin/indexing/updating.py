@@ -22,7 +22,7 @@ from pixkin.indexing.tile_recording import describe_tiles
 from pixkin.indexing.workers import Workforce
 from pixkin.paths import Stamp, as_path, is_within, is_within_any
 from pixkin.progress import Progress
-from pixkin.results import Failure, IndexReport
+from pixkin.results import Failure, IndexReport, TileFailure
 from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
 from pixkin.store.files import File, Files
 from pixkin.store.tiles import Grid, TileChoice
@@ -231,4 +231,4 @@ def _tile_failures(path: Path, grid: Grid, why: str | None) -> Iterator[Failure]
         cause = f" ({why})" if why else ""
         yield Failure(path, f"only {grid.done:,} of its {grid.total:,} tiles have been read{cause}. Index again")
     for region, reason in grid.failed:
-        yield Failure(path, f"the tile at {','.join(map(str, region))} cannot be read: {reason}", region)
+        yield TileFailure(path, f"the tile at {','.join(map(str, region))} cannot be read: {reason}", region)

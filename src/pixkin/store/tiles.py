@@ -100,12 +100,6 @@ class Tiles:
         rows = self._database.rows(sql, id_list(items))
         return {id: (content, (x, y, width, height)) for id, content, x, y, width, height in rows}
 
-    def order_keys(self) -> list[tuple[int, bytes, int | None, int | None]]:
-        """For each searched item, its id, the hash of its content, and its corner if it is a tile."""
-        return self._database.rows(
-            "SELECT items.id, hash, x, y FROM items JOIN contents ON contents.id = content WHERE searched"
-        )
-
     def add(self, content: int, regions: Sequence[Box]) -> dict[Box, int]:
         """Make items, not searched yet, for regions that have none. Returns their ids."""
         last = self._database.value("SELECT max(id) FROM items")

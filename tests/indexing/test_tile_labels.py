@@ -1,0 +1,126 @@
+"""Labels on tiles, through everything that may happen to their files and their tiling."""
+
+import shutil
+
+import pytest
+from tiled import SIDE, grid, mosaic, slide, tile
+
+LABELS = {(0, 0, 64, 64): "fat", (64, 64, 64, 64): "fat", (192, 128, 64, 64): "muscle"}
+
+
+def labels(collection):
+    return {item.region: item.label for item in collection.pictures() if item.label}
+
+
+@pytest.fixture
+def folder(collection, tmp_path):
+    slide(tmp_path / "slides" / "a.tif", mosaic(1, 4, 4))
+    collection.index(tmp_path / "slides", tiles=SIDE)
+    collection.label({tile(collection, region): name for region, name in LABELS.items()})
+    return tmp_path / "slides"
+
+
+def test_they_survive_a_move_with_a_new_name(collection, folder):
+    (folder / "deeper").mkdir()
+    (folder / "a.tif").rename(folder / "deeper" / "b.tif")
+    report = collection.index()
+    assert (report.moved, report.tiles, labels(collection)) == (1, 0, LABELS)
+
+
+def test_they_survive_unplugging(collection, folder, tmp_path):
+    folder.rename(tmp_path / "away")
+    assert collection.index().labels_missing == 3 and collection.info().labels == {"fat": 2, "muscle": 1}
+    (tmp_path / "away").rename(folder)
+    assert (collection.index().tiles, labels(collection)) == (0, LABELS)
+
+
+def test_forgetting_is_undone_with_the_tiling(collection, folder):
+    assert collection.forget(folder).labels == 3
+    assert (collection.info().labels, collection.info().tiled, collection.info().tiles) == ({}, [], 0)
+    collection.undo()
+    assert labels(collection) == LABELS and collection.info().tiled[0].side == SIDE and collection.check().ok
+    assert len(collection.search(mosaic(5, 1, 1), k=99)) == 16
+
+
+def test_they_survive_an_exclusion(collection, folder):
+    collection.index(exclude="a.tif")
+    assert collection.info().labels == {"fat": 2, "muscle": 1}
+    collection.index(exclude=[])
+    assert labels(collection) == LABELS
+
+
+def test_they_survive_a_change_of_descriptor(collection, folder):
+    assert collection.change_descriptor("colour").tiles == 16
+    assert labels(collection) == LABELS and collection.check().ok
+    assert collection.search(mosaic(1, 4, 4)[:64, :64], k=1)[0].id == tile(collection, (0, 0, 64, 64))
+
+
+@pytest.mark.parametrize("side", [0, 32, 128])
+def test_another_tiling_puts_them_out_of_use_until_the_old_one_is_back(collection, folder, cli, side):
+    assert "Not in use: 3 labels" in cli("index", "--tiles", side).stderr
+    state = collection.info()
+    assert (state.labels, state.unused_labels, labels(collection)) == ({}, {"fat": 2, "muscle": 1}, {})
+    assert all(item.prediction is None for item in collection.pictures()) and collection.check().ok
+    assert "fat: 2, from another tiling" in cli("info").stdout
+    assert (collection.index(tiles=SIDE).labels_unused, labels(collection)) == (0, LABELS)
+    assert sum(item.prediction is not None for item in collection.pictures()) >= 13
+
+
+def test_the_label_of_a_whole_picture_is_not_learned_from_while_it_is_tiled(collection, folder, tmp_path):
+    other = slide(tmp_path / "other" / "b.tif", mosaic(2))
+    collection.index(other.parent)
+    collection.label({other: "slide"})
+    assert collection.index(other.parent, tiles=SIDE).labels_unused == 1
+    assert {each.label for each in collection.classify()} == {"fat", "muscle"}
+    assert collection.index(other.parent, tiles=0).labels_unused == 0
+    assert labels(collection) == LABELS | {None: "slide"}
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.tiff", "unrelated.tif"])
+def test_they_follow_new_bytes_with_the_same_pixels(collection, folder, name):
+    (folder / "a.tif").unlink()
+    slide(folder / name, mosaic(1, 4, 4), compression=None, description="reviewed")
+    report = collection.index()
+    assert (report.followed, report.not_followed, report.missing, labels(collection)) == (1, [], 0, LABELS)
+    assert collection.info().waiting == []
+    assert collection.undo().restored == 3 and labels(collection) == {}
+
+
+def test_those_that_are_out_of_use_follow_too(collection, folder):
+    collection.index(tiles=128)
+    slide(folder / "a.tif", mosaic(1, 4, 4), description="reviewed")
+    assert collection.index().labels_unused == 3
+    collection.index(tiles=SIDE)
+    assert labels(collection) == LABELS
+
+
+def test_they_wait_if_one_tile_has_other_pixels(collection, folder, tmp_path):
+    shutil.copy(folder / "a.tif", tmp_path / "kept.tif")
+    pixels = mosaic(1, 4, 4)
+    pixels[200:220, 10:30] = 0
+    slide(folder / "a.tif", pixels)
+    report = collection.index()
+    assert "3 labels on its tiles wait" in report.not_followed[0].reason and collection.info().labels == {}
+    assert {each.region: each.label for each in collection.info().waiting} == LABELS
+    shutil.copy(tmp_path / "kept.tif", folder / "a.tif")
+    collection.index()
+    assert labels(collection) == LABELS and collection.info().waiting == []
+
+
+def test_going_back_to_the_old_bytes_brings_no_old_label_back(collection, folder, tmp_path):
+    shutil.copy(folder / "a.tif", tmp_path / "kept.tif")
+    slide(folder / "a.tif", mosaic(1, 4, 4), description="reviewed")
+    collection.index()
+    first, second = grid(2, 1)
+    collection.label({tile(collection, first): None, tile(collection, second): "bone"})
+    wanted = labels(collection)
+    shutil.copy(tmp_path / "kept.tif", folder / "a.tif")
+    collection.index()
+    assert labels(collection) == wanted != LABELS and collection.info().waiting == []
+
+
+def test_they_wait_while_the_file_lacks_the_scale_that_is_asked_for(collection, folder):
+    report = collection.index(tiles=SIDE, microns=1)
+    assert len(report.failed) == 1 and "3 labels on its tiles wait" in report.not_followed[0].reason
+    collection.index(tiles=SIDE)
+    assert labels(collection) == LABELS
