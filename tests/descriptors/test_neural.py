@@ -171,7 +171,7 @@ def test_everything_works_on_signed_values(cli, samples, weights, tmp_path, monk
 
 
 def test_adding_a_descriptor_keeps_labels_and_searches_going(indexed, samples, weights, tmp_path, monkeypatch):
-    monkeypatch.setattr("pixkin.indexing.recording._COMMIT_SECONDS", 0)
+    monkeypatch.setattr("pixkin.indexing.recording.COMMIT_SECONDS", 0)
     (away,) = fill(tmp_path / "drive", [1])
     indexed.index(away.parent)
     indexed.label({away: "away", (query := samples / "cat" / "cat-01.jpg"): "cat"})

@@ -50,7 +50,7 @@ def test_they_survive_an_exclusion(collection, folder):
 
 
 def test_they_survive_a_change_of_descriptor(collection, folder):
-    assert collection.change_descriptor("colour").tiles == 16
+    assert collection.change_descriptor("spectral-165").tiles == 16
     assert labels(collection) == LABELS and collection.check().ok
     assert collection.search(mosaic(1, 4, 4)[:64, :64], k=1)[0].id == tile(collection, (0, 0, 64, 64))
 

@@ -171,7 +171,10 @@ def test_a_damaged_tile_is_reported_with_its_place_and_the_rest_go_on(collection
 
 def test_the_commands_set_show_and_clear_the_choice(cli, tmp_path):
     slide(tmp_path / "s" / "a.tif", mosaic(1, blank=[1]), microns=2)
-    assert "Described 11 tiles, and left out 1 as blank." in cli("index", tmp_path / "s", "--tiles=64", "--microns=2").stdout
+    assert (
+        "Described 11 tiles, and left out 1 as blank."
+        in cli("index", tmp_path / "s", "--tiles=64", "--microns=2").stdout
+    )
     assert "64 pixels, at 2 microns a pixel" in cli("info").stdout
     assert cli("index", "--tiles", "off", "--json")["retiled"] == 1
     assert cli("info", "--json")["tiles"] == 0

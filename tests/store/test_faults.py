@@ -22,7 +22,7 @@ from pixkin.store.lock import refitting_if_idle, writer_lock
 INDEXER = """
 import itertools, os, signal, sys, threading, pixkin
 from pixkin.indexing import recording
-recording._COMMIT_SECONDS = 0.002
+recording.COMMIT_SECONDS = 0.002
 steps, last, delay = itertools.count(), int(sys.argv[2]), float(sys.argv[3])
 
 def progress(*_):
@@ -98,7 +98,7 @@ def test_ctrl_c_stops_and_keeps_the_work(collection, tmp_path):
 
 
 def test_searches_go_on_during_indexing_and_a_second_writer_is_told(collection, samples, monkeypatch):
-    monkeypatch.setattr("pixkin.indexing.recording._COMMIT_SECONDS", 0)
+    monkeypatch.setattr("pixkin.indexing.recording.COMMIT_SECONDS", 0)
     seen = {}
 
     def meanwhile(stage, done, total):

@@ -5,7 +5,6 @@ import click
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.results import TileFailure
 from pixkin.text import counted
 
 
@@ -91,7 +90,7 @@ def index(
         show_json(report)
         return
     counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged", "excluded")}
-    lost_tiles = sum(isinstance(each, TileFailure) for each in report.failed)
+    lost_tiles = sum(hasattr(each, "region") for each in report.failed)
     counts["failed"] = len(report.failed) - lost_tiles
     told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")

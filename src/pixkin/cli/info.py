@@ -1,20 +1,24 @@
 """`pixkin info`: what the collection holds."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from pixkin.cli import options
 from pixkin.cli.output import show, show_json
-from pixkin.results import Box, TiledFolder
+
+if TYPE_CHECKING:
+    from pixkin.results import Box, TiledFolder
 
 
-def _tiling(folder: TiledFolder) -> str:
+def _tiling(folder: "TiledFolder") -> str:
     if not folder.side:
         return "off"
     scale = f"{folder.microns:g} microns a pixel" if folder.microns else f"level {folder.level or 0}"
     return f"{folder.side} pixels, at {scale}"
 
 
-def _part(region: Box | None) -> str:
+def _part(region: "Box | None") -> str:
     return f"the tile at {','.join(map(str, region))} of " if region else ""
 
 

@@ -62,7 +62,11 @@ def same_pixels(catalog: Catalog, old: Version, new: Version) -> bool:
     if len(grids) < 2 or not all(grid.is_complete for grid in grids.values()):
         return False
     olds, news = (catalog.tiles.of(each.id, searched=True) for each in (old, new))
-    return bool(olds) and olds.keys() == news.keys() and _same_values(catalog, [*olds.values()], [*map(news.__getitem__, olds)])
+    return (
+        bool(olds)
+        and olds.keys() == news.keys()
+        and _same_values(catalog, [*olds.values()], [*map(news.__getitem__, olds)])
+    )
 
 
 def _same_values(catalog: Catalog, olds: list[int], news: list[int]) -> bool:
