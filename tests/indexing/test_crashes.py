@@ -10,13 +10,14 @@ import imagecodecs
 import numpy as np
 import pytest
 from helpers import fill, picture, process, require
+from tiled import SIDE, mosaic, slide
 
 import pixkin
 
 # Every interpreter that a test starts loads this, children too. The names of files bring on the faults.
 FAULTS = """
 import faulthandler, os, pathlib, time
-from pixkin.indexing import reading
+from pixkin.indexing import reading, tile_reading
 
 suffix_of, once = reading.suffix_of, pathlib.Path(__file__).with_name("once")
 
@@ -33,7 +34,12 @@ def faulty(path):
     print("a library's remark", flush=True)
     return suffix_of(path)
 
-reading.suffix_of = faulty
+def faulty_tiles(scene, tiling, regions, area, real=tile_reading.read_tiles):
+    if (0, 128, 64, 64) in regions:
+        faulthandler._sigsegv()
+    return real(scene, tiling, regions, area)
+
+reading.suffix_of, tile_reading.read_tiles = faulty, faulty_tiles
 """
 
 # It has no main guard, and a descriptor that no other process could import.
@@ -91,6 +97,17 @@ def test_one_more_run_names_every_file_that_crashes(index, tmp_path, workers, de
 
     picture(200, (900, 900)).save(tmp_path / "pictures" / names.pop())
     assert index(workers, descriptor) == (31, dict.fromkeys(names, "it crashed the decoder"))
+
+
+def test_one_more_run_names_the_tiles_that_crash(index, tmp_path):
+    with pixkin.Collection(tmp_path / "c.pixkin") as pictures:
+        pictures.index(tmp_path / "pictures", tiles=SIDE)
+        slide(tmp_path / "pictures" / "a.tif", mosaic(1, 16, 8))
+        assert index() is None
+        add(tmp_path, "new.jpg")
+        assert index()[0] == 32
+        state = pictures.info()
+    assert (state.tiles, len(state.failed), {each.region[1] for each in state.failed}) == (96, 32, {128, 192})
 
 
 def test_children_give_the_same_collection(index, tmp_path, collection):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from helpers import PIXKIN, counts, eventually, fill, picture, require_module
+from tiled import SIDE, mosaic, regions, slide
 
 import pixkin
 
@@ -30,7 +31,12 @@ def read_file(path, *rest):
     time.sleep(0.02 * (b"/slow/" in path))
     return reading.read_file(path.replace(b"/local/", b"/nowhere/"), *rest)
 
-workers.read_file = read_file
+def describe_run(task, descriptors, real=workers.describe_run):
+    if b"/fatal/" in task.path and task.regions[0][:2] == (0, 128):
+        os._exit(1)
+    return real(task._replace(path=task.path.replace(b"/unshared/", b"/nowhere/")), descriptors)
+
+workers.read_file, workers.describe_run = read_file, describe_run
 """
 
 
@@ -77,6 +83,27 @@ def test_any_executor_gives_the_same_collection(indexed, samples, tmp_path, kind
 def test_the_cluster_gives_the_same_collection(cluster, indexed, samples, tmp_path, cli):
     assert cli("index", samples, "--scheduler", cluster[0], "-c", tmp_path / "other", "--json")["added"] == 240
     assert ranking(pixkin.Collection(tmp_path / "other")) == ranking(indexed)
+
+
+def test_the_cluster_gives_the_same_tiles(cluster, collection, tmp_path):
+    slide(tmp_path / "s" / "a.tif", mosaic(1, 16, 8, blank=[7]))
+    assert collection.index(tmp_path / "s", tiles=SIDE, scheduler=cluster[0]).tiles == 127
+    with pixkin.Collection(tmp_path / "other") as other:
+        other.index(tmp_path / "s", tiles=SIDE)
+        assert ranking(other) == ranking(collection)
+
+
+def test_tiles_that_crash_a_worker_are_reported(cluster, collection, tmp_path):
+    slide(tmp_path / "fatal" / "a.tif", mosaic(1, 16, 8))
+    report = collection.index(tmp_path / "fatal", tiles=SIDE, scheduler=cluster[0])
+    assert (report.tiles, len(report.failed), {each.region[1] for each in report.failed}) == (96, 32, {128, 192})
+
+
+def test_a_worker_that_cannot_see_a_picture_blames_no_tile(cluster, collection, tmp_path):
+    slide(tmp_path / "unshared" / "a.tif", mosaic(1))
+    with pytest.raises(pixkin.PixkinError, match="A worker cannot see"):
+        collection.index(tmp_path / "unshared", tiles=SIDE, scheduler=cluster[0])
+    assert (collection.index().failed, len(regions(collection))) == ([], 12)
 
 
 def test_a_killed_worker_loses_nothing(cluster, collection, samples, tmp_path):

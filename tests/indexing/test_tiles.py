@@ -192,6 +192,15 @@ def test_a_plain_picture_is_opened_once_for_all_its_tiles(collection, tmp_path, 
         opened[0].overview(16)
 
 
+def test_many_pictures_each_get_their_own_tiles(collection, tmp_path):
+    for seed in range(9):
+        slide(tmp_path / "s" / f"{seed}.tif", mosaic(seed, 6, 6 + seed % 2))
+    assert collection.index(tmp_path / "s", tiles=SIDE, workers=2).tiles == 5 * 36 + 4 * 42
+    for seed in range(9):
+        best = collection.search(mosaic(seed, 6, 6)[-SIDE:, :SIDE], k=1)[0]
+        assert best.id == tile(collection, (0, 320, SIDE, SIDE), f"{seed}.tif")
+
+
 def test_a_space_that_is_not_fitted_again_sees_tiles_come_and_go(collection, tmp_path, monkeypatch):
     slide(tmp_path / "s" / "a.tif", mosaic(1, 16, 16))
     slide(tmp_path / "t" / "b.tif", mosaic(2, 2, 2))

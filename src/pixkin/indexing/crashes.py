@@ -20,7 +20,9 @@ from pixkin.store.database import Database
 T = TypeVar("T")
 R = TypeVar("R")
 
-_NOTE = "reading.note"  # 32-bit words: the unfinished runs in a row, then a checksum of a path in each of the others
+# A note holds 32-bit words: the unfinished runs in a row, then a checksum of a path in each of the others. Tiles have
+# their own, or reading the files first would clear it.
+FILES_NOTE, TILES_NOTE = "reading.note", "tiles.note"
 
 
 class Note:
@@ -52,9 +54,9 @@ class Note:
 
 
 @contextmanager
-def noting(database: Database, threads: int) -> Iterator[Note]:
+def noting(database: Database, threads: int, name: str) -> Iterator[Note]:
     """The note of a run on so many threads. The caller holds the writer's lock."""
-    path, left = database.folder / _NOTE, b""
+    path, left = database.folder / name, b""
     with ExitStack() as stack:
         with database.plain_errors():
             with suppress(FileNotFoundError, PermissionError):

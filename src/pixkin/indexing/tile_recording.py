@@ -13,6 +13,7 @@ from pixkin.factors.algebra import chunks
 from pixkin.indexing.recording import COMMIT_SECONDS
 from pixkin.indexing.tile_reading import CHANGED, TileReading, TileTask, regions_of
 from pixkin.indexing.workers import Workforce, tile_readings
+from pixkin.parallel import worker_count
 from pixkin.paths import is_within_any
 from pixkin.progress import Progress
 from pixkin.results import Box, IndexReport
@@ -23,6 +24,7 @@ from pixkin.store.tiles import Grid
 
 _STAGE = "Describing tiles"
 _RUN = 32  # tiles in one task: enough to hide its cost, and few enough to share a small picture between threads
+_MODEST = 1024  # tiles: at a side of 256, a photo of 64 megapixels
 
 
 @dataclass
@@ -58,7 +60,8 @@ def describe_tiles(
     if not pictures:
         return {}
     total = sum(each.grid.total - each.grid.done + len(each.lacking) for each in pictures)
-    runs, ahead = tee(run for picture in pictures for run in _runs(catalog, picture))
+    many = len(pictures) >= 4 * worker_count(workforce.workers)
+    runs, ahead = tee(run for picture in pictures for run in _runs(catalog, picture, many))
     descriptors = [table.descriptor for table in catalog.tables]
     batch: list[tuple[_Run, TileReading]] = []
     done, due = 0, time.monotonic() + COMMIT_SECONDS
@@ -99,13 +102,15 @@ def _unfinished(catalog: Catalog, scope: Sequence[bytes]) -> list[_Picture]:
     ]
 
 
-def _runs(catalog: Catalog, picture: _Picture) -> Iterator[_Run]:
+def _runs(catalog: Catalog, picture: _Picture, one_of_many: bool) -> Iterator[_Run]:
+    """Among many pictures, a modest one goes to one worker, since others would only wait for it to be decoded."""
+    length = _MODEST if one_of_many and picture.grid.total <= _MODEST else _RUN
     file, grid, bands = picture.file, picture.grid, catalog.settings.bands or None
     for regions, needs, advance in (
         (picture.lacking, picture.needs, False),
         (regions_of(*picture.size, grid)[grid.done :], list(range(len(catalog.tables))), True),
     ):
-        for part in chunks(len(regions), _RUN):
+        for part in chunks(len(regions), length):
             if picture.problem:
                 return
             task = TileTask(file.path, file.size, file.mtime, grid.side, grid.scale, regions[part], needs, bands)

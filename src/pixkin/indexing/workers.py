@@ -18,7 +18,7 @@ from pixkin.errors import InputError, WorkerError
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.images.pending import Bands
 from pixkin.indexing.children import CRASHED, KILLED, Children
-from pixkin.indexing.crashes import noting
+from pixkin.indexing.crashes import FILES_NOTE, TILES_NOTE, noting
 from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
@@ -129,7 +129,7 @@ def readings(
     """Each job with its reading, in order. `known` goes by the size of a file."""
 
     tasks = ((job.path, known.get(job.stamp.size, {}), bands, job.tiles) for job in jobs)
-    with closing(_results(tasks, descriptors, workforce, database)) as results:
+    with closing(_results(tasks, descriptors, workforce, database, FILES_NOTE)) as results:
         for job, (_, result) in zip(jobs, results, strict=True):
             reading = cast(Reading | None, result)
             if workforce.executor and _seen_otherwise(job, reading):
@@ -142,7 +142,7 @@ def tile_readings(
 ) -> Generator[TileReading]:
     """The reading of each run of tiles, in order."""
     try:
-        with closing(_results(tasks, descriptors, workforce, database)) as results:
+        with closing(_results(tasks, descriptors, workforce, database, TILES_NOTE)) as results:
             for task, result in results:
                 if isinstance(result, Reading):  # the process that read them died
                     regions, why = cast(TileTask, task).regions, result.problem or ""
@@ -154,10 +154,10 @@ def tile_readings(
 
 
 def _results(
-    tasks: Iterable[Task], descriptors: Sequence[Descriptor], workforce: Workforce, database: Database
+    tasks: Iterable[Task], descriptors: Sequence[Descriptor], workforce: Workforce, database: Database, note_name: str
 ) -> Generator[tuple[Task, Result]]:
     if workforce.executor is None:
-        return _read_here(tasks, descriptors, worker_count(workforce.workers), database)
+        return _read_here(tasks, descriptors, worker_count(workforce.workers), database, note_name)
     return _read_by_executor(tasks, descriptors, workforce)
 
 
@@ -172,10 +172,10 @@ def _name(task: Task) -> bytes:
 
 
 def _read_here(
-    tasks: Iterable[Task], descriptors: Sequence[Descriptor], threads: int, database: Database
+    tasks: Iterable[Task], descriptors: Sequence[Descriptor], threads: int, database: Database, note_name: str
 ) -> Generator[tuple[Task, Result]]:
     """Read on threads, and in child processes what may crash. `crashes` explains when."""
-    with noting(database, threads) as note, closing(Children(descriptors)) as children:
+    with noting(database, threads, note_name) as note, closing(Children(descriptors)) as children:
         checked: dict[bytes, Result] = {}
         if note.has_suspects:
             tasks = list(tasks)
