@@ -14,7 +14,7 @@ from pixkin.indexing import reading
 
 @pytest.fixture(autouse=True)
 def _every_file_is_a_stream(monkeypatch):
-    monkeypatch.setattr(decode, "WHOLE_FILE_BYTES", 0)
+    monkeypatch.setattr("pixkin.images.inputs.WHOLE_FILE_BYTES", 0)
 
 
 def read(path, monkeypatch, good_reads=10**9):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from pixkin.images.choices import Choices
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
@@ -19,7 +21,7 @@ def plain_mode(image: Image.Image) -> str:
     return ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def to_srgb(image: Image.Image, profile: bytes | None, choices: Choices | None = None) -> Image.Image:
     """An RGB image that looks as `image`, which is in a plain mode, does in a viewer."""
     opacity = None
     if image.mode in ("LA", "RGBA"):
@@ -30,12 +32,12 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
         image = transform.apply(image)
     elif image.mode != "RGB":
         image = image.convert("RGB")
-    return image if opacity is None else _on_backdrop(image, opacity)
+    return image if opacity is None else _on_backdrop(image, opacity, choices or Choices())
 
 
-def _on_backdrop(image: Image.Image, opacity: Image.Image) -> Image.Image:
+def _on_backdrop(image: Image.Image, opacity: Image.Image, choices: Choices) -> Image.Image:
     shown = Image.composite(image, Image.new("RGB", image.size, "white"), opacity)
-    if shown.convert("L").getextrema()[0] > 240 and opacity.getbbox():  # type: ignore[operator]
+    if choices.get("white", lambda: bool(np.min(shown.convert("L").getextrema()) > 240 and opacity.getbbox())):
         # A white drawing would vanish on white.
         return Image.composite(image, Image.new("RGB", image.size, (64, 64, 64)), opacity)
     return shown

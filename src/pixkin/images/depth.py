@@ -13,6 +13,7 @@ from PIL import Image, ImageStat
 
 from pixkin.arrays import Array, Floats, Pixels
 from pixkin.errors import ImageError
+from pixkin.images.choices import Choices
 
 LEVEL = "pixkin level"  # the key of the level in the `info` of an image from `to_eight_bits`
 
@@ -82,12 +83,14 @@ def is_noise(image: Image.Image) -> bool:
     return bool(means.size > 1 and means.std() < 0.4 * spread and means.max() - means.mean() < 2 * spread)
 
 
-def to_eight_bits(samples: Array, *, alpha: bool = False, rendered: bool = False) -> Image.Image:
+def to_eight_bits(
+    samples: Array, *, alpha: bool = False, rendered: bool = False, choices: Choices | None = None
+) -> Image.Image:
     """An image of `samples`, (rows, columns[, bands]), whose last band is opacity if `alpha`.
 
     Of three or more other bands the first three are red, green and blue. Two are shown as red and green. Samples that
     are NaN or masked are black. A `rendered` picture, such as one with a colour profile, is meant for a screen as it
-    is: it is shown in the whole range of its type, which for floats is 0 to 1.
+    is: it is shown in the whole range of its type, which for floats is 0 to 1. Parts of one picture share `choices`.
     """
     if samples.dtype.kind not in "buif":
         raise ImageError(f"samples of type {samples.dtype} cannot be shown as a picture")
@@ -95,24 +98,40 @@ def to_eight_bits(samples: Array, *, alpha: bool = False, rendered: bool = False
     colour = (samples[..., :-1] if alpha else samples)[..., :3]
     bands = colour.shape[2]
     shown = np.zeros((*samples.shape[:2], (1 if bands == 1 else 3) + alpha), np.uint8)
-    black, white = 0.0, float(np.iinfo(samples.dtype).max) if samples.dtype.kind in "ui" else 1.0
-    level = None
-    if not rendered and samples.dtype not in (np.uint8, bool) and (values := _sampled(colour)).size:
-        low, high = _span(values)
-        level = float(values[(values >= low) & (values <= high)].mean())
-        if bands == 3 and samples.dtype == np.uint16 and high - low > _FILLED * white and level > _DIM * white:
-            level = None
-        else:
-            high = _below_glare(colour, values, low, high)
-        black, white = (low, high) if high > low else (black, white)
+    choices = choices or Choices()
+    if rendered or samples.dtype in (np.uint8, bool):
+        black, white, level = 0.0, _top_of(samples), None
+    else:
+        black, white, level = choices.get("stretch", lambda: _stretch(colour))
     _scale(colour, shown[..., :bands], black, white)
     if alpha:
-        opacity = samples[..., -1]
-        top = np.fmax.reduce(np.asarray(opacity), axis=None)
-        _scale(opacity, shown[..., -1], 0, next((level for level in _OPAQUE_LEVELS if top <= level), top))
+        _scale(samples[..., -1], shown[..., -1], 0, choices.get("opaque", lambda: _opaque(samples[..., -1])))
     image = Image.fromarray(shown[..., 0] if shown.shape[2] == 1 else shown)
     image.info[LEVEL] = level if level is not None and math.isfinite(level) else None
     return image
+
+
+def _top_of(samples: Array) -> float:
+    return float(np.iinfo(samples.dtype).max) if samples.dtype.kind in "ui" else 1.0
+
+
+def _stretch(colour: Array) -> tuple[float, float, float | None]:
+    """The values to show as black and as white, and the level."""
+    top, values = _top_of(colour), _sampled(colour)
+    if not values.size:
+        return 0.0, top, None
+    low, high = _span(values)
+    level = float(values[(values >= low) & (values <= high)].mean())
+    photo = colour.shape[2] == 3 and colour.dtype == np.uint16 and high - low > _FILLED * top and level > _DIM * top
+    if not photo:
+        high = _below_glare(colour, values, low, high)
+    black, white = (low, high) if high > low else (0.0, top)
+    return black, white, None if photo else level
+
+
+def _opaque(opacity: Array) -> float:
+    top = float(np.fmax.reduce(np.asarray(opacity), axis=None))
+    return next((level for level in _OPAQUE_LEVELS if top <= level), top)
 
 
 def _scale(samples: Array, out: Pixels, low: float, high: float) -> None:

@@ -34,10 +34,14 @@ RAW_SUFFIXES = frozenset(
     b".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef .raf .rw2 .rwl "
     b".sr2 .srf .srw".split()
 )
+# Slides that only OpenSlide reads. Their files look like a JPEG, text or a database, so only their names tell.
+_OPENSLIDE_SUFFIXES = frozenset(b".mrxs .svslide .vms .vmu".split())
+SLIDE_SUFFIXES = _OPENSLIDE_SUFFIXES.union(b".bif .ndpi .scn".split())  # the others are TIFF
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
+    _OPENSLIDE_SUFFIXES,
     _DICOM_SUFFIXES,
     b".apng .avif .avifs .bmp .gif .heic .heif .hif .ico .j2k .jfif .jp2 .jpe .jpeg .jpg .jpx .jxl .mpo .pbm "
-    b".pfm .pgm .png .pnm .ppm .psd .qoi .tga .tif .tiff .webp".split(),
+    b".pfm .pgm .png .pnm .ppm .psd .qoi .svs .tga .tif .tiff .webp".split(),
 )
 
 # Kinds of file that may hold pictures, but that pixkin does not read. Endings that other kinds use too are left out.
@@ -47,7 +51,7 @@ _UNREAD_SUFFIXES = {
     "editor's project": b".afphoto .clip .kra .ora .psb .pspimage .pxd .procreate .sketch .xcf",
     "FITS": b".fit .fits .fits.fz .fits.gz .fts",
     "HDF5 or NetCDF": b".h5 .hdf .hdf5 .nc",
-    "microscope maker's format": b".czi .dm3 .dm4 .ims .lif .mrxs .nd2 .oib .oif .oir .vms .vsi .zvi",
+    "microscope maker's format": b".czi .dm3 .dm4 .ims .lif .nd2 .oib .oif .oir .vsi .zvi",
     "office document": b".doc .docx .epub .odp .odt .ppt .pptx",
     "OpenEXR or Radiance": b".exr .hdr",
     "other raster format": b".bpg .dds .dpx .ecw .icns .jls .jxr .ktx .ktx2 .pcx .pict .sgi .sid .wdp .x3f .xpm",
@@ -73,6 +77,8 @@ def suffix_of(name: bytes) -> bytes:
 
 def sniff(head: bytes, suffix: bytes | None) -> str | None:
     """The format of a file that starts with `head`, or None. `suffix` is None for bytes with no name."""
+    if head and suffix in _OPENSLIDE_SUFFIXES:
+        return "slide"
     if found := _PATTERN.match(head):
         # Most RAW files are TIFF outside, with a small preview as their first page.
         return "RAW" if found.lastgroup == "TIFF" and suffix in RAW_SUFFIXES else found.lastgroup

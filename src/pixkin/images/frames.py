@@ -21,8 +21,8 @@ from pixkin.images.tiff import all_samples
 from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
 from pixkin.paths import reachable
 
-# These hold more than samples: a sensor's data, a patient's record, layers, or icons of other sizes.
-_MORE_THAN_SAMPLES = ("RAW", "DICOM", "PSD", "ICO")
+# These hold more than samples: a sensor's data, a patient's record, layers, icons of other sizes, or other files.
+_MORE_THAN_SAMPLES = ("RAW", "DICOM", "PSD", "ICO", "slide")
 _LOSSLESS = ("BMP", "PNG", "PPM", "QOI", "TGA", "TIFF")
 _GEO_TAGS = (33550, 33922, 34264, 34735)  # of GeoTIFF: pixel scale, tie points, transformation and keys
 _ORIENTATION = 274  # tag

@@ -1,5 +1,6 @@
 """One level of a picture as a grid of blocks, and windows that are put together from them."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -11,6 +12,8 @@ from PIL import Image
 
 from pixkin.arrays import Pixels
 from pixkin.errors import ImageError
+from pixkin.images.depth import LEVEL
+from pixkin.images.pending import Pending
 from pixkin.images.picture import pixels_of
 
 Box: TypeAlias = tuple[int, int, int, int]
@@ -94,6 +97,26 @@ class Blocks:
             while self._used > self.room and len(self._kept) > 1:
                 self._used -= self._kept.popitem(last=False)[1].size
             return block
+
+
+def streamed_pending(layer: Layer, orientation: int, level: Callable[[], float | None]) -> Pending:
+    """All of a layer, for the decoder. Each block is reduced as soon as it is read."""
+
+    def load(factor: int) -> tuple[Image.Image, int]:
+        box = reduced_box((0, 0, layer.width, layer.height), factor)
+        image = Image.fromarray(Blocks(0).window(layer, factor, box))
+        image.info[LEVEL] = level()
+        return image, factor
+
+    return Pending(layer.width, layer.height, load, orientation, weight=2, streamed=True)
+
+
+def downsample_of(width: int, height: int, full_width: int, full_height: int) -> float:
+    """The factor of a level. It is a whole number if that explains both sides, which writers round either way."""
+    factor = max(full_width, full_height) / max(width, height)
+    wholes = (2 ** round(math.log2(factor)), max(1, round(factor)))
+    fitting = (n for n in wholes if abs(full_width / n - width) < 2 and abs(full_height / n - height) < 2)
+    return float(next(fitting, factor))
 
 
 def reduced_box(box: Box, factor: int) -> Box:

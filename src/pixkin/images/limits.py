@@ -9,6 +9,7 @@ from PIL import Image
 from pixkin.errors import ImageError
 
 MAX_PIXELS = 500_000_000
+MAX_STREAMED_PIXELS = 100_000_000_000  # a whole glass slide at 40x has about 30 gigapixels
 WHOLE_FILE_BYTES = 32 << 20  # larger files are read as streams
 _SHARED_PIXELS = 80_000_000  # under Pillow's own limit; a larger picture is decoded alone
 
@@ -23,6 +24,13 @@ def check_size(width: int, height: int) -> None:
         raise ImageError("the picture has no pixels")
     if width * height > MAX_PIXELS:
         raise ImageError(f"{width} x {height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def check_streamed_size(width: int, height: int) -> None:
+    """The same for a picture that is read a block at a time."""
+    if width * height > MAX_STREAMED_PIXELS:
+        raise ImageError(f"{width} x {height} is past the limit of {MAX_STREAMED_PIXELS // 10**9} gigapixels")
+    check_size(min(width, 1), min(height, 1))
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
     read = reader(contents)
     kind = sniff(read(0, HEAD_BYTES), suffix)
     try:
-        if kind is None:
+        if kind in (None, "slide"):
             return Metadata()
         if kind in _READERS:
             return _READERS[kind](read)

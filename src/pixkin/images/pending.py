@@ -1,6 +1,7 @@
 """What every reader returns, and the last steps from there to upright sRGB pixels."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from typing import TypeAlias
 from PIL import Image
 
 from pixkin.errors import ImageError
+from pixkin.images.choices import Choices
 from pixkin.images.colour import plain_mode, to_srgb
 from pixkin.images.depth import LEVEL
-from pixkin.images.limits import check_size, room_for
+from pixkin.images.limits import check_size, check_streamed_size, room_for
 from pixkin.images.picture import Picture, pixels_of, reduction
 
 Bands: TypeAlias = Sequence[int] | None
@@ -42,6 +44,7 @@ class Pending:
 
     A pyramid has `level`, which gives the smallest of its levels that is reduced by at most the factor asked for.
     That level is loaded instead, and the limits on size and memory apply to it.
+    A picture that is `streamed` is reduced as it is read, so that the limits apply to what is left of it.
     A file of several pages has `alternatives`, which gives those to try in turn if this one is blank.
     """
 
@@ -53,11 +56,14 @@ class Pending:
     weight: int = 1
     level: "Callable[[int], Pending] | None" = None
     alternatives: "Callable[[], Iterable[Pending]] | None" = None
+    streamed: bool = False
 
     def check(self) -> None:
         """Raise ImageError if even the smallest level is too large to decode."""
         smallest = self.level(max(self.width, self.height)) if self.level else self
-        check_size(smallest.width, smallest.height)
+        if not smallest.streamed:
+            check_size(smallest.width, smallest.height)
+        check_streamed_size(self.width, self.height)
 
 
 def chosen_bands(bands: Bands, count: int) -> list[int] | None:
@@ -72,15 +78,16 @@ def finish(pending: Pending, area: int) -> Picture:
     if pending.orientation in (5, 6, 7, 8):
         width, height = height, width
     if pending.level:
+        pending.check()
         pending = pending.level(factor)
         factor = reduction(pending.width, pending.height, area)
     pending.check()
-    with room_for(pending.width * pending.height * pending.weight):
+    held = [-(-side // (factor if pending.streamed else 1)) for side in (pending.width, pending.height)]
+    check_size(*held)
+    with room_for(math.prod(held) * pending.weight):
         image, done = pending.load(factor)
         level = image.info.get(LEVEL)
-        if image.mode == "L" and image.getextrema() == (0, 1):  # a mask
-            image = image.point([0] + [255] * 255)
-        image = _reduce(image, max(1, factor // done))
+        image = reduce_image(image, max(1, factor // done), Choices())
         profile, orientation = pending.profile, pending.orientation
         del pending  # frees the full-size pixels before another thread takes their room
     image = to_srgb(image, profile)
@@ -99,8 +106,10 @@ def _is_blank(picture: Picture) -> bool:
     return all(int(pixels[..., band].max()) - int(pixels[..., band].min()) <= _BLANK_RANGE for band in range(3))
 
 
-def _reduce(image: Image.Image, factor: int) -> Image.Image:
+def reduce_image(image: Image.Image, factor: int, choices: Choices) -> Image.Image:
     """Means of blocks, in a plain mode. Works in bands, so that a huge picture is never copied whole."""
+    if image.mode == "L" and choices.get("mask", lambda: image.getextrema() == (0, 1)):
+        image = image.point([0] + [255] * 255)
     mode = plain_mode(image)
     if mode == image.mode and "A" not in mode:
         return image.reduce(factor) if factor > 1 else image

@@ -20,6 +20,7 @@ from pixkin.images.pending import Bands, Pending
 from pixkin.images.pillow_formats import from_image, open_with_pillow, read_with_pillow
 from pixkin.images.psd import read_psd
 from pixkin.images.raw import read_raw
+from pixkin.images.slides import read_slide
 from pixkin.images.tiff import read_tiff
 
 _COLOUR_PFM = re.compile(
@@ -33,7 +34,9 @@ def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
         return read_tiff(stream, bands)
     if kind == "JPEG2000":
         return read_jpeg_2000(stream, bands)
-    if read := {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw}.get(kind):
+    if read := {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw, "slide": read_slide}.get(
+        kind
+    ):
         return read(stream)
     return {"JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
 

@@ -10,7 +10,7 @@ from typing import Self, TypeAlias
 import numpy as np
 from PIL import Image
 
-from pixkin.arrays import Pixels
+from pixkin.arrays import Array, Pixels
 from pixkin.checks import LARGEST_INTEGER, real_number, refusal
 from pixkin.errors import InputError
 from pixkin.images.georeference import Georeference
@@ -72,8 +72,8 @@ class Scene:
         Whether a region is read by itself. Otherwise the whole picture is decoded at the first read, and kept.
     """
 
-    def __init__(self, pyramid: Pyramid, resources: ExitStack | None = None) -> None:
-        self._pyramid, self._resources = pyramid, resources or ExitStack()
+    def __init__(self, pyramid: Pyramid, resources: ExitStack) -> None:
+        self._pyramid, self._resources = pyramid, resources
         self._turn = _TURNS.get(pyramid.orientation, _TURNS[1])
         base = pyramid.layers[0]
         self.width, self.height = (base.height, base.width) if self._turn[0] else (base.width, base.height)
@@ -158,6 +158,14 @@ class Scene:
         if pixels.shape[1::-1] == size and (x_from, y_from, x_to, y_to) == (0, 0, *size):
             return pixels
         return pixels_of(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, (x_from, y_from, x_to, y_to)))
+
+
+def upright_to_stored(orientation: int, width: int, height: int) -> Array:
+    """The 3 x 3 matrix that takes a point of the upright picture to the stored one, which has this size."""
+    transposed, across, down = _TURNS.get(orientation, _TURNS[1])
+    width, height = (height, width) if transposed else (width, height)
+    matrix = np.array([[1 - 2 * across, 0, across * width], [0, 1 - 2 * down, down * height], [0, 0, 1]])
+    return matrix[[1, 0, 2]] if transposed else matrix
 
 
 def _reach(start: float, length: float, wanted: int, limit: int) -> tuple[int, int, float, float]:

@@ -1,55 +1,127 @@
-"""Opening any picture so that regions can be read from it."""
+"""Opening any picture so that regions can be read from it.
 
+TIFF files and slides are streamed. Any other picture is one block, which is decoded when it is first needed.
+"""
+
+import io
 import os
+import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from threading import Lock
-
-import numpy as np
+from typing import IO
 
 from pixkin.arrays import Pixels
-from pixkin.images.decode import ImageLike, check_image, decode, decode_file, kind_of, opened
+from pixkin.images.damage import as_image_error
+from pixkin.images.formats import suffix_of
 from pixkin.images.georeference import Georeference, georeference_of, stated_microns
+from pixkin.images.inputs import (
+    ImageLike,
+    check_image,
+    contents_of,
+    decode_file,
+    kind_of,
+    naming,
+    open_file,
+    pending_of,
+    stream_of,
+)
 from pixkin.images.layers import Box, Layer
+from pixkin.images.limits import check_streamed_size
 from pixkin.images.metadata import read_metadata
-from pixkin.images.pending import Bands
+from pixkin.images.pending import Bands, Pending, finish
 from pixkin.images.picture import Picture
-from pixkin.images.regions import Pyramid, Scene
-from pixkin.images.tiff_layout import layout_of, open_tiff
+from pixkin.images.readers import read_header
+from pixkin.images.regions import Pyramid, Scene, upright_to_stored
+from pixkin.images.slides import Slide, needs_openslide
+from pixkin.images.tiff_blocks import ORIENTATION, TiffBlocks, can_stream
+from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
 
 __all__ = ["Georeference", "Scene", "open_scene"]
 
+_LARGEST_PAGE = 80_000_000  # pixels; up to here, a blank first page or time gives way to another, as in `decode`
+
 
 def open_scene(image: ImageLike, bands: Bands = None) -> Scene:
-    """Open a path, bytes, a Pillow image or an array. Raises ImageError if it cannot be read."""
+    """Open a path, bytes, a Pillow image or an array. Raises ImageError if its header cannot be read."""
     check_image(image)
-    if not isinstance(image, str | os.PathLike):
-        return Scene(_whole(lambda area: decode(image, area, bands)))
-    with ExitStack() as resources, opened(image) as (_, suffix):
-        import io
+    with naming(image), ExitStack() as resources:
+        if isinstance(image, str | os.PathLike):
+            file, suffix = resources.enter_context(open_file(image)), suffix_of(os.fsencode(image))
+            pyramid = _of_file(stream_of(file), suffix, bands, resources, lambda: _rewound_contents(file))
+        elif isinstance(image, bytes | bytearray | memoryview):
+            data = bytes(image)
+            pyramid = _of_file(io.BytesIO(data), None, bands, resources, lambda: data)
+        else:
+            pending = pending_of(image)
 
-        from pixkin.images.decode import contents_of
-        from pixkin.paths import reachable
+            def decoded(area: int) -> Picture:
+                with as_image_error("image"):
+                    return finish(pending, area)
 
-        contents = contents_of(resources.enter_context(open(reachable(os.path.expanduser(image)), "rb", buffering=0)))
-        pyramid = _whole(lambda area: decode_file(contents, suffix, area, bands))
-        pyramid = replace(pyramid, metadata=read_metadata(contents, suffix))
-        if kind_of(contents, suffix) == "TIFF":
-            layout = layout_of(open_tiff(io.BytesIO(contents) if isinstance(contents, bytes) else contents))
-            key = layout.levels[0].key
-            place = georeference_of(key, np.eye(3))
-            microns = place.microns(key.imagewidth, key.imagelength) if place else stated_microns(key, layout.ome_index)
-            pyramid = replace(pyramid, georeference=place, microns=microns)
+            pyramid = _whole(pending, decoded)
+        check_streamed_size(pyramid.layers[0].width, pyramid.layers[0].height)
         return Scene(pyramid, resources.pop_all())
 
 
-def _whole(decoded: Callable[[int], Picture]) -> Pyramid:
-    first, lock = decoded(1), Lock()
+def _rewound_contents(file: IO[bytes]) -> bytes | IO[bytes]:
+    file.seek(0)
+    return contents_of(file)
+
+
+def _of_file(
+    stream: IO[bytes],
+    suffix: bytes | None,
+    bands: Bands,
+    resources: ExitStack,
+    contents: Callable[[], bytes | IO[bytes]],
+) -> Pyramid:
+    def whole() -> Pyramid:
+        return _whole(read_header(stream, kind, bands), lambda area: decode_file(contents(), suffix, area, bands))
+
+    kind = kind_of(stream, suffix)
+    with as_image_error(kind, stream):
+        file = open_tiff(stream) if kind == "TIFF" else None
+        if kind == "slide" or (file is not None and needs_openslide(file, stream)):
+            slide = resources.enter_context(closing(Slide(stream)))
+            return Pyramid(slide.layers, metadata=read_metadata(stream, suffix), microns=slide.microns)
+        metadata = read_metadata(stream, suffix)
+        if file is None or is_camera_raw(file):
+            return replace(whole(), metadata=metadata)
+        layout = layout_of(file)
+        base = layout.levels[0]
+        size, orientation = (base.key.imagewidth, base.key.imagelength), base.key.tags.valueof(ORIENTATION, 1)
+        several = (layout.later_pages or len(base.grid) > 1) and len(layout.levels) == 1
+        if can_stream(base.key) and not (several and size[0] * size[1] <= _LARGEST_PAGE):
+            blocks = TiffBlocks(layout, len(base.grid) // 2, bands)
+            layers: dict[float, Layer] = {}
+            for layer in (blocks.layer(stack) for stack in layout.levels if can_stream(stack.key)):
+                layers.setdefault(layer.downsample, layer)  # any other of that size is another focal plane
+            pyramid = Pyramid([layers[each] for each in sorted(layers)], orientation, level=lambda: blocks.level)
+        else:
+            pyramid = whole()
+        place = georeference_of(base.key, upright_to_stored(orientation, *size))
+        microns = place.microns(*size[:: -1 if orientation in (5, 6, 7, 8) else 1]) if place else None
+        microns = microns or stated_microns(base.key, layout.ome_index)
+        return replace(pyramid, metadata=metadata, microns=microns, georeference=place)
+
+
+def _whole(pending: Pending, decoded: Callable[[int], Picture]) -> Pyramid:
+    """A picture that is decoded all at once. `decoded` keeps at least so many pixels."""
+    pending.check()
+    width, height = (
+        (pending.height, pending.width) if pending.orientation in (5, 6, 7, 8) else (pending.width, pending.height)
+    )
+    if pending.alternatives:  # the page that is shown may be of another size than the first
+        shown = decoded(width * height // 16 + 1)
+        width, height = shown.width, shown.height
+    lock = threading.Lock()
+    levels: list[float | None] = [None]
 
     def block(box: Box, factor: int) -> Pixels:
-        with lock:
-            return decoded(max(1, (first.width // factor) * (first.height // factor))).pixels
+        with lock:  # decodes at two scales would share the file
+            picture = decoded(max(1, (width // factor) * (height // factor)))
+        levels[0] = picture.level
+        return picture.pixels
 
-    layer = Layer(first.width, first.height, 1.0, (first.width, first.height), block)
-    return Pyramid([layer], level=lambda: first.level, streamed=False)
+    return Pyramid([Layer(width, height, 1.0, (width, height), block)], level=lambda: levels[0], streamed=False)

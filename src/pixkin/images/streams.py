@@ -19,6 +19,10 @@ class WatchedFile(io.RawIOBase):
         self._file, self._size, self._position = file, size, 0
         self.failure: ReadError | None = None
 
+    @property
+    def name(self) -> object:
+        return getattr(self._file, "name", None)
+
     def readable(self) -> bool:
         return True
 
@@ -60,6 +64,12 @@ class WatchedFile(io.RawIOBase):
             self.seek(0)
             self.read(1)
         self._position = position
+
+
+def name_of_file(stream: IO[bytes]) -> str | None:
+    """The path by which a stream's file was opened, if it has one."""
+    name = getattr(stream, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else None
 
 
 def check_reads(contents: object, *, probe: bool = False) -> None:

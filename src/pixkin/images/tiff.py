@@ -1,12 +1,11 @@
 """TIFF files: photographs, documents, scenes of many bands, microscope stacks and slides.
 
-`tiff_layout` finds the planes that make the picture, `tiff_samples` decodes them and `tiff_colours` shows them.
+`tiff_layout` finds the planes that make the picture, `tiff_samples` decodes them and `tiff_painting` shows them.
 Pillow reads the ordinary pages, since it is faster on them and has some old codecs that tifffile lacks.
 """
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -16,21 +15,31 @@ from PIL import Image
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
 from pixkin.images import tiff_colours as colours
-from pixkin.images.colour import to_srgb
-from pixkin.images.depth import LEVEL, is_noise, to_eight_bits
-from pixkin.images.limits import MAX_PIXELS, check_size, room_for
+from pixkin.images.choices import Choices
+from pixkin.images.layers import streamed_pending
+from pixkin.images.limits import check_size, room_for
 from pixkin.images.pending import Bands, Pending, chosen_bands
 from pixkin.images.pillow_formats import from_image, open_with_pillow
 from pixkin.images.raw import read_raw
+from pixkin.images.slides import needs_openslide, read_slide
+from pixkin.images.tiff_blocks import ORIENTATION, TiffBlocks, can_stream
 from pixkin.images.tiff_layout import Layout, Stack, is_camera_raw, layout_of, open_tiff
-from pixkin.images.tiff_samples import PALETTE, RGB, Page, Plane, name_of, piece_rows, unsupported_feature
+from pixkin.images.tiff_painting import Painter
+from pixkin.images.tiff_samples import (
+    PALETTE,
+    RGB,
+    Page,
+    Plane,
+    name_of,
+    naming_the_codec,
+    piece_rows,
+    unsupported,
+    unsupported_feature,
+)
 
 # None, CCITT, LZW, JPEG, Deflate, PackBits and ThunderScan. The others depend on how its libtiff was built.
 _PILLOW_CODECS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946)
-_ORIENTATION = 274  # tag
-_MOST_PROJECTED = 4 * MAX_PIXELS  # bounds the time; a deeper stack is sampled at even steps
-_LIGHT_GROUND = 2  # times as far: noise, and the fringes of what is out of focus, reach equally far both ways
-_PAPER = 170  # of 255: most of a scanned page is lighter than this, and most of a fluorescent plane far darker
+_MOST_HELD = 80_000_000  # pixels; a larger level is reduced block by block, and never held whole
 
 
 def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
@@ -42,6 +51,8 @@ def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
     file = open_tiff(stream)
     if is_camera_raw(file):
         return read_raw(stream)
+    if needs_openslide(file, stream):
+        return read_slide(stream)
     layout = layout_of(file)
     base = layout.levels[0]
     # The start of a recording is often dark, out of focus or the same for every experiment.
@@ -84,7 +95,7 @@ def all_samples(stream: IO[bytes]) -> Iterator[Array]:
         palette = colours.palette_of(key) if key.photometric == PALETTE and stack.channels == 1 else None
         feature = unsupported_feature(key)
         for plane in stack.planes(stack.grid):
-            with _naming_the_codec(key):
+            with naming_the_codec(key):
                 for piece in _pieces_by_pillow(stream, plane, feature) if feature else plane.pieces():
                     if palette is not None:
                         piece = np.dstack([palette.take(piece[..., 0], axis=0, mode="clip"), piece[..., 1:]])
@@ -96,7 +107,7 @@ def _pieces_by_pillow(stream: IO[bytes], plane: Plane, feature: str) -> Iterator
     page = plane.page.keyframe
     image = _open_page(stream, page) if plane.page is page else None
     if image is None:
-        raise _unsupported(feature)
+        raise unsupported(feature)
     check_size(*image.size)
     with room_for(image.width * image.height):
         image.load()
@@ -113,108 +124,33 @@ def _pending(stream: IO[bytes], layout: Layout, stack: Stack, time: int, bands: 
     Plane(key).check()
     chosen = chosen_bands(bands, stack.bands)
     if key.photometric not in colours.COLOUR_SAMPLES:
-        raise _unsupported(f"the colour model {name_of(key.photometric)}")
+        raise unsupported(f"the colour model {name_of(key.photometric)}")
+    if key.imagewidth * key.imagelength > _MOST_HELD and can_stream(base) and can_stream(key):
+        return _streamed(layout, stack, time, bands)
     feature = unsupported_feature(key)
     alone = key is base and stack.grid.size == 1
     if (feature or (alone and not chosen and _is_ordinary(key))) and (image := _open_page(stream, key)):
         return _by_pillow(image, key, chosen)
     if feature:
-        raise _unsupported(feature)
-    if key.photometric > RGB and key.dtype.kind == "f" and not chosen:
-        raise _unsupported(f"floating-point samples in the colour model {name_of(key.photometric)}")
-
-    step = -(-stack.grid[time].size * key.imagewidth * key.imagelength // _MOST_PROJECTED)
-    numbers = stack.grid[time, :, ::step]
-    selection = colours.select(key, chosen if stack.channels == 1 else None)
-
-    levels: list[float | None] = []
-
-    def channel(number: int) -> Image.Image:
-        samples = _projection(key, (plane.read([0]) for plane in stack.planes(numbers[number])))
-        image = to_eight_bits(colours.without_no_data(samples, base))
-        levels.append(image.info[LEVEL])
-        # Stretched, the camera's noise in an empty channel would flood the others.
-        return Image.new("L", image.size) if levels[-1] is not None and is_noise(image) else image
-
-    def projected(selection: colours.Selection) -> Array:
-        planes = (_read(plane, selection.samples) for plane in stack.planes(numbers))
-        return _projection(key, planes, layout.may_be_paper)
-
-    def single_channel() -> Image.Image:
-        samples, alpha = projected(selection), colours.tagged_alpha(key)
-        if chosen and alpha in chosen and colours.is_mask(samples[..., chosen.index(alpha)]):
-            own = colours.select(key, None)  # real opacity is no band, so the file cannot meet the choice
-            return to_srgb(colours.to_image(projected(own), base, own), base.iccprofile)
-        # Levels often lack the base's palette and no-data value.
-        return colours.in_own_table(colours.to_image(samples, base, selection), key.parent)
+        raise unsupported(feature)
+    painter = Painter(layout, stack, time, bands)
 
     def load(factor: int) -> tuple[Image.Image, int]:
-        with _naming_the_codec(key):
-            if stack.channels == 1:
-                return single_channel(), 1
-            if chosen:
-                image = Image.merge("RGB" if len(chosen) == 3 else "L", [channel(each) for each in chosen])
-            else:
-                tables = colours.channel_tables(key.parent, stack.channels, layout.ome_index)
-                image = colours.composite(map(channel, range(stack.channels)), tables)
-            deep = [level for level in levels if level is not None]
-            image.info[LEVEL] = sum(deep) / len(deep) if deep else None
-            return image, 1
+        return painter.paint(Plane.read, (key.imagewidth, key.imagelength), Choices()), 1
 
     # Bytes for each pixel: the samples, thrice in a projection, a decoded strip or row of tiles, and a composite's sum.
     strip = min(1, (key.tilelength or key.rowsperstrip) / key.imagelength) * (not key.is_final)
-    held = (len(selection.samples) * min(3, numbers.size) + 2 * strip * key.samplesperpixel) * key.dtype.itemsize
+    held = (
+        len(painter.selection.samples) * min(3, painter.numbers.size) + 2 * strip * key.samplesperpixel
+    ) * key.dtype.itemsize
     weight = 1 + int(held + 20 * (stack.channels > 1)) // 4
-    profile = None if chosen or stack.channels > 1 else base.iccprofile
-    return Pending(key.imagewidth, key.imagelength, load, base.tags.valueof(_ORIENTATION, 1), profile, weight)
+    return Pending(key.imagewidth, key.imagelength, load, base.tags.valueof(ORIENTATION, 1), painter.profile, weight)
 
 
-def _read(plane: Plane, samples: Sequence[int]) -> Array:
-    if not colours.holds_ycbcr(plane):
-        return plane.read(samples)
-    every = plane.read(range(plane.page.keyframe.samplesperpixel))
-    colours.ycbcr_to_rgb(every)
-    return every[..., list(samples)]
-
-
-def _projection(key: Page, planes: Iterable[Array], may_be_paper: bool = False) -> Array:
-    """The maximum of the planes or, if they show dark things on a light ground, the minimum.
-
-    A flat plane is passed over, since a white one would hide the rest.
-    """
-    lightest, darkest, flat, darkness = None, None, True, 0.0
-    for plane in planes:
-        if lightest is None:
-            lightest = plane
-            continue
-        if flat := flat and _is_flat(lightest):
-            lightest = lightest if _is_flat(plane) else plane
-            continue
-        if may_be_paper and np.median(lightest[::4, ::4]) > _PAPER:
-            break  # a document, whose pages would project to white
-        may_be_paper = False
-        if not _is_flat(plane):
-            if darkest is None:
-                darkest, darkness = lightest.copy(), _darkness(lightest)
-            darkness += _darkness(plane)
-            np.fmax(lightest, plane, out=lightest)
-            np.fmin(darkest, plane, out=darkest)
-    if darkest is not None and darkness > 0 and not key.is_geotiff:  # what is darkest in a map is its no-data mark
-        return darkest
-    return np.zeros((key.imagelength, key.imagewidth, 1), key.dtype) if lightest is None else lightest
-
-
-def _darkness(plane: Array) -> float:
-    """Positive if the plane is mostly a light ground, from which its samples reach far further down than up."""
-    values = plane[:: 1 + len(plane) // 128, :: 1 + plane.shape[1] // 128].astype(np.float64)
-    if not (values := values[np.isfinite(values)]).size:
-        return 0
-    low, ground, high = np.quantile(values, [0.002, 0.5, 0.998])
-    return float(ground - low - _LIGHT_GROUND * (high - ground))
-
-
-def _is_flat(plane: Array) -> bool:
-    return bool((plane[0] == plane[0, 0]).all() and (plane == plane[0]).all())
+def _streamed(layout: Layout, stack: Stack, time: int, bands: Bands) -> Pending:
+    blocks = TiffBlocks(layout, time, bands)
+    orientation = layout.levels[0].key.tags.valueof(ORIENTATION, 1)
+    return streamed_pending(blocks.layer(stack), orientation, lambda: blocks.level)
 
 
 def _is_ordinary(page: Page) -> bool:
@@ -255,16 +191,3 @@ def _by_pillow(image: Image.Image, page: Page, chosen: Sequence[int] | None) -> 
         return loaded, done
 
     return replace(plain, load=load) if chosen or page.extrasamples else plain
-
-
-def _unsupported(feature: str) -> ImageError:
-    return ImageError(f"TIFF with {feature} is not supported")
-
-
-@contextmanager
-def _naming_the_codec(page: Page) -> Iterator[None]:
-    """Some codecs turn out to be absent, or to lack a feature, only when they are called."""
-    try:
-        yield
-    except (ImportError, NotImplementedError) as error:
-        raise _unsupported(f"this kind of {name_of(page.compression)} compression ({error})") from error

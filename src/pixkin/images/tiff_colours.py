@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pixkin.arrays import Array, Pixels
+from pixkin.images.choices import Choices
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.tiff_samples import (
     CIELAB,
@@ -117,12 +118,12 @@ def palette_of(page: Page) -> Array:
     return high.astype(np.uint8) if (colours == high * 257).all() or (colours == high * 256).all() else colours
 
 
-def to_image(samples: Array, page: Page, selection: Selection) -> Image.Image:
+def to_image(samples: Array, page: Page, selection: Selection, choices: Choices) -> Image.Image:
     """The image of the `selection`'s samples, which it may change."""
     count = len(selection.colours)
     if page.bitspersample in (1, 2, 4) and page.photometric != PALETTE:
         samples = samples.astype(np.uint8) * np.uint8(255 // (2**page.bitspersample - 1))
-    alpha = selection.alpha is not None and _settle_alpha(samples, page, selection.alpha)
+    alpha = selection.alpha is not None and _settle_alpha(samples, page, selection.alpha, choices)
     if selection.chosen or page.photometric in (MIN_IS_WHITE, MIN_IS_BLACK, RGB, YCBCR):
         rendered = (
             bool(page.iccprofile or _EDITORS.search(page.software))
@@ -130,7 +131,7 @@ def to_image(samples: Array, page: Page, selection: Selection) -> Image.Image:
             and not selection.chosen
         )
         image = to_eight_bits(
-            without_no_data(samples[..., : count + alpha], page, count), alpha=alpha, rendered=rendered
+            without_no_data(samples[..., : count + alpha], page, count), alpha=alpha, rendered=rendered, choices=choices
         )
         if page.photometric == MIN_IS_WHITE and count == 1:
             levels = [*range(255, -1, -1), *range(256)]  # the second half is for alpha
@@ -164,12 +165,13 @@ def without_no_data(samples: Array, page: Page, colours: int = 1) -> Array:
     return samples
 
 
-def _settle_alpha(samples: Array, page: Page, position: int) -> bool:
+def _settle_alpha(samples: Array, page: Page, position: int, choices: Choices) -> bool:
     """Whether the last band is really opacity. If the colours were multiplied by it, that is undone in place."""
     probe = samples[:: max(1, len(samples) // PROBED_ROWS)]
     premultiplied = page.extrasamples[position - page.samplesperpixel] == PREMULTIPLIED
     # Premultiplied colour cannot exceed its alpha, as a band's neighbours do.
-    if not (premultiplied and (probe[..., :-1] <= probe[..., -1:]).all()) and is_measured_band(probe, page.is_geotiff):
+    fits = premultiplied and (probe[..., :-1] <= probe[..., -1:]).all()
+    if choices.get("measured", lambda: not fits and is_measured_band(probe, page.is_geotiff)):
         return False
     if premultiplied and page.photometric != PALETTE:
         whole = samples.dtype.kind != "f"

@@ -103,7 +103,9 @@ def open_tiff(stream: IO[bytes]) -> Any:
     def opened(**options: Any) -> Any:
         stream.seek(0)
         flags = {"is_mmstack": False, "is_ndtiff": False, "is_scanimage": False}
-        return tifffile.TiffFile(stream, name="image.tif", _multifile=False, **flags, **options)
+        file = tifffile.TiffFile(stream, name="image.tif", _multifile=False, **flags, **options)
+        file.filehandle.set_lock(True)  # threads share a scene
+        return file
 
     file = opened()
     if not file.pages:

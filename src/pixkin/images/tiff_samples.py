@@ -1,6 +1,7 @@
 """The samples of one plane of a TIFF file, a few rows at a time, whatever its strips, tiles and codec."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -67,55 +68,67 @@ class Plane:
             if room < height:
                 yield np.concatenate(held)
 
+    def window(self, bands: Sequence[int], box: tuple[int, int, int, int]) -> Array:
+        """These bands between left, top, right and bottom, which lie on the borders of its tiles or strips."""
+        parts = list(self._rows(bands, 0, box))
+        return np.require(parts[0] if len(parts) == 1 else np.concatenate(parts), requirements="W")
+
     def _bytes(self, start: int, count: int) -> bytes:
         file = self.page.parent.filehandle
-        file.seek(start + self.shift)
-        return bytes(file.read(count))
+        with file.lock:
+            file.seek(start + self.shift)
+            data = bytes(file.read(max(0, min(count, file.size - start - self.shift))))
+        if len(data) < count:
+            raise ImageError("the file is truncated")
+        return data
 
-    def _rows(self, bands: Sequence[int], depth: int) -> Iterator[Array]:
-        self.check()
+    def _rows(self, bands: Sequence[int], depth: int, box: tuple[int, int, int, int] | None = None) -> Iterator[Array]:
         key, page = self.page.keyframe, self.page
+        if box is None:
+            self.check()
+            box = 0, 0, key.imagewidth, key.imagelength
         # A frame is only assumed to be stored like its keyframe.
         unbroken = page is key or page.dataoffsets[-1] + page.databytecounts[-1] - page.dataoffsets[0] == key.nbytes
         rows_of = self._uncompressed if key.is_final and unbroken else self._decoded
         if key.planarconfig == _SEPARATE and key.samplesperpixel > 1:
-            for parts in zip(*(rows_of(band, depth) for band in bands), strict=True):
+            for parts in zip(*(rows_of(band, depth, *box) for band in bands), strict=True):
                 yield np.concatenate(parts, axis=2)
         else:
             every = list(bands) == list(range(key.samplesperpixel))
-            for rows in rows_of(0, depth):
+            for rows in rows_of(0, depth, *box):
                 yield rows if every else rows[..., list(bands)]
 
-    def _uncompressed(self, band: int, depth: int) -> Iterator[Array]:
+    def _uncompressed(self, band: int, depth: int, left: int, first: int, right: int, last: int) -> Iterator[Array]:
         """Ignores the strips, since one may hold the whole plane."""
         key = self.page.keyframe
         _, depths, height, width, interleaved = key.shaped
         stored = key.dtype.newbyteorder(key.parent.byteorder)
         row_bytes, step = width * interleaved * stored.itemsize, piece_rows(key)
         start = self.page.dataoffsets[0] + (band * depths + depth) * height * row_bytes
-        for top in range(0, height, step):
-            count = min(step, height - top)
+        for top in range(first, last, step):
+            count = min(step, last - top)
             data = self._bytes(start + top * row_bytes, count * row_bytes)
-            yield np.frombuffer(data, stored).reshape(count, width, interleaved).astype(key.dtype, copy=False)
+            rows = np.frombuffer(data, stored).reshape(count, width, interleaved)
+            yield rows[:, left:right].astype(key.dtype, copy=False)
 
-    def _decoded(self, band: int, depth: int) -> Iterator[Array]:
+    def _decoded(self, band: int, depth: int, start: int, first: int, end: int, last: int) -> Iterator[Array]:
         """A strip or a row of tiles at a time."""
         key = self.page.keyframe
         _, depths, height, width, interleaved = key.shaped
         thick, tall, wide = (key.tiledepth, key.tilelength, key.tilewidth) if key.is_tiled else (1, 0, width)
         tall = tall or key.rowsperstrip
-        check_size(width, min(tall, height))
+        check_size(end - start, min(tall, height))
         check_size(wide, tall * thick)
         tables = {"jpegtables": self.page.jpegtables, "jpegheader": key.jpegheader}
-        tops, lefts = range(0, height, tall), range(0, width, wide)
-        index = (band * -(-depths // thick) + depth // thick) * len(tops) * len(lefts)
-        for top in tops:
-            rows = np.empty((min(tall, height - top), width, interleaved), key.dtype)
-            for left in lefts:
+        down, across = -(-height // tall), -(-width // wide)
+        before = (band * -(-depths // thick) + depth // thick) * down * across
+        for top in range(first, last, tall):
+            rows = np.empty((min(tall, height - top), end - start, interleaved), key.dtype)
+            for left in range(start, end, wide):
+                index = before + top // tall * across + left // wide
                 tile = key.decode(self.segment(index), index, **tables)[0]
                 part = key.nodata if tile is None else tile[depth % thick, : len(rows), : width - left]
-                rows[:, left : left + wide] = part
-                index += 1
+                rows[:, left - start : left - start + wide] = part
             yield rows
 
 
@@ -142,6 +155,20 @@ def unsupported_feature(page: Page) -> str | None:
     if page.is_subsampled and (page.compression not in JPEG_CODECS or page.planarconfig == _SEPARATE):
         return f"subsampled colour under {name_of(page.compression)} compression"
     return None
+
+
+def unsupported(feature: str) -> ImageError:
+    """The error for a sound file that has this feature."""
+    return ImageError(f"TIFF with {feature} is not supported")
+
+
+@contextmanager
+def naming_the_codec(page: Page) -> Iterator[None]:
+    """Some codecs turn out to be absent, or to lack a feature, only when they are called."""
+    try:
+        yield
+    except (ImportError, NotImplementedError) as error:
+        raise unsupported(f"this kind of {name_of(page.compression)} compression ({error})") from error
 
 
 def name_of(value: int) -> str:
