@@ -29,6 +29,7 @@ from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import split, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
+from pixkin.images.kept_scenes import close_scenes
 from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
@@ -390,18 +391,23 @@ class Collection:
         named = (as_path(each.record.path) if each.record else each.image for each in self._sources(pictures))
         return [absolute(path) for path in named if isinstance(path, str | os.PathLike)]
 
-    def thumbnail(self, picture: PictureLike, side: int = previews.KEPT_SIDE) -> bytes:
+    def thumbnail(self, picture: PictureLike, side: int = previews.KEPT_SIDE, *, region: Region | None = None) -> bytes:
         """A picture of any format as an upright JPEG, with no side longer than `side` pixels.
+
+        A tile's id gives that tile. A `region`, which is (x, y, width, height) in pixels of the whole upright picture,
+        gives that part instead. Of a tiled file only that part is read, so a viewer can pan and zoom with it.
 
         Raises
         ------
+        InputError
+            If the region is not inside the picture.
         NotFoundError
             If an id names nothing, or its file has gone or changed since it was indexed.
         """
         side, source = checks.whole_number("side", side, 1, bounds.LARGEST_THUMBNAIL), self._one(picture)
         if source.record:
-            return previews.of_item(self._catalog, source.record.item, side)
-        return previews.as_jpeg(self._catalog, queries.image_of(self._catalog, source), side)
+            return previews.of_item(self._catalog, source.record.item, side, region)
+        return previews.as_jpeg(self._catalog, queries.image_of(self._catalog, source), side, region)
 
     def dimensions(self, picture: PictureLike) -> tuple[int, int]:
         """The width and the height of a picture when it is upright, which is what a region is measured in."""
@@ -1191,6 +1197,7 @@ class Collection:
     def _release(self) -> None:
         self._opened = None
         self._database.close()
+        close_scenes()
 
     def _open(self) -> Cache:
         if (opened := self._opened) is not None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pixkin.errors import ImageError, NotFoundError
-from pixkin.images.decode import ImageLike
+from pixkin.images.decode import ImageLike, Region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.indexing.locating import readable_file
 from pixkin.permissions import open_privately
@@ -17,25 +17,29 @@ KEPT_SIDE = 320  # the size of the page's grid on a dense screen
 _FILES_A_FOLDER = 1000
 
 
-def as_jpeg(catalog: Catalog, image: ImageLike, side: int) -> bytes:
-    """The upright picture, with no side longer than `side`."""
-    thumbnail(image, side, enlarge=False, bands=catalog.settings.bands or None).save(
-        buffer := io.BytesIO(), "JPEG", quality=85
-    )
+def as_jpeg(catalog: Catalog, image: ImageLike, side: int, region: Region | None = None) -> bytes:
+    """The upright picture, or a region of it, with no side longer than `side`."""
+    shown = thumbnail(image, side, enlarge=False, bands=catalog.settings.bands or None, region=region)
+    shown.save(buffer := io.BytesIO(), "JPEG", quality=85)
     return buffer.getvalue()
 
 
-def of_item(catalog: Catalog, item: int, side: int) -> bytes:
-    """The same for a picture of the collection. Those of `KEPT_SIDE` are stored, where the collection is writable."""
+def of_item(catalog: Catalog, item: int, side: int, region: Region | None = None) -> bytes:
+    """The same for a picture or a tile of the collection. A `region` is of the whole picture, in place of the tile's.
+
+    An item's own thumbnail of `KEPT_SIDE` is stored, where the collection is writable.
+    """
+    keep = side == KEPT_SIDE and region is None
     kept = catalog.database.folder / THUMBNAILS / str(item // _FILES_A_FOLDER) / f"{item}.jpg"
-    if side == KEPT_SIDE:
+    if keep:
         with suppress(OSError):
             return kept.read_bytes()
     try:
-        data = as_jpeg(catalog, os.fsdecode(readable_file(catalog, item).path), side)
+        file = readable_file(catalog, item)
+        data = as_jpeg(catalog, os.fsdecode(file.path), side, file.region if region is None else region)
     except ImageError as error:
         raise NotFoundError(str(error)) from error
-    if side == KEPT_SIDE:
+    if keep:
         with suppress(OSError):
             _store(catalog, item, kept, data)
     return data
