@@ -19,7 +19,7 @@ def slide(path, pixels, microns=None, levels=1, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     options = {"tile": (SIDE, SIDE), "compression": "zlib", "photometric": "rgb", "metadata": None} | options
     if microns:
-        options |= {"resolution": (1e4 / microns,) * 2, "resolutionunit": "CENTIMETER"}
+        options["description"] = f"Aperio Image Library|MPP = {microns}"
     with tifffile.TiffWriter(path) as writer:
         writer.write(pixels, subifds=levels - 1, **options)
         for level in range(1, levels):
