@@ -36,7 +36,7 @@ from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, class_names, undoing
 from pixkin.labels.class_names import Names
 from pixkin.learning import predictions, suggestions
-from pixkin.paths import absolute, as_path, resolve
+from pixkin.paths import absolute, resolve
 from pixkin.progress import Progress, silent
 from pixkin.results import (
     Branch,
@@ -94,8 +94,9 @@ class Collection:
     Nothing is written until the first `index`. One object may be used from several threads, and sees what other
     programs do to the collection.
 
-    Wherever a method takes a *picture*, that is a path, an id, or a result that has an id. Most methods also take
-    bytes, a PIL image or an array, and a folder stands for the images in it. `progress` is called as
+    Wherever a method takes a *picture*, that is a path, an id, or a result that has an id. A tile may also be spelled
+    ``"slide.svs#x,y,w,h"``, and the path of a tiled picture stands for all its tiles, except in a search. Most methods
+    also take bytes, a PIL image or an array, and a folder stands for the images in it. `progress` is called as
     ``progress(stage, done, total)``. `filters` are described in `pixkin.Filters`. Every error that is raised on
     purpose is a `PixkinError`; a bad argument raises `InputError`, and then nothing has been stored.
 
@@ -178,6 +179,11 @@ class Collection:
     def revision(self) -> int:
         """A counter that rises with every change that could alter an answer, whichever program makes it."""
         return self._catalog.settings.revision
+
+    @property
+    def has_tiles(self) -> bool:
+        """Whether any of the pictures is indexed in tiles."""
+        return self._database.exists() and self._catalog.items.has_tiles()
 
     # Adding and dropping files
 
@@ -337,6 +343,7 @@ class Collection:
         limit: int | None = None,
         distinct: bool = False,
         missing: bool = False,
+        whole: bool = False,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Page[Item]:
@@ -354,6 +361,8 @@ class Collection:
             List one file of each set of exact copies, not all of them.
         missing : bool
             List the pictures whose files were not there at the last scan, instead of the others.
+        whole : bool
+            List a tiled picture once, with no region, in place of its tiles. It passes if one of them does.
 
         Returns
         -------
@@ -377,6 +386,9 @@ class Collection:
         if checks.flag("missing", missing):
             wanted = replace(wanted, state="missing")
             checks.choice("With missing, sort", sort, tuple(ORDERS))
+        if checks.flag("whole", whole):
+            wanted = cache.catalog.items.by_files(wanted)
+            checks.choice("With whole, sort", sort, tuple(ORDERS))
         if sort == "taken":
             require_times(cache.catalog)
         space = cache.space(progress) if sort == "tree" else None
@@ -387,9 +399,16 @@ class Collection:
         return listing.folders(self._catalog)
 
     def paths(self, pictures: Pictures) -> list[Path]:
-        """The files that some ids, paths and folders stand for. An image that is given as bytes or pixels has none."""
-        named = (as_path(each.record.path) if each.record else each.image for each in self._sources(pictures))
-        return [absolute(path) for path in named if isinstance(path, str | os.PathLike)]
+        """The files that some ids, paths and folders stand for. An image that is given as bytes or pixels has none.
+
+        The path of a tile has its `region`.
+        """
+        named = (each.record.item_path if each.record else each.image for each in self._sources(pictures))
+        return [
+            path if isinstance(path, ItemPath) else absolute(path)
+            for path in named
+            if isinstance(path, str | os.PathLike)
+        ]
 
     def thumbnail(self, picture: PictureLike, side: int = previews.KEPT_SIDE, *, region: Region | None = None) -> bytes:
         """A picture of any format as an upright JPEG, with no side longer than `side` pixels.
@@ -410,7 +429,10 @@ class Collection:
         return previews.as_jpeg(self._catalog, queries.image_of(self._catalog, source), side, region)
 
     def dimensions(self, picture: PictureLike) -> tuple[int, int]:
-        """The width and the height of a picture when it is upright, which is what a region is measured in."""
+        """The width and the height of a picture when it is upright, which is what a region is measured in.
+
+        For a tile, they are those of the picture that it is a part of.
+        """
         source = self._one(picture)
         found = source.record or decode(queries.image_of(self._catalog, source), 1)
         return found.width, found.height
@@ -434,7 +456,7 @@ class Collection:
         wanted = selected(cache, filters, progress)
         if images is None:
             return cache.catalog.chosen_values([record.item for record in cache.catalog.items.records(wanted)])
-        given = [source._replace(listed=False) for source in self._sources(images, wanted if filters else None)]
+        given = [source._replace(listed=False) for source in self._searched(images, wanted if filters else None)]
         return queries.described(cache.catalog, given)[1][:, : size_of(cache.catalog.chosen)]
 
     def search(
@@ -447,6 +469,7 @@ class Collection:
         *,
         text: str | None = None,
         distinct: bool = False,
+        best_tile: bool = False,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Matches:
@@ -456,7 +479,7 @@ class Collection:
         ----------
         images : picture or iterable of pictures, optional
             The examples. They need not be in the collection. An id leaves all of its files out of the results, and
-            a path only that one.
+            a path only that one. A tile leaves only itself out. A tiled picture needs a `region`.
         k : int
             How many matches to return. The first ones are the same whatever it is.
         by : {"auto", "look", "class", "tree", "source"}
@@ -468,13 +491,15 @@ class Collection:
         unlike : picture or iterable of pictures
             Counter-examples.
         region : (x, y, width, height), optional
-            Search for this part of the first example, in pixels of the upright picture.
+            Search for this part of the first example, in pixels of the whole upright picture, even for a tile.
         text : str, optional
             What the pictures show, in English, for a collection whose descriptor reads text, as "siglip" does. Each
             match's similarity is then its cosine with the text, which is small even where it is right. Something
             always comes first, even if no picture shows the thing. `by` may be "auto", or with text alone "look".
         distinct : bool
             Return one file of each set of exact copies.
+        best_tile : bool
+            Return only the best tile of each tiled picture, so that one slide does not fill the list.
 
         Returns
         -------
@@ -498,6 +523,7 @@ class Collection:
         """
         cache, k = self._ready(progress), checks.whole_number("k", k, 1)
         catalog, distinct = cache.catalog, checks.flag("distinct", distinct)
+        best_tile = checks.flag("best_tile", best_tile)
         checks.choice("by", by, (*RANKINGS, "source"))
         if text is not None:
             text_ranking.check_question(catalog, text, by)
@@ -518,7 +544,9 @@ class Collection:
             ranking = matching.by_examples(space, model if by in ("auto", "class") else None, examples, by)
         else:
             ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by, progress)
-        found = matching.matches(catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct)
+        found = matching.matches(
+            catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct, best_tile=best_tile
+        )
         return Matches(listing.as_matches(found, cache.predictor(space, progress)))
 
     def explain(
@@ -684,7 +712,8 @@ class Collection:
         Parameters
         ----------
         labels : mapping
-            From a picture of the collection, or a folder of them, to its label. None clears the label.
+            From a picture of the collection, or a folder of them, to its label. None clears the label. A tiled picture
+            stands for all its tiles, and the report's `notes` say how many.
         learn : bool
             If false, learning waits until something needs it.
 
@@ -800,7 +829,10 @@ class Collection:
         return changes.mark_different(self._catalog, first, as_images(second))  # type: ignore[arg-type]
 
     def labels(self) -> dict[ItemPath, str]:
-        """The labels that the user gave, by path, also those of files that are missing at present."""
+        """The labels that the user gave, by path, also those of files that are missing at present.
+
+        The path of a tile has its `region`, and is a key of its own.
+        """
         records = self._catalog.items.records(Filter(labelled=True, state="known")) if self._database.exists() else []
         return {record.item_path: record.label for record in records if record.label}
 
@@ -981,7 +1013,7 @@ class Collection:
             self.set_names(names)
         catalog, wanted = cache.catalog, selected(cache, filters, progress)
         if images is not None:
-            given = self._sources(images, wanted if filters else None)
+            given = self._searched(images, wanted if filters else None)
             return predictions.of_sources(catalog, cache.required_predictor(progress), given, progress)
         return predictions.of_unlabelled(catalog, cache.required_predictor(progress), wanted)
 
@@ -1214,15 +1246,18 @@ class Collection:
     def _catalog(self) -> Catalog:
         return self._open().catalog
 
-    def _sources(self, pictures: Pictures, wanted: Filter | None = None) -> list[locating.Source]:
-        """With a filter, only those of these pictures that are in the collection and pass it."""
-        given = locating.sources(self._catalog, pictures)
+    def _sources(self, pictures: Pictures) -> list[locating.Source]:
+        return locating.sources(self._catalog, pictures)
+
+    def _searched(self, pictures: Pictures, wanted: Filter | None) -> list[locating.Source]:
+        """A tiled picture gives its tiles. With a filter, only those count that are in the collection and pass it."""
+        given = locating.in_tiles(self._catalog, self._sources(pictures))
         return given if wanted is None else locating.passing(self._catalog, given, wanted)
 
     def _one(self, picture: PictureLike) -> locating.Source:
         source, *more = self._sources([picture])
         if more or source.listed:
-            raise InputError(f"{picture!s} is a folder. Give one image.")
+            raise InputError(f"{picture!s} is {'a folder' if source.listed else 'several tiles'}. Give one image.")
         return source
 
     def _write(self, change: Callable[[], T], progress: Progress) -> T:

@@ -99,7 +99,7 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
         case "duplicates":
             return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
         case "audit":
-            return page.as_table(checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
+            return page.as_table(cache.catalog, checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
         case "split":
             kin = kinship.find_kin(cache, wanted, progress, related=True)
             return split.split_table(cache.catalog, wanted, kin.pairs(), options.plan)._replace(skipped=kin.skipped)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from pixkin.factors.hyperparameters import Settings
+from pixkin.text import spelled
 
 T = TypeVar("T")
 Box: TypeAlias = tuple[int, int, int, int]
@@ -24,10 +25,13 @@ else:
 
 
 class ItemPath(_SystemPath):
-    """A `pathlib.Path` that also has the `id` and the `region` of the picture that it names."""
+    """A `pathlib.Path` that also has the `id` and the `region` of the picture that it names.
+
+    That of a tile stands for the tile wherever a picture is taken, and equals only that of the same tile.
+    """
 
     id: int
-    region: Box | None
+    region: Box | None = None  # a path that is made from this one, such as its parent, has none
 
     @classmethod
     def of(cls, path: bytes, id: int, region: Box | None) -> "ItemPath":
@@ -35,6 +39,15 @@ class ItemPath(_SystemPath):
         made = cls(os.fsdecode(path))
         made.id, made.region = id, region
         return made
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.region == getattr(other, "region", None)
+
+    def __hash__(self) -> int:
+        return super().__hash__() if self.region is None else hash((super().__hash__(), self.region))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({spelled(self.as_posix(), self.region)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (os.fspath(self),), vars(self)
@@ -488,6 +501,7 @@ class Placed:
     contributions: list[float]
     squared_cosines: list[float]
     attribute: str | None
+    region: Box | None = None
 
 
 @dataclass(frozen=True, slots=True)

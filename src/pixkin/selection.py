@@ -3,7 +3,7 @@
 import datetime as dt
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypedDict
 
@@ -13,7 +13,8 @@ from pixkin import checks
 from pixkin.arrays import Flags
 from pixkin.cache import Cache
 from pixkin.errors import InputError, NotFoundError, NotReadyError
-from pixkin.indexing.locating import PathLike, require_ids
+from pixkin.images.decode import checked_region
+from pixkin.indexing.locating import Named, Part, PathLike, require_ids, whole_at, with_records
 from pixkin.labels.changes import no_such_class
 from pixkin.labels.class_names import clean_label
 from pixkin.learning.predictions import unlabelled_rows
@@ -22,10 +23,12 @@ from pixkin.paths import as_path, is_within, resolve
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.items import Record
 
 # Year first, so that no date is ambiguous. Cameras write colons between its parts.
 _DATE = re.compile(r"(\d{4})(?:[-/.:](\d\d?)(?:[-/.:](\d\d?)(?:[ T]+(\d\d?)(?::(\d\d)(?::(\d\d))?)?)?)?)?")
 _ISO_LENGTHS = (4, 7, 10, 13, 16, 19)  # of an ISO time up to its year, month, day, hour, minute and second
+_FAR = 2**40  # pixels: beyond any picture, and far from overflowing SQLite's integers
 
 
 class Filters(TypedDict, total=False):
@@ -37,6 +40,10 @@ class Filters(TypedDict, total=False):
         A folder, or the id of one. Only the files at or below it pass.
     name : str
         A shell pattern for the file's name, such as ``"IMG_1*.jpg"``, in any letter case.
+    picture : picture
+        Only this picture, or its tiles. The id of a tile stands for the picture that it is a part of.
+    within : (x, y, width, height)
+        Only the tiles whose centres are in this rectangle, in pixels of the upright picture at full size.
     since, until : str, date or datetime
         The first and the last time of capture, year first: ``"2024"``, ``"2024-05"``, ``"2024-05-31 18:00"``. Each
         takes in its whole period. A picture that does not state its time of capture does not pass.
@@ -57,6 +64,8 @@ class Filters(TypedDict, total=False):
 
     under: PathLike | int | None
     name: str | None
+    picture: Named | None
+    within: Sequence[int] | None
     since: str | dt.date | int | None
     until: str | dt.date | int | None
     label: str | None
@@ -131,6 +140,11 @@ def _stored(catalog: Catalog, filters: Filters) -> Filter:
         label=None if label is None else clean_label(label),
         labelled=False if checks.flag("unlabelled", filters.get("unlabelled", False)) else None,
     )
+    if (picture := filters.get("picture")) is not None:
+        wanted = _of_picture(catalog, wanted, picture)
+    if (within := filters.get("within")) is not None:
+        x, y, width, height = (round(each) for each in np.clip(checked_region(within), -_FAR, _FAR).tolist())
+        wanted = replace(wanted, within=(x, y, width, height))
     if wanted.since or wanted.until:
         require_times(catalog)
     if wanted.since and wanted.until and wanted.since[: len(wanted.until)] > wanted.until:
@@ -141,7 +155,19 @@ def _stored(catalog: Catalog, filters: Filters) -> Filter:
         raise checks.refusal("ids", "a list of ids", ids)
     items = [checks.whole_number("A picture's id", id, 1) for id in ids]
     require_ids(items, catalog.items.with_files(items))
-    return wanted.narrowed(items)
+    return wanted.narrowed([*items, *catalog.items.of_contents(catalog.contents.of_items(catalog.items.tiled(items)))])
+
+
+def _of_picture(catalog: Catalog, wanted: Filter, picture: Named) -> Filter:
+    """An id stands for all the files of its picture, and a path for that one."""
+    (found,) = with_records(catalog, [picture])
+    if isinstance(found, Record):
+        return replace(wanted, content=found.content, file=None if checks.is_whole(picture) else found.path)
+    path = found.path if isinstance(found, Part) else checks.path_of("picture", found)
+    if not (whole := whole_at(catalog, path)):
+        advice = "For a folder, use under." if os.path.isdir(path) else "Check the path, or index its folder."
+        raise InputError(f"{path} is not an image of the collection. {advice}")
+    return replace(wanted, content=whole.content, file=whole.path)
 
 
 def _folder(catalog: Catalog, under: object) -> bytes:

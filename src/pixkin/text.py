@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
+_SPELLED = re.compile("(.+)#" + ", ?".join(["([0-9]{1,12})"] * 4), re.DOTALL)
 
 
 def printable(text: str | os.PathLike[str]) -> str:
@@ -12,14 +14,29 @@ def printable(text: str | os.PathLike[str]) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), os.fspath(text))
 
 
-def short_path(path: str | os.PathLike[str]) -> str:
-    """A file's name, with its folder's."""
-    return os.path.join(*Path(path).parts[-2:])
+def spelled(path: str | os.PathLike[str], region: Sequence[int] | None = None) -> str:
+    """A path, or with a region a tile as it is typed: slide.svs#x,y,w,h. A tile's own path brings its region."""
+    region = region or getattr(path, "region", None)
+    return os.fspath(path) + (f"#{','.join(map(str, region))}" if region else "")
+
+
+def parse_spelled(text: str) -> tuple[str, tuple[int, int, int, int] | None]:
+    """Undo `spelled`."""
+    if not (found := _SPELLED.fullmatch(text)):
+        return text, None
+    x, y, width, height = map(int, found.groups()[1:])
+    return found[1], (x, y, width, height)
+
+
+def short_path(path: str | os.PathLike[str], region: Sequence[int] | None = None) -> str:
+    """A file's name, with its folder's, and a tile's region."""
+    return os.path.join(*Path(spelled(path, region)).parts[-2:])
 
 
 def counted(count: int, noun: str) -> str:
-    """A number with its noun, as in "1 class" and "1,200 classes"."""
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+    """A number with its noun, as in "1 class" and "1,200 classes", or with several, as in "2 tiles or pictures"."""
+    words = (word + ("" if count == 1 else "es" if word.endswith("s") else "s") for word in noun.split(" or "))
+    return f"{count:,} {' or '.join(words)}"
 
 
 _FORMULA = re.compile(r"'*[\s]*[=+\-@\t\r]")

@@ -1,6 +1,7 @@
 """Running the checks of an audit, and making one list of what they find.
 
-Every picture is judged against the whole collection. Filters only say which findings are wanted.
+Every picture is judged against the whole collection. Filters only say which findings are wanted. Leaks and
+conflicts go by files, since tiles that are alike say nothing of them.
 """
 
 from collections import defaultdict
@@ -23,7 +24,7 @@ from pixkin.learning.model import Ground
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.search.space import read_in_parts
-from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.filters import EVERYTHING, WHOLE, Filter
 from pixkin.store.items import Record
 
 _RUINED_FROM = 0.65  # the score of a fault whose measure is under about 60% of its limit
@@ -48,11 +49,14 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
         every = catalog.items.records()
         passing = every if wanted is EVERYTHING else catalog.items.records(wanted)
         items = catalog.items.live()
+        tiles = [file for file in every if file.region]
+        wholes = catalog.items.records(WHOLE) if tiles else every
+        passing_wholes = catalog.items.records(catalog.items.by_files(wanted)) if tiles else passing
     # A picture's own faults are listed once for each file. Findings about pairs go by every name that a file has.
-    links = linked_names(catalog, every, progress) if {"leak", "conflict"} & set(kinds) else []
-    files, names = _by_item(every), _by_item(every + links)
-    passing_links = passing_names(catalog, links, wanted)
-    folders = {file.folder for file in every + links}
+    links = linked_names(catalog, wholes, progress) if {"leak", "conflict"} & set(kinds) else []
+    files, names = _by_item(every), _by_item(wholes + links)
+    passing_links = passing_names(catalog, links, catalog.items.by_files(wanted))
+    folders = {file.folder for file in wholes + links}
     parts = parts_of(folders)
     unchecked = {} if parts else {"leak": _NO_SPLIT}
     if len({file.label for file in every} - {None}) < 2:
@@ -63,9 +67,11 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
     found, skipped = list[Finding](), []
 
     if due - {"leak"}:
-        inspection = Inspection(catalog, items, files, progress)
-        found += inspection.findings({file.folder for file in passing})
-        skipped += inspection.skipped
+        is_tile = np.isin(items, [tile.item for tile in tiles])
+        for own in filter(len, (items[~is_tile], items[is_tile])):  # each kind has its own sharpness
+            inspection = Inspection(catalog, own, files, progress)
+            found += inspection.findings({file.path for file in passing})
+            skipped += inspection.skipped
     # A fault explains why a picture is odd, and a bad one leaves too little of it to doubt its label by.
     faulty = {each.id for each in found if each.score >= LISTED_FROM}
     ruined = {each.id for each in found if each.score >= _RUINED_FROM}
@@ -78,17 +84,22 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
         if due & {"conflict", "mislabelled"}:
             found += _about_labels(cache, files, names, ruined, kin, least, progress)
 
-    paths = {as_path(file.path) for file in passing + passing_links} if wanted is not EVERYTHING else None
+    named = passing_wholes + passing_links
+    paths = None if wanted is EVERYTHING else {as_path(file.path) for file in named}
+    passing_tiles = [file.item for file in passing if file.region]
+    listed = set(passing_tiles)
+
+    def is_wanted(each: Finding) -> bool:
+        in_file = paths is None or not paths.isdisjoint((each.path, each.other))
+        return each.kind in due and each.score >= least and in_file and (not each.region or each.id in listed)
+
     return Findings(
-        (
-            each
-            for each in found
-            if each.kind in due and each.score >= least and (paths is None or paths & {each.path, each.other})
-        ),
-        len(passing) + len({file.item for file in passing_links} - {file.item for file in passing}),
+        filter(is_wanted, found),
+        len(passing_wholes) + len({file.item for file in passing_links} - {file.item for file in passing_wholes}),
         {kind: unchecked[kind] for kind in kinds if kind in unchecked},
         [each for each in skipped if paths is None or each.path in paths] + kinship.never_read(catalog, wanted),
         beside_parts(folders, parts) if "leak" in due else [],
+        len(passing_tiles),
     )
 
 

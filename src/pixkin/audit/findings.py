@@ -7,6 +7,7 @@ from pathlib import Path
 from pixkin.paths import as_path
 from pixkin.results import Box, Failure, ItemPath
 from pixkin.store.items import Record
+from pixkin.text import counted
 
 FAULTS = ("blurred", "dark", "bright", "blank")
 KINDS = ("leak", "conflict", "mislabelled", "odd", *FAULTS)  # in the order of the list
@@ -15,7 +16,7 @@ LISTED_FROM = 0.5  # the score from which a finding is listed by default
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """Something that is likely wrong with one file.
+    """Something that is likely wrong with one file, or one tile.
 
     Attributes
     ----------
@@ -62,6 +63,8 @@ class Findings(list[Finding]):
     ----------
     pictures : int
         How many files were audited.
+    tiles : int
+        How many tiles those hold.
     unchecked : dict
         For each kind that was asked for and could not be looked for, the reason.
     skipped : list of Failure
@@ -77,7 +80,14 @@ class Findings(list[Finding]):
         unchecked: Mapping[str, str] | None = None,
         skipped: Iterable[Failure] = (),
         outside_split: Iterable[Path] = (),
+        tiles: int = 0,
     ) -> None:
         super().__init__(sorted(found, key=lambda each: (KINDS.index(each.kind), -each.score, each.path)))
         self.pictures, self.unchecked, self.outside_split = pictures, dict(unchecked or {}), list(outside_split)
         self.skipped = sorted({each.path: each for each in skipped}.values(), key=lambda each: each.path)
+        self.tiles = tiles
+
+    @property
+    def audited(self) -> str:
+        """Such as "3 pictures, with 1,200 tiles"."""
+        return counted(self.pictures, "picture") + (f", with {counted(self.tiles, 'tile')}" if self.tiles else "")

@@ -40,7 +40,7 @@ def linked_names(catalog: Catalog, files: Iterable[Record], progress: Progress) 
 
 def passing_names(catalog: Catalog, names: list[Record], wanted: Filter) -> list[Record]:
     """Those of these further names that pass `wanted`."""
-    items = catalog.items.passing(replace(wanted, under=None, name=None)) if names else None
+    items = catalog.items.passing(replace(wanted, under=None, name=None, file=None)) if names else None
     passing = None if items is None else set(items.tolist())
     return [each for each in names if path_passes(each.path, wanted) and (passing is None or each.item in passing)]
 
@@ -49,4 +49,4 @@ def path_passes(path: bytes, wanted: Filter) -> bool:
     """Whether a path meets the conditions on folder and name, for a file that the catalog cannot be asked about."""
     folder, name = os.path.split(path)
     is_under = wanted.under is None or is_within(folder, wanted.under)
-    return is_under and (wanted.name is None or name_matches(wanted.name, name))
+    return is_under and wanted.file in (None, path) and (wanted.name is None or name_matches(wanted.name, name))

@@ -7,7 +7,7 @@ from contextlib import closing
 from pixkin.audit.findings import Findings
 from pixkin.errors import NotFoundError
 from pixkin.explore import previews
-from pixkin.export.rows import Table
+from pixkin.export.rows import Table, with_regions
 from pixkin.parallel import ordered_map
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
@@ -28,9 +28,10 @@ _HEADINGS = {
 }
 
 
-def as_table(findings: Findings) -> Table:
+def as_table(catalog: Catalog, findings: Findings) -> Table:
     """A row for each finding."""
-    return Table(_COLUMNS, ([getattr(each, name) for name in _COLUMNS] for each in findings), findings.skipped)
+    rows = ((each.region, [getattr(each, name) for name in _COLUMNS]) for each in findings)
+    return with_regions(catalog, _COLUMNS, rows)._replace(skipped=findings.skipped)
 
 
 def as_page(catalog: Catalog, findings: Findings, kinds: Sequence[str], progress: Progress) -> str:

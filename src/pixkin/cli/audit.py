@@ -8,7 +8,7 @@ import click
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show_json, show_paths, show_table
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.text import counted
+from pixkin.text import counted, spelled
 
 if TYPE_CHECKING:
     from pixkin.selection import Filters
@@ -44,15 +44,18 @@ def audit(
     with progress_bar() as progress:
         found = collection.audit(kinds=kinds or None, min_score=min_score, report=report, progress=progress, **filters)
     if paths or null:
-        show_paths(list(dict.fromkeys(each.path for each in found)), null, as_json)
+        show_paths(list(dict.fromkeys(spelled(each.path, each.region) for each in found)), null, as_json)
     elif as_json:
         show_json(found)
     elif found:
-        rows = ((f.kind, f"{f.score:.2f}", f.path, f.reason, f.suggested or "", f.other or "") for f in found)
+        rows = (
+            (f.kind, f"{f.score:.2f}", spelled(f.path, f.region), f.reason, f.suggested or "", f.other or "")
+            for f in found
+        )
         show_table(_HEADER, rows)
-    say_some([f"Skipped {each.path}: {each.reason}" for each in found.skipped], "--report lists them")
+    say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in found.skipped], "--report lists them")
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(each.kind for each in found).items())
-    say(f"{counted(len(found), 'finding')} in {counted(found.pictures, 'picture')}{counts and ': '}{counts}.")
+    say(f"{counted(len(found), 'finding')} in {found.audited}{counts and ': '}{counts}.")
     for reason in dict.fromkeys(found.unchecked.values()):
         say(f"Not checked for {' or '.join(k for k, why in found.unchecked.items() if why == reason)}: {reason}.")
     say_some(

@@ -16,7 +16,7 @@ from pixkin.cli.output import (
     show_json,
 )
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.text import counted
+from pixkin.text import counted, spelled
 
 if TYPE_CHECKING:
     from pixkin.selection import Filters
@@ -80,7 +80,7 @@ def export(
             progress=progress,
             **filters,
         )
-    say_some([f"Skipped {each.path}: {each.reason}" for each in done.skipped], "add --json to list them")
+    say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped], "add --json to list them")
     if table:
         _show_text(table.getvalue())
         say(f"Wrote {counted(done.count, 'row')}.")

@@ -1,4 +1,4 @@
-"""What stands for an image on the command line: a file, a folder, an id, or - for a list of them on stdin."""
+"""What stands for an image on the command line: a file, a tile, a folder, an id, or - for a list of them on stdin."""
 
 import codecs
 import glob
@@ -26,7 +26,7 @@ def parse_images(*arguments: Sequence[str]) -> list[list[str | int]]:
     if sum(words.count(STDIN) for words in arguments) > 1:
         raise click.UsageError("Give - only once: it stands for all the paths on stdin.")
     return [
-        [_path_or_id(each) for word in words for each in (_read_stdin() if word == STDIN else [word])]
+        [path_or_id(each) for word in words for each in (_read_stdin() if word == STDIN else [word])]
         for words in arguments
     ]
 
@@ -58,7 +58,8 @@ def _matches(word: str) -> list[str]:
     return sorted(literal or glob.glob(pattern, recursive=True)) or [word]
 
 
-def _path_or_id(word: str) -> str | int:
+def path_or_id(word: str) -> str | int:
+    """A number is an id, unless a file has that name."""
     return int(word) if _ID.fullmatch(word) and not os.path.lexists(word) else word
 
 

@@ -8,9 +8,10 @@ import click
 from pixkin.cli import options
 from pixkin.cli.image_arguments import STDIN, parse_images
 from pixkin.cli.learn import show_learned
-from pixkin.cli.output import say, say_how_to_undo, say_some, show, show_json
+from pixkin.cli.output import noun_for, say, say_how_to_undo, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.text import counted, printable
+from pixkin.errors import InputError
+from pixkin.text import counted, parse_spelled, printable
 
 if TYPE_CHECKING:
     from pixkin.results import LabelReport
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
 @click.option("--folders", metavar="FOLDER", help="Label the images below FOLDER with their subfolders' names.")
 @click.option("--csv", "table", metavar="FILE", help="Read paths and labels from a table.")
 @click.option("--clear", is_flag=True, help="Take the labels off these images.")
+@click.option(
+    "--region",
+    callback=options.whole_numbers,
+    metavar="X,Y,W,H",
+    help="Only the tiles of IMAGE whose centres are in this rectangle.",
+)
 @click.option("--rename", nargs=2, metavar="OLD NEW", help="Rename a class, or merge it into NEW if that exists.")
 @click.option("--label-column", metavar="NAME", help="With --csv: the heading or number of the labels' column.")
 @click.option("--encoding", metavar="NAME", help="With --csv: if not UTF-8, UTF-16 or Western Windows.")
@@ -32,6 +39,7 @@ def label(
     folders: str | None,
     table: str | None,
     clear: bool,
+    region: tuple[int, ...] | None,
     rename: tuple[str, str] | None,
     label_column: str | None,
     encoding: str | None,
@@ -41,7 +49,8 @@ def label(
 ) -> None:
     """Name the class of some images, then learn from all the labels.
 
-    An IMAGE is a file, a folder of them, an id, or - for paths on stdin. `pixkin undo` takes a change back.
+    An IMAGE is a file, a folder of them, a tile as FILE#X,Y,W,H, an id, or - for paths on stdin. A tiled picture
+    stands for all its tiles. `pixkin undo` takes a change back.
     """
     if sum(way is not None for way in (words or None, folders, table, rename)) != 1 or (clear and not words):
         raise click.UsageError(
@@ -55,7 +64,13 @@ def label(
     if words and not images:
         raise click.UsageError("Give the label first, then the images: pixkin label NAME IMAGE...")
     (given,) = parse_images(images)
+    if region is not None and len(given) != 1:
+        raise click.UsageError("--region goes with one tiled picture: pixkin label NAME IMAGE --region X,Y,W,H")
     collection = options.opened(path)
+    if region is not None and not collection.pictures(picture=given[0], within=region, sort="id", limit=1):
+        raise InputError(
+            "No tile has its centre in that region. Check it, and that the picture was indexed with --tiles."
+        )
     if (
         name
         and name.isdecimal()
@@ -75,6 +90,8 @@ def label(
             )
         elif rename is not None:
             report = collection.rename_label(*rename, progress=progress)
+        elif region is not None:
+            report = collection.label_all(name, picture=given[0], within=region, progress=progress)
         else:
             report = collection.label(dict.fromkeys(given, name), progress=progress)
     say_some([f"Skipped: {problem}" for problem in report.skipped], "add --json to list them")
@@ -87,7 +104,7 @@ def label(
         done = f"Merged {old} into {new}" if merges else f"Renamed {old} to {new}"
         show(f"{done}. Replaced {counted(report.replaced, 'label')}.")
     else:
-        show(_told(report, clear))
+        show(_told(report, clear, "tile" if region else noun_for(collection)))
     say_how_to_undo(report.change)
     if not as_json and report.labelled and len(collection):
         show_learned(collection.learn())
@@ -100,19 +117,20 @@ def _names_images(word: str) -> bool:
     kind = mimetypes.MimeTypes().guess_type(word, strict=False)[0] or ""  # Python's own table, the same everywhere
     is_written_as_path = word in (os.curdir, os.pardir) or bool(os.path.dirname(word))
     is_folder = word.endswith(("/", os.sep)) or (is_written_as_path and os.path.isdir(word))
-    return word == STDIN or os.path.isfile(word) or kind.startswith("image/") or is_folder
+    is_file = os.path.isfile(word) or os.path.isfile(parse_spelled(word)[0])
+    return word == STDIN or is_file or kind.startswith("image/") or is_folder
 
 
-def _told(report: "LabelReport", clear: bool) -> str:
+def _told(report: "LabelReport", clear: bool, noun: str) -> str:
     """What changed, apart from what was so already."""
     if clear and not report.cleared:
         return "Nothing changed: none of these pictures has a label."
     if report.change is None:
-        already = f": {counted(report.unchanged, 'picture')} had the same label already" if report.unchanged else ""
+        already = f": {counted(report.unchanged, noun)} had the same label already" if report.unchanged else ""
         return f"Nothing changed{already}."
     sentences = []
     if given := report.labelled - report.unchanged:
-        sentences.append(f"Labelled {counted(given, 'picture')}. Replaced {counted(report.replaced, 'label')}.")
+        sentences.append(f"Labelled {counted(given, noun)}. Replaced {counted(report.replaced, 'label')}.")
     if report.cleared:
         sentences.append(f"Cleared {counted(report.cleared, 'label')}.")
     if report.unchanged:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show_json, show_paths, show_table
+from pixkin.cli.output import noun_for, say, show_json, show_paths, show_table
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.text import counted
+from pixkin.text import counted, spelled
 
 if TYPE_CHECKING:
     from pixkin.collection import Collection
@@ -28,6 +28,7 @@ _LABELS_NAMED = 20
 @click.option("--limit", type=click.IntRange(0), metavar="N", help="List at most N.  [default: all]")
 @click.option("--missing", is_flag=True, help="List the files that the last scan did not find, instead.")
 @click.option("--distinct", is_flag=True, help="List one file of each set of exact copies.")
+@click.option("--whole", is_flag=True, help="List each tiled picture once, in place of its tiles.")
 @click.option("--paths", is_flag=True, help="Print only the paths.")
 @options.null
 @options.collection
@@ -40,6 +41,7 @@ def list_pictures(
     limit: int | None,
     missing: bool,
     distinct: bool,
+    whole: bool,
     paths: bool,
     null: bool,
     path: str | None,
@@ -55,24 +57,26 @@ def list_pictures(
             limit=limit,
             distinct=distinct,
             missing=missing,
+            whole=whole,
             progress=progress,
             **filters,
         )
     if paths or null:
-        show_paths([item.path for item in page], null, as_json)
+        show_paths([spelled(item.path, item.region) for item in page], null, as_json)
     elif as_json:
         show_json(page)
     elif page:
         show_table(_HEADER, map(_row, page))
+    total = counted(page.total, "picture" if whole else noun_for(collection))
     if not page.total:
         for line in _why_empty(collection, filters, sort, missing):
             say(line)
     elif not page:
-        say(f"{counted(page.total, 'picture')} in all, and none on this page.")
+        say(f"{total} in all, and none on this page.")
     elif offset or limit is not None:
         last = offset + len(page)
         more = f" For the next, use --offset {last}." if last < page.total else ""
-        say(f"{offset + 1:,} to {last:,} of {counted(page.total, 'picture')}.{more}")
+        say(f"{offset + 1:,} to {last:,} of {total}.{more}")
 
 
 def _row(item: "Item") -> tuple[object, ...]:
@@ -80,7 +84,8 @@ def _row(item: "Item") -> tuple[object, ...]:
     if guess := item.prediction:
         prediction, confidence = (guess.label, f"{guess.confidence:.2f}") if guess.known else ("(like no class)", "")
     taken = item.taken.isoformat(" ", "seconds") if item.taken else ""
-    return item.id, taken, item.width, item.height, item.size, item.label or "", prediction, confidence, item.path
+    facts = item.id, taken, item.width, item.height, item.size
+    return *facts, item.label or "", prediction, confidence, spelled(item.path, item.region)
 
 
 def _why_empty(collection: "Collection", filters: "Filters", sort: str, missing: bool) -> Iterator[str]:

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from pixkin.cli.image_arguments import path_or_id
+
 if TYPE_CHECKING:
     from pixkin.collection import Collection
 
@@ -34,6 +36,8 @@ no_browser = click.option("--no-browser", is_flag=True, help="Do not open the pa
 _FILTERS = (
     ("--under", "FOLDER", "Only pictures below this folder."),
     ("--name", "PATTERN", "Only files whose name fits this pattern, such as 'IMG_1*'."),
+    ("--picture", "IMAGE", "Only this picture, or its tiles."),
+    ("--within", "X,Y,W,H", "Only tiles whose centres are in this rectangle."),
     ("--since", "DATE", "Only pictures taken in or after this year, month or day, such as 2024-05."),
     ("--until", "DATE", "Only pictures taken in or before it."),
     ("--label", "NAME", "Only pictures with this label."),
@@ -55,7 +59,9 @@ def filters(command: F) -> F:
 
 def _gather(ctx: click.Context, param: click.Parameter, value: str | bool | None) -> None:
     given = ctx.params.setdefault("filters", {})
-    if value not in (None, False):
+    if isinstance(value, str) and param.name in ("picture", "within"):
+        given[param.name] = path_or_id(value) if param.name == "picture" else whole_numbers(ctx, param, value)
+    elif value not in (None, False):
         given[param.name] = value
 
 

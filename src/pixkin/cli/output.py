@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pixkin.paths import WINDOWS
-from pixkin.text import counted, printable
+from pixkin.text import counted, printable, spelled
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -42,8 +42,15 @@ def say_what_was_not_compared(collection: "Collection", skipped: Sequence["Failu
     if skipped:
         say(f"{counted(len(skipped), 'file')} could not be compared, so there may be more {sought}.")
         say_some([f"  {each.path}: {each.reason}" for each in skipped], "plug in their drive, or run: pixkin index")
+    if sought != "sources" and collection.has_tiles:
+        say("Tiled pictures were compared only byte for byte.")
     if missing := collection.info().missing:
         say(f"Not compared: {counted(missing, 'file')} missing at the last scan.")
+
+
+def noun_for(collection: "Collection") -> str:
+    """What to call the things that a collection searches, when they are counted."""
+    return "tile or picture" if collection.has_tiles else "picture"
 
 
 def command_line(words: str) -> str:
@@ -73,7 +80,7 @@ def _plain(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, datetime):
         return value.isoformat()
-    return os.fspath(value) if isinstance(value, Path) else value.tolist()
+    return spelled(value) if isinstance(value, Path) else value.tolist()
 
 
 def show_json(result: object) -> None:
@@ -81,15 +88,15 @@ def show_json(result: object) -> None:
     click.echo(json.dumps(result, default=_plain, allow_nan=False, indent=2 if sys.stdout.isatty() else None))
 
 
-def show_paths(paths: Sequence[Path], null: bool, as_json: bool = False) -> None:
-    """One path a line: byte for byte for another program, and made safe for a terminal."""
+def show_paths(paths: Sequence[Path | str], null: bool, as_json: bool = False) -> None:
+    """One path a line: byte for byte for another program, and made safe for a terminal. Tiles are spelled."""
     if as_json:
         show_json(paths)
     elif null or not sys.stdout.isatty():
-        click.echo(b"".join(os.fsencode(path) + (b"\0" if null else b"\n") for path in paths), nl=False)
+        click.echo(b"".join(os.fsencode(spelled(path)) + (b"\0" if null else b"\n") for path in paths), nl=False)
     else:
         for path in paths:
-            show(str(path))
+            show(spelled(path))
 
 
 def write_drawing(drawing: "Image", path: str) -> None:

@@ -10,6 +10,7 @@ from pixkin.cli import options
 from pixkin.cli.image_arguments import files_to_draw, parse_images
 from pixkin.cli.output import (
     say,
+    say_some,
     say_what_was_not_compared,
     show_json,
     show_paths,
@@ -17,6 +18,7 @@ from pixkin.cli.output import (
     write_drawing,
 )
 from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import spelled
 
 if TYPE_CHECKING:
     from pixkin.results import Match
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 @click.option(
     "--region", callback=options.whole_numbers, metavar="X,Y,W,H", help="A part of the first image, in pixels."
 )
+@click.option("--best-tile", is_flag=True, help="List only the best tile of each tiled picture.")
 @options.filters
 @click.option("--out", metavar="FILE.png", help="Also draw the query and its matches as a contact sheet.")
 @click.option("--export", metavar="FOLDER", help="Also fill a new folder with links to the matches.")
@@ -53,6 +56,7 @@ def search(
     by: str,
     unlike: tuple[str, ...],
     region: tuple[int, ...] | None,
+    best_tile: bool,
     filters: "Filters",
     out: str | None,
     export: str | None,
@@ -64,21 +68,25 @@ def search(
 ) -> None:
     """List the images most like these, or that best fit a text, best first.
 
-    An IMAGE is a file, a folder of them, an id, or - for paths on stdin.
+    An IMAGE is a file, a folder of them, a tile as FILE#X,Y,W,H, an id, or - for paths on stdin.
     """
     if not images and text is None:
         raise click.UsageError("Give an IMAGE to search for, or words with --text.")
     examples, counter_examples = parse_images(images, unlike)
     collection = options.opened(path)
     with progress_bar() as progress:
-        matches = collection.search(examples, k, by, counter_examples, region, text=text, progress=progress, **filters)
+        matches = collection.search(
+            examples, k, by, counter_examples, region, text=text, best_tile=best_tile, progress=progress, **filters
+        )
     if out:
         from pixkin.drawing.sheets import search_sheet
 
         like, against = files_to_draw(collection, examples), files_to_draw(collection, counter_examples)
         write_drawing(search_sheet(like, matches, against, region, sources=by == "source", text=text), out)
     if export:
-        say(f"Wrote {collection.export(matches, export, copy=copy, replace=replace).path}")
+        done = collection.export(matches, export, copy=copy, replace=replace)
+        say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped], "run: pixkin index")
+        say(f"Wrote {done.path}")
     if by == "source":
         if not matches:
             say(f"No source was found among the {'pictures that pass the filters' if filters else 'indexed pictures'}.")
@@ -90,22 +98,25 @@ def search(
     if as_json:
         show_json(matches)
     elif null or not sys.stdout.isatty():
-        show_paths([match.path for match in matches], null)
+        show_paths([match.path if by == "source" else spelled(match.path, match.region) for match in matches], null)
         for match in matches if by == "source" else ():
             say(f"The image shows the region {_region(match)} of {match.path}")
     elif matches:
-        show_matches(matches, "similarity" if text is None else "cosine")
+        show_matches(matches, "similarity" if text is None else "cosine", sources=by == "source")
 
 
 def _region(match: "Match") -> str:
     return ",".join(map(str, match.region or ()))
 
 
-def show_matches(matches: Sequence["Match"], score: str = "similarity") -> None:
-    """A table of ranks, similarities, labels and paths, and of regions as --region takes them."""
+def show_matches(matches: Sequence["Match"], score: str = "similarity", *, sources: bool = False) -> None:
+    """A table of ranks, similarities, labels and paths, and of the regions of `sources` as --region takes them."""
     header = [">", f">{score}", "label" if any(match.label for match in matches) else "", "path"]
-    rows = [[rank, f"{match.similarity:.3f}", match.label or "", match.path] for rank, match in enumerate(matches, 1)]
-    if any(match.region for match in matches):
+    rows = [
+        [rank, f"{match.similarity:.3f}", match.label or "", spelled(match.path, None if sources else match.region)]
+        for rank, match in enumerate(matches, 1)
+    ]
+    if sources:
         header.insert(2, "region")
         for row, match in zip(rows, matches, strict=True):
             row.insert(2, _region(match))

@@ -3,7 +3,7 @@
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show, show_json, show_paths, write_drawing
+from pixkin.cli.output import noun_for, say, show, show_json, show_paths, write_drawing
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted, short_path
 
@@ -38,15 +38,16 @@ def tree(
         return
     with progress_bar() as progress:
         branches = collection.tree(code, depth=depth, size=size, clusters=clusters, progress=progress)
+    noun = noun_for(collection)
     if out and branches:
         from pixkin.drawing.sheets import tree_sheet
 
-        write_drawing(tree_sheet(branches[1:] or branches), out)
+        write_drawing(tree_sheet(branches[1:] or branches, noun), out)
     if as_json:
         show_json(branches)
         return
     for number, branch in enumerate(branches):
-        indent, pictures = "  " if number else "", counted(branch.size, "picture")
+        indent, pictures = "  " if number else "", counted(branch.size, noun)
         title = ", ".join(filter(None, [branch.name, pictures]))
         show(f"{indent}{branch.code or 'root'}: {title}, variance {branch.variance:.2f}")
         details = {

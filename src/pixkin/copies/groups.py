@@ -37,7 +37,11 @@ _KEPT_VERSIONS = 64  # bounds the memory of one thread
 
 
 def find_copies(catalog: Catalog, space: Space, wanted: Filter, progress: Progress, *, exact: bool = False) -> Found:
-    """The copies among the files that pass `wanted`. With `exact`, no image is read."""
+    """The copies among the files that pass `wanted`. With `exact`, no image is read.
+
+    Tiles that are alike say nothing of their files, so a tiled picture has only exact copies.
+    """
+    wanted = catalog.items.by_files(wanted)
     rows = np.flatnonzero(space.flags(catalog.items.passing(wanted)))
     repeated = catalog.items.repeated()
     if exact or not len(rows):

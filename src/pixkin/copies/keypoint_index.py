@@ -1,7 +1,8 @@
 """A collection's keypoints: found at first use, stored, and kept in step with its files.
 
-Each picture's keypoints are stored as soon as they are found, so an interrupted run loses little. A snapshot holds
-their inverted file. Pictures that came since get a small one in memory, until there are enough for a new snapshot.
+They are of whole pictures, never of tiles. Each picture's keypoints are stored as soon as they are found, so an
+interrupted run loses little. A snapshot holds their inverted file. Pictures that came since get a small one in memory,
+until there are enough for a new snapshot.
 """
 
 import threading
@@ -25,7 +26,7 @@ from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.progress import Progress, silent
 from pixkin.results import Failure
 from pixkin.store.catalog import Catalog
-from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.filters import EVERYTHING, WHOLE, Filter
 from pixkin.store.items import Record
 from pixkin.store.keypoint_table import KeypointTable
 from pixkin.store.lock import writer_lock
@@ -132,7 +133,7 @@ class KeypointIndex:
         if filed and filed.complete_at == revision:
             self._parts, self._live, self._lacking = [filed.postings], None, self._lacking[:0]
         else:
-            live = self._table.wanted()
+            live = self.catalog.items.whole_and_present()
             known = np.isin(live, np.append(self._table.items(), np.fromiter(self._unstored, np.int64)))
             ready = np.sort(live[known])
             changes = len(np.setxor1d(ready, filed.postings.items, assume_unique=True)) if filed else 0
@@ -171,9 +172,7 @@ class KeypointIndex:
             return [], 0
         bands = self.catalog.settings.bands or None
         work = (
-            files
-            for part in chunks(len(items))
-            for files in files_by_item(self.catalog, items[part], EVERYTHING).values()
+            files for part in chunks(len(items)) for files in files_by_item(self.catalog, items[part], WHOLE).values()
         )
 
         def find(files: list[Record]) -> tuple[int, bytes | list[Failure]]:

@@ -8,6 +8,7 @@ only what agrees with that very picture, so it cannot drift through a chain of l
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -67,7 +68,7 @@ def related_links(
     index: KeypointIndex, space: Space, wanted: Filter = EVERYTHING, progress: Progress = silent
 ) -> Answer[Link]:
     """The related pairs of items that were found among those that pass `wanted`, including any that no group keeps."""
-    judge = _Judge(index, wanted)
+    judge = _Judge(index, index.catalog.items.by_files(wanted))
     return Answer(judge.links(space, progress), judge.unread)
 
 
@@ -78,6 +79,7 @@ def related_groups(
 
     Files with the same bytes are related too. Those that are not as they were indexed are left out, and reported.
     """
+    wanted = index.catalog.items.by_files(wanted)
     judge = _Judge(index, wanted)
     links: dict[int, dict[int, Link]] = defaultdict(dict)
     for link in judge.links(space, progress):
@@ -149,9 +151,11 @@ class _Judge:
 
     def links(self, space: Space, progress: Progress) -> list[Link]:
         """Every candidate pair whose pixels agree."""
-        voters, unread = self._index.voters(self._wanted, progress)
+        # A tiled picture has no sketch and no row of its own, so it is no candidate.
+        untiled = replace(self._wanted, kind="untiled") if self._wanted.kind == "whole" else self._wanted
+        voters, unread = self._index.voters(untiled, progress)
         self.unread += unread
-        rows = np.flatnonzero(space.flags(self._catalog.items.passing(self._wanted)))
+        rows = np.flatnonzero(space.flags(self._catalog.items.passing(untiled)))
         rows = rows[np.argsort(space.items(rows))]
         items = space.items(rows)
         if len(items) < 2:
@@ -222,8 +226,6 @@ class _Judge:
         if Subject.pair(own[0].item, item) in self.marks or not (other := self._opened(item)):
             return None
         records, views = (own[0], other[0]), (own[1], other[1])
-        if records[0].content == records[1].content:  # tiles of one picture
-            return None
         moving = bool(burst_gap(*records))
         if not moving and all((each.frames or 1) > 1 for each in records):  # they may share only a cover
             return None

@@ -68,7 +68,7 @@ def find_sources(
                 unread += failures(files[item], error)
                 continue
             if overlap and not overlap.marked[1]:  # an edit may add marks to plain ground, but it keeps the source's
-                origin = Origin(record, _region(record, query, view, overlap), overlap.score)
+                origin = Origin(record, _region(query, view, overlap), overlap.score)
                 found.append((origin, _shortfall(query, view, overlap)))
             else:
                 refused += 1
@@ -84,12 +84,11 @@ def _shortfall(query: View, source: View, overlap: Overlap) -> tuple[float, bool
     return round(1 - overlap.covered[0], 1), bool(is_grey[1] and not is_grey[0]), round(1 - min(resolution, 1), 1)
 
 
-def _region(record: Record, query: View, source: View, overlap: Overlap) -> tuple[int, int, int, int]:
+def _region(query: View, source: View, overlap: Overlap) -> tuple[int, int, int, int]:
     """The box around the overlap in the source's pixels, with as much of its plain margins as the query may show."""
     shown, framed = (moved(overlap.transform, each) for each in (overlap.outline, corners(query.frame)))
     box = np.append(shown.min(axis=0), shown.max(axis=0))
     outer = np.append(framed.min(axis=0), framed.max(axis=0))
     box = np.where(np.abs(box - source.content) < _MARGIN_SLACK, outer, box)
     left, top, right, bottom = (np.clip(box, 0, np.tile(source.extent, 2)) * source.side).round().astype(int).tolist()
-    x, y = record.region[:2] if record.region else (0, 0)
-    return x + left, y + top, right - left, bottom - top
+    return left, top, right - left, bottom - top

@@ -15,9 +15,9 @@ from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.results import Group, Groups, Matches
 from pixkin.search.matching import own_files
-from pixkin.search.queries import image_of
+from pixkin.search.queries import image_of, region_of
 from pixkin.store.catalog import Catalog
-from pixkin.store.filters import EVERYTHING, Filter
+from pixkin.store.filters import WHOLE, Filter
 
 
 def only_example(like: Sequence[Source], unlike: Sequence[Source]) -> Source:
@@ -42,6 +42,7 @@ def source_matches(
 ) -> Matches:
     """Up to `k` files that the example was made from, without its own, each with the region that it shows."""
     catalog, is_own = index.catalog, own_files([example])
+    wanted, region = catalog.items.by_files(wanted), region_of(example, region)
     origins = find_sources(index, image_of(catalog, example), region, wanted, k + 1, progress)  # one may be its own
     files = files_by_item(catalog, [origin.record.item for origin in origins], wanted)
     found = []
@@ -71,6 +72,6 @@ def as_groups(catalog: Catalog, found: Answer[list[Member]]) -> Groups:
 def is_current(catalog: Catalog, found: Answer[list[Member]]) -> bool:
     """Whether every grouped file is as it was, and every unread one is still away."""
     unread = {failure.path for failure in found.unread}
-    files = catalog.items.records(EVERYTHING) if unread else []
+    files = catalog.items.records(WHOLE) if unread else []
     is_back = any(file.item_path in unread and file.status() for file in files)
     return not is_back and all(member.record.status() for group in found for member in group)

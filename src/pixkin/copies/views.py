@@ -66,7 +66,7 @@ class View:
         """The first of an item's files that is as it was indexed, and its picture. Raises ImageError if none is."""
         for file in files:
             if file.status():
-                return file, cls(os.fsdecode(file.path), file.region, bands)
+                return file, cls(os.fsdecode(file.path), None, bands)
         raise ImageError(UNAVAILABLE)
 
     def _decoded(self, area: int) -> Picture:

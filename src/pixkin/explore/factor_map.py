@@ -11,10 +11,12 @@ from pixkin.descriptors import value_names
 from pixkin.descriptors.protocol import named_values, strongest
 from pixkin.errors import InputError
 from pixkin.factors.search_space import Analysis, analyse
+from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Attribute, Axis, End, FactorMap, Placed
 from pixkin.search.space import Space, read_in_parts
 from pixkin.store.catalog import Catalog
+from pixkin.store.filters import EVERYTHING
 
 _NAMED, _PICTURED = 5, 6  # attributes and images at each end of an axis
 
@@ -88,15 +90,18 @@ def factor_map(catalog: Catalog, space: Space | None, count: float) -> FactorMap
     images = map(
         Placed,
         (record.item for record in records),
-        paths,
+        (as_path(record.path) for record in records),
         (record.label for record in records),
         _listed(rows),
         _listed(solution.row_contributions(table)),
         _listed(solution.row_squared_cosines(table)),
         (names[index] if named[index] else None for index in solution.nearest_columns(rows, 1)[:, 0]),
+        (record.region for record in records),
     )
     axes = axes_of(catalog, analysis, items[still_there], rows)
-    return FactorMap(axes, list(compress(attributes, named)), list(images), catalog.files.count())
+    return FactorMap(
+        axes, list(compress(attributes, named)), list(images), catalog.items.count(EVERYTHING, distinct=False)
+    )
 
 
 def _listed(table: Floats) -> list[list[float]]:

@@ -10,12 +10,13 @@ from pixkin.learning.predictions import of_unlabelled
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import Failure, Groups
+from pixkin.results import Box, Failure, Groups
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 
 _FACTS = ("id", "path", "width", "height", "size", "taken", "camera", "frames", "bands", "label")
+_REGION = ("x", "y", "width", "height")
 
 
 class Table(NamedTuple):
@@ -26,37 +27,48 @@ class Table(NamedTuple):
     skipped: Sequence[Failure] = ()
 
 
+def with_regions(catalog: Catalog, header: Sequence[str], rows: Iterable[tuple[Box | None, Sequence[object]]]) -> Table:
+    """A table from rows that each come with a region. It ends in columns for that only if the collection has tiles."""
+    if not catalog.items.has_tiles():
+        return Table(header, (cells for _, cells in rows))
+    more = [f"tile_{name}" if name in header else name for name in _REGION]
+    return Table((*header, *more), ((*cells, *(region or [None] * len(more))) for region, cells in rows))
+
+
 def pictures(catalog: Catalog, space: Space | None, model: Predictor | None, wanted: Filter) -> Table:
     """Everything that is known of each picture."""
     records = catalog.items.records(wanted)
     codes = _codes(space) if space else {}
 
-    def rows() -> Iterable[Sequence[object]]:
+    def rows() -> Iterable[tuple[Box | None, Sequence[object]]]:
         for item in as_items(records, model):
             guess = item.prediction
             predicted = (guess.label, guess.confidence, guess.known) if guess else (None, None, None)
-            yield *(getattr(item, name) for name in _FACTS), *predicted, codes.get(item.id)
+            yield item.region, (*(getattr(item, name) for name in _FACTS), *predicted, codes.get(item.id))
 
-    return Table((*_FACTS, "prediction", "confidence", "known", "code"), rows())
+    return with_regions(catalog, (*_FACTS, "prediction", "confidence", "known", "code"), rows())
 
 
 def labels(catalog: Catalog, wanted: Filter) -> Table:
     """The labels that the user gave, those of missing files too."""
     records = catalog.items.records(replace(wanted, state="known", labelled=wanted.labelled is not False))
-    return Table(("path", "label"), ((as_path(each.path), each.label) for each in records if each.label))
+    rows = ((each.region, (as_path(each.path), each.label)) for each in records if each.label)
+    return with_regions(catalog, ("path", "label"), rows)
 
 
 def predictions(catalog: Catalog, model: Predictor, wanted: Filter) -> Table:
     """The prediction for each unlabelled picture."""
-    rows = ((each.path, each.label, each.confidence, each.known) for each in of_unlabelled(catalog, model, wanted))
-    return Table(("path", "label", "confidence", "known"), rows)
+    found = of_unlabelled(catalog, model, wanted)
+    rows = ((each.region, (each.path, each.label, each.confidence, each.known)) for each in found)
+    return with_regions(catalog, ("path", "label", "confidence", "known"), rows)
 
 
 def tree(catalog: Catalog, space: Space, wanted: Filter) -> Table:
     """Each picture's place in the cluster tree."""
     codes = _codes(space)
     records = catalog.items.records(wanted)
-    return Table(("path", "code"), ((as_path(each.path), codes[each.item]) for each in records if each.item in codes))
+    rows = ((each.region, (as_path(each.path), codes[each.item])) for each in records if each.item in codes)
+    return with_regions(catalog, ("path", "code"), rows)
 
 
 def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progress: Progress) -> Table:
@@ -65,7 +77,8 @@ def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progre
     analysis = factor_map.fitted_analysis(catalog, space, count)[0]
     places = factor_map.coordinates(space, analysis, space.items(rows), progress).astype(float).round(6)
     header = ("path", *(f"factor_{number + 1}" for number in range(places.shape[1])))
-    return Table(header, ((as_path(each.path), *place.tolist()) for each, place in zip(records, places, strict=True)))
+    placed = zip(records, places, strict=True)
+    return with_regions(catalog, header, ((each.region, (as_path(each.path), *at.tolist())) for each, at in placed))
 
 
 def duplicates(groups: Groups) -> Table:

@@ -9,7 +9,7 @@ import numpy as np
 from pixkin import checks
 from pixkin.arrays import Floats, Ints
 from pixkin.errors import InputError
-from pixkin.export.rows import Table
+from pixkin.export.rows import Table, with_regions
 from pixkin.paths import as_path
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
@@ -40,7 +40,7 @@ def checked_plan(shares: Sequence[float] | None, seed: int | None, *, used: bool
 
 
 def split_table(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int]], plan: Plan) -> Table:
-    """The part of each file that passes. The items of each of the `pairs` get one part, as do those of one content."""
+    """The part of each file that passes. The items of each of the `pairs` get one part, as do a picture's tiles."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
 
@@ -56,8 +56,9 @@ def split_table(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int
     groups = connected_components(graph, directed=False)[1][[numbers[file.content] for file in files]]
     classes = {label: number for number, label in enumerate(sorted({file.label or "" for file in files}))}
     parts = assign(groups, np.array([classes[file.label or ""] for file in files], np.int64), *plan)
-    rows = ((as_path(file.path), _NAMES[part], file.label) for file, part in zip(files, parts, strict=True))
-    return Table(("path", "split", "label"), rows)
+    placed = zip(files, parts, strict=True)
+    rows = ((file.region, (as_path(file.path), _NAMES[part], file.label)) for file, part in placed)
+    return with_regions(catalog, ("path", "split", "label"), rows)
 
 
 def assign(groups: Ints, classes: Ints, shares: Floats, seed: int) -> Ints:

@@ -15,7 +15,7 @@ from pixkin.descriptors.protocol import size_of
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, flush_to_disk, state_of
 from pixkin.errors import InputError
 from pixkin.export.replacing import Receipts, hash_of, require_replaceable
-from pixkin.export.rows import Table
+from pixkin.export.rows import Table, with_regions
 from pixkin.factors.algebra import chunks
 from pixkin.learning import saved_model
 from pixkin.learning.model import Model
@@ -124,7 +124,8 @@ def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool,
                 file.write(catalog.chosen_values([each.item for each in records[part]]).astype("<f4").data)
                 progress("Exporting", part.stop, len(records))
             flush_to_disk(file)
-        _save(Table(("path",), ((as_path(each.path),) for each in records)), folder / beside.name, "csv")
+        paths = with_regions(catalog, ("path",), ((each.region, (as_path(each.path),)) for each in records))
+        _save(paths, folder / beside.name, "csv")
     return Exported(target, len(records), [])
 
 

@@ -15,15 +15,17 @@ from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
 from pixkin.indexing.exclusions import Exclusions
 from pixkin.indexing.finding import named_as_image, walk
 from pixkin.indexing.reading import content_hash
+from pixkin.indexing.tile_lookup import TileLookup
 from pixkin.indexing.updating import rescan
 from pixkin.indexing.workers import Workforce
 from pixkin.paths import as_path, is_gone, reachable, resolve, stamp_of
 from pixkin.progress import silent
-from pixkin.results import Item, Prediction
+from pixkin.results import Box, Item, ItemPath, Match, Prediction
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 from pixkin.store.lock import changing
+from pixkin.text import parse_spelled, spelled
 
 T = TypeVar("T")
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -53,6 +55,13 @@ class Source(NamedTuple):
         return self.record.item if self.record else self.twin
 
 
+class Part(NamedTuple):
+    """A rectangle of a tiled picture. It stands for the tile with that region, or else those whose centres it holds."""
+
+    path: Path
+    region: Box
+
+
 def require_ids(items: Iterable[int], known: Container[int]) -> None:
     """Raise NotFoundError unless all of `items` are `known`."""
     for item in items:
@@ -60,29 +69,88 @@ def require_ids(items: Iterable[int], known: Container[int]) -> None:
             raise NotFoundError(f"There is no picture {item} in the collection.")
 
 
-def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | Path]:
+def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | Path | Part]:
     """These pictures, with a record in place of each id and of each result of this collection's.
 
-    A result from another collection has an id that means nothing here, so its path stands for it.
+    A result from another collection has an id that means nothing here, so its path stands for it. Any other picture
+    that has a region becomes a `Part`.
     """
     bare = [checks.whole_number("A picture's id", each, 1) for each in pictures if checks.is_whole(each)]
     ids = bare + [each.id for each in pictures if isinstance(each, Item | Prediction) and each.id]
     files: dict[int, list[Record]] = defaultdict(list)
-    for record in catalog.items.records(Filter(state="known").narrowed(ids)) if ids else ():
+    for record in catalog.items.records(Filter(state="known", kind="any").narrowed(ids)) if ids else ():
         files[record.item].append(record)
     require_ids(bare, files)
 
-    def resolved(picture: T) -> Record | T | Path:
+    def resolved(picture: T) -> Record | T | Path | Part:
         if not isinstance(picture, Item | Prediction):
-            return files[cast(int, picture)][0] if checks.is_whole(picture) else picture
+            return files[cast(int, picture)][0] if checks.is_whole(picture) else _as_part(catalog, picture) or picture
         records, path = files.get(picture.id or 0, []), checks.path_of("A picture", picture.path)
+        # The region of a source is only the part of it that an example showed.
+        regions = (picture.region, None) if isinstance(picture, Match) else (picture.region,)
+        records = [each for each in records if each.region in regions]
         own = [each for each in records if each.path == os.fsencode(path)]
         if not own and isinstance(picture, Item):  # it may have been moved since
             facts = picture.size, picture.width, picture.height
             own = [each for each in records if (each.size, each.width, each.height) == facts and is_gone(bytes(path))]
-        return own[0] if own else path
+        return own[0] if own else Part(path, picture.region) if picture.region else path
 
     return list(map(resolved, pictures))
+
+
+def _as_part(catalog: Catalog, picture: object) -> Part | None:
+    """A tile's path, or its spelling, unless a file has that very name."""
+    if isinstance(picture, ItemPath) and picture.region:
+        return Part(Path(picture), picture.region)
+    if not isinstance(picture, str | Path):
+        return None
+    path, region = parse_spelled(os.fspath(picture))
+    if region is None or os.path.lexists(os.path.expanduser(picture)) or record_at(catalog, picture):
+        return None
+    return Part(checks.path_of("A picture", path), region)
+
+
+def tiles_of(catalog: Catalog, parts: Iterable[Part]) -> dict[Part, list[Record]]:
+    """The tiles that each part stands for. Raises InputError if one stands for none."""
+    regions: dict[Path, set[Box]] = defaultdict(set)
+    for path, region in parts:
+        regions[path].add(region)
+    found = {}
+    for path, own in regions.items():
+        if not (whole := whole_at(catalog, path)) or not whole.is_tiled:
+            cause = "is not indexed in tiles" if whole else "is not an image of the collection"
+            raise InputError(
+                f"{spelled(path, min(own))} names no tile, since {path.name} {cause}. Index it with --tiles, or to"
+                " search for a part of any picture, use --region."
+            )
+        exact = catalog.items.tiles_at(whole.content, own)
+        records = catalog.items.records(Filter(file=whole.path, state="any").narrowed(list(exact.values())))
+        lookup = TileLookup(records if len(exact) == len(own) else catalog.items.tiles(whole))
+        for region in own:
+            if not (tiles := lookup.find(region)):
+                raise InputError(f"No tile has its centre in {spelled(path, region)}. Blank tiles are not indexed.")
+            found[Part(path, region)] = tiles
+    return found
+
+
+def whole_at(catalog: Catalog, path: PathLike) -> Record | None:
+    """All of the picture that `locate` finds, under this name if the catalog has that."""
+    if (item := locate(catalog, path)) is None:
+        return None
+    if (record := record_at(catalog, path)) and record.item == item:
+        return record
+    return next(iter(catalog.items.one_each([item], Filter(state="known", kind="whole"))), None)
+
+
+def in_tiles(catalog: Catalog, given: Iterable[Source]) -> list[Source]:
+    """These pictures, with its tiles in place of each tiled one."""
+    found = []
+    for source in given:
+        if source.record and source.record.is_tiled:
+            found += [Source(None, tile, source.listed, source.by_id) for tile in catalog.items.tiles(source.record)]
+        else:
+            found.append(source)
+    return found
 
 
 def record_at(catalog: Catalog, path: PathLike) -> Record | None:
@@ -139,7 +207,7 @@ def images_in(catalog: Catalog, path: Path) -> list[Path] | None:
     if not os.path.isdir(path):
         if not is_gone(bytes(path)) or not catalog.files.folders_under(folder := resolve(path)):
             return None
-        images = [record.path for record in catalog.items.records(Filter(folder, state="known"))]
+        images = [record.path for record in catalog.items.records(Filter(folder, state="known", kind="whole"))]
     else:
         listings = walk([resolve(path)], Exclusions(catalog.files.exclusions()))
         found = (os.path.join(listing.folder, name) for listing in listings for name in listing.files)
@@ -150,10 +218,14 @@ def images_in(catalog: Catalog, path: Path) -> list[Path] | None:
 
 
 def sources(catalog: Catalog, pictures: PictureLike | Iterable[PictureLike]) -> list[Source]:
-    """One picture or many, with each folder replaced by the images in it."""
+    """One picture or many, with each folder replaced by the images in it. A tiled picture stays whole."""
     given, found = as_images(pictures), []
-    for asked, picture in zip(given, with_records(catalog, given), strict=True):
-        if isinstance(picture, Record):
+    resolved = with_records(catalog, given)
+    tiles = tiles_of(catalog, (each for each in resolved if isinstance(each, Part)))
+    for asked, picture in zip(given, resolved, strict=True):
+        if isinstance(picture, Part):
+            found += [Source(None, tile) for tile in tiles[picture]]
+        elif isinstance(picture, Record):
             found.append(Source(None, picture, by_id=checks.is_whole(asked)))
         elif not isinstance(picture, str | os.PathLike):
             check_image(picture)
@@ -188,7 +260,7 @@ def passing(catalog: Catalog, given: Sequence[Source], wanted: Filter) -> list[S
 
 def readable_file(catalog: Catalog, item: int) -> Record:
     """A file that still holds this picture."""
-    records = catalog.items.records(Filter(state="known").narrowed([item]))
+    records = catalog.items.records(Filter(state="known", kind="any").narrowed([item]))
     require_ids([item], {record.item for record in records})
     for record in records:
         if record.status():
@@ -198,7 +270,9 @@ def readable_file(catalog: Catalog, item: int) -> Record:
 
 def _file(catalog: Catalog, path: PathLike, *, listed: bool) -> Source:
     record = record_at(catalog, path)
-    return Source(path, record if record and is_current(record) else None, listed)
+    if record and not is_current(record):
+        record = whole_at(catalog, path) if record.is_tiled else None  # lest a touched slide be taken as one picture
+    return Source(path, record, listed)
 
 
 def is_image_file(path: bytes) -> bool:

@@ -14,10 +14,11 @@ from pixkin.images.formats import IMAGE_SUFFIXES
 from pixkin.indexing.forgetting import FORGET
 from pixkin.indexing.locating import locate
 from pixkin.paths import is_within, is_within_any
+from pixkin.results import Box
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
-from pixkin.text import printable
+from pixkin.text import parse_spelled, printable
 
 _SUFFIXES = frozenset(suffix.decode() for suffix in IMAGE_SUFFIXES)
 _REMEMBERED = 2**16  # cells whose answer is kept, for tables that name an image many times
@@ -68,11 +69,10 @@ class PathMatcher:
         self._catalog, self._beside = catalog, os.fspath(beside)
         self._roots = catalog.files.roots()
         self._by_name: dict[str, list[Record]] = defaultdict(list)
-        for file in catalog.items.records(Filter(state="known")):
-            if file.region is None:
-                name = _name(os.fsdecode(file.name))
-                for key in {name, os.path.splitext(name)[0]} - {""}:
-                    self._by_name[key].append(file)
+        for file in catalog.items.records(Filter(state="known", kind="whole")):
+            name = _name(os.fsdecode(file.name))
+            for key in {name, os.path.splitext(name)[0]} - {""}:
+                self._by_name[key].append(file)
         self._endings: dict[str, dict[tuple[str, ...], list[Record]]] = {}
         self._answer = lru_cache(_REMEMBERED)(self._item_or_reason)
         self.evidence = lru_cache(_REMEMBERED)(self._evidence)
@@ -81,8 +81,15 @@ class PathMatcher:
         forgotten = (root for details in catalog.log.all_details(FORGET) for root in details["roots"])
         self._own_folders = [*self._roots, *map(os.fsencode, forgotten)]
 
+    def split(self, cell: str) -> tuple[str, Box | None]:
+        """A cell's path, and its region if it spells a tile."""
+        if "#" not in cell or _name(cell) in self._by_name:
+            return cell, None
+        path, region = parse_spelled(cell.strip())
+        return (path, region) if region else (cell, None)
+
     def _evidence(self, cell: str) -> Evidence:
-        name = _name(cell := _unwrapped(cell))
+        name = _name(cell := _unwrapped(self.split(cell)[0]))
         if name in self._by_name:
             return Evidence.NUMBER if _NUMBER.fullmatch(name) else Evidence.NAME
         return Evidence.SUFFIX if looks_like_image(cell) else Evidence.NONE

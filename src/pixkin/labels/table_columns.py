@@ -13,6 +13,13 @@ _PATH_HEADING = re.compile(r"(image|img|file|photo|picture)(path|file|filename|n
 _LABEL_HEADINGS = ("label", "labels", "labelname", "class", "classname", "category", "tag", "choice")
 _ROW_HEADING = re.compile(r"|unnamed\d+|index|idx|row|rowid|rownames|x|no|nr")  # as pandas, R and people number rows
 _REMARK_HEADING = re.compile(r"(note|remark|comment)s?")
+# The headings of a region's four columns. The export of pictures has the whole picture's width and height too.
+_REGION_HEADINGS = (
+    ("tilex", "x", "left"),
+    ("tiley", "y", "top"),
+    ("tilewidth", "width", "w"),
+    ("tileheight", "height", "h"),
+)
 _CHANCE = 3  # a column that names this many times fewer images than another names them by chance
 _ROWS_FOR_COUNTING = 20  # only the sample's first rows follow one another in the table
 
@@ -49,6 +56,12 @@ class Sample(NamedTuple):
     def names(self, columns: Iterable[int]) -> list[str]:
         """Columns as the user can name them."""
         return [(self.header and self.header[column].strip()) or str(column + 1) for column in columns]
+
+    def region_columns(self) -> list[int]:
+        """The columns of x, y, width and height, or none unless all four are there."""
+        headed = {re.sub("(px|pixels)$", "", self.heading(column)): column for column in range(len(self.header))}
+        found = [next((headed[name] for name in names if name in headed), None) for names in _REGION_HEADINGS]
+        return [] if None in found else [column for column in found if column is not None]
 
     def counts_up(self, column: int) -> bool:
         """Whether a column begins 0, 1, 2 or 1, 2, 3."""
@@ -99,7 +112,7 @@ def column_of_images(path: Path, sample: Sample, matcher: PathMatcher, labels: i
         if any(evidence := [matcher.evidence(cell) for cell in set(sample.cells(column))])
         or is_path_heading(sample.heading(column))
     }
-    columns = _preferring(list(found), [each for each in found if each != labels])
+    columns = _preferring(list(found), [each for each in found if each not in (labels, *sample.region_columns())])
     columns = _preferring(columns, [each for each in columns if not is_label_heading(sample.heading(each))])
     columns = _preferring(columns, [each for each in columns if not sample.numbers_rows(each)])
     if not columns:
@@ -138,7 +151,7 @@ def _name_the_same(sample: Sample, columns: Sequence[int], matcher: PathMatcher)
 
 def column_of_labels(path: Path, sample: Sample, images: int, asked: str | None) -> int:
     """The column of the labels. Raises InputError, with the choices, unless one is asked for or plain to see."""
-    others = [column for column in range(sample.width) if column != images]
+    others = [column for column in range(sample.width) if column not in (images, *sample.region_columns())]
     filled = [column for column in others if sample.cells(column)]
     choices = f"--label-column from: {', '.join(sample.names(filled or others))}"
     if asked:
@@ -169,7 +182,8 @@ def _all_differ(sample: Sample, column: int) -> bool:
 
 
 def _refuse_other_exports(path: Path, sample: Sample, choices: str) -> None:
-    columns = [column for column in range(len(sample.header)) if not sample.numbers_rows(column)]
+    places = sample.region_columns()
+    columns = [column for column in range(len(sample.header)) if not (sample.numbers_rows(column) or column in places)]
     headings = ",".join(map(sample.heading, columns))
     guesses = {"confidence", "known"} <= set(headings.split(",")) and "prediction" not in headings.split(",")
     for what, pattern, form in _OTHER_EXPORTS:

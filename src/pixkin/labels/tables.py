@@ -15,10 +15,11 @@ from pixkin.errors import InputError
 from pixkin.labels import spellings
 from pixkin.labels.changes import Assignment, Request
 from pixkin.labels.class_names import clean_label
-from pixkin.labels.own_export import CSV_HEADER, is_own_export
+from pixkin.labels.own_export import CSV_HEADERS, is_own_export
 from pixkin.labels.path_matching import PathMatcher
 from pixkin.labels.table_columns import asked_column, column_of_images, column_of_labels, plain
 from pixkin.labels.table_layout import Layout, find_layout, no_row
+from pixkin.labels.table_regions import Regions
 from pixkin.labels.table_rows import Row
 from pixkin.labels.table_text import read_text
 from pixkin.store.catalog import Catalog
@@ -49,7 +50,7 @@ class _Tally:
 def from_table(catalog: Catalog, path: Path, label_column: str | None, encoding: str | None) -> Request:
     """The labels in a CSV or JSON Lines file, what is wrong with the rows that gave none, and notes on the reading."""
     text, guessed = read_text(path, encoding)
-    if text == CSV_HEADER:
+    if text in CSV_HEADERS:
         return Request([], [], [f"{path} has no rows."])
     matcher = PathMatcher(catalog, path.parent)
     try:
@@ -58,7 +59,7 @@ def from_table(catalog: Catalog, path: Path, label_column: str | None, encoding:
         if images is None:
             raise no_row(path, text)
         labels = column_of_labels(path, layout.sample, images, label_column)
-        reading = _Reading(text, layout, matcher, images, labels, catalog.annotations.class_names())
+        reading = _Reading(catalog, text, layout, matcher, images, labels)
         reading.read(path)
     except InputError as error:
         if guessed:
@@ -86,12 +87,13 @@ class _Reading:
     """One pass over a table. It keeps each pair of picture and label once, however many rows there are."""
 
     def __init__(
-        self, text: str, layout: Layout, matcher: PathMatcher, images: int, labels: int, classes: Sequence[str]
+        self, catalog: Catalog, text: str, layout: Layout, matcher: PathMatcher, images: int, labels: int
     ) -> None:
         self._text, self._layout, self._matcher = text, layout, matcher
-        self._images, self._labels, self._classes = images, labels, dict.fromkeys(classes)
+        self._images, self._labels, self._classes = images, labels, dict.fromkeys(catalog.annotations.class_names())
         self._width, self._headings = layout.sample.width, [plain(cell) for cell in layout.sample.header if plain(cell)]
         self._is_own = cache(lambda: is_own_export(text, self._rows()))  # a second pass, so only where it matters
+        self._regions = Regions(catalog, layout.sample, {images, labels}, self._is_own)
         self._label = lru_cache(_MOST_SPELLINGS)(self._meaning)
         self._sources: dict[tuple[int, str], str] = {}
         self._unlabelled, self._missing = _Tally(_SHOWN), dict[str, None]()
@@ -129,7 +131,7 @@ class _Reading:
 
     def notes(self) -> list[str]:
         """What was passed over or respelled."""
-        notes = []
+        notes = self._regions.notes()
         if titles := self._layout.titles:
             notes.append(f"Taken for a title or a header: {_lines(list(map(str, titles)), len(titles))}.")
         if count := self._unlabelled.count:
@@ -168,14 +170,16 @@ class _Reading:
                 raise InputError("it has more cells than the header; put quotes around text that holds the separator")
             if self._is_header(row, name):
                 return
-            item = self._matcher.item(name)
+            path, region = self._matcher.split(name)
+            items = self._regions.items(self._matcher.item(path), row, region)
         except InputError:
             if self._is_ornament(row):
                 return
             raise
         self.labels[label] += 1
-        if (item, label) not in self._sources:
-            self._sources[item, label] = f"line {row.line} ({name.strip()})"
+        for item in items:
+            if (item, label) not in self._sources:
+                self._sources[item, label] = f"line {row.line} ({name.strip()})"
 
     def _meaning(self, cell: str) -> str | None:
         """The label in a cell, or None if it has none."""

@@ -25,6 +25,8 @@ from pixkin.store.items import Record
 Ranking: TypeAlias = Callable[[int, Flags | None], tuple[Ints, Floats]]
 """Gives the best so many of the allowed rows, best first, with their similarities. None allows all."""
 
+_ROUND = 256  # matches that are ranked at a time in a search for each picture's best, whatever `k` is
+
 
 class Examples(NamedTuple):
     """The descriptors of the examples and of the counter-examples, and the pictures that they came from."""
@@ -75,27 +77,49 @@ def matches(
     *,
     k: int,
     distinct: bool,
+    best_tile: bool = False,
 ) -> list[tuple[Record, float]]:
-    """The `k` best files with their similarities, without those of the `sources`. Exact copies go by path."""
-    passing = catalog.items.passing(wanted)
-    allowed = None if passing is None else space.flags(passing)
-    rows, similarities = ranking(min(k, len(space)) + len(sources), allowed)
-    items = space.items(rows)
-    ranks = {item: place for place, item in enumerate(items.tolist())}
-    shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
-    is_own = own_files(sources)
-    # An item passed if any of its files did. Of its files, only those that pass by their own path are shown.
-    found = catalog.items.records(Filter(wanted.under, wanted.name, among=items))
-    records = sorted((record for record in found if not is_own(record)), key=lambda record: ranks[record.item])
-    if distinct:
-        records = [next(copies) for _, copies in groupby(records, lambda record: record.item)]
-    return [(record, shown[ranks[record.item]]) for record in records[:k]]
+    """The `k` best files with their similarities, without those of the `sources`. Exact copies go by path.
+
+    With `best_tile`, only the first tile of each picture counts.
+    """
+    passing, is_own = catalog.items.passing(wanted), own_files(sources)
+
+    def best(count: int, allowed: Flags | None) -> tuple[Ints, list[tuple[Record, float]]]:
+        rows, similarities = ranking(min(count, len(space)) + len(sources), allowed)
+        items = space.items(rows)
+        ranks = {item: place for place, item in enumerate(items.tolist())}
+        shown = similarities.astype(float).clip(-1, 1).round(6).tolist()
+        # An item passed if any of its files did. Of its files, only those that pass by their own path are shown.
+        found = catalog.items.records(wanted.by_path(items))
+        records = sorted((record for record in found if not is_own(record)), key=lambda record: ranks[record.item])
+        if distinct:
+            records = [next(copies) for _, copies in groupby(records, lambda record: record.item)]
+        return rows, [(record, shown[ranks[record.item]]) for record in records]
+
+    if not (best_tile and catalog.items.has_tiles()):
+        return best(k, None if passing is None else space.flags(passing))[1][:k]
+    # One slide may hold all the best matches. So each round leaves out the pictures that have had their turn.
+    allowed, firsts = space.flags(passing).copy(), dict[bytes, tuple[Record, float]]()
+    while len(firsts) < k and allowed.any():
+        rows, found = best(_ROUND, allowed)
+        if not len(rows):
+            break
+        for record, similarity in found:
+            firsts.setdefault(record.path, (record, similarity))
+        allowed[rows] = False
+        allowed &= ~space.flags(np.array(catalog.items.of_contents({each.content for each, _ in found}), np.int64))
+    return list(firsts.values())[:k]
 
 
 def own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
-    """Recognises a file that was given by path, under any of its names, and every file of a picture given by id."""
+    """Recognises a file that was given by path, under any of its names, and every file of a picture given by id.
+
+    Of a tiled picture's file, it recognises only the tiles that were given.
+    """
     ids = {source.record.item for source in sources if source.record and source.by_id}
     named = {source.record.path for source in sources if source.record}
+    tiles = {(source.record.path, source.record.item) for source in sources if source.record}
     by_key: dict[int | bytes, list[str]] = {}
     for path in (os.fspath(source.image) for source in sources if isinstance(source.image, str | os.PathLike)):
         with suppress(OSError):
@@ -103,6 +127,8 @@ def own_files(sources: Sequence[Source]) -> Callable[[Record], bool]:
                 by_key.setdefault(key, []).append(path)
 
     def is_own(record: Record) -> bool:
+        if record.region:
+            return record.item in ids or (record.path, record.item) in tiles
         aliases = (path for key in (record.inode, record.name) for path in by_key.get(key, ()))
         return record.item in ids or record.path in named or any(same_file(path, record.path) for path in aliases)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from pixkin.arrays import Floats
 from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, decoded_area, size_of
-from pixkin.errors import ImageError
-from pixkin.images.decode import ImageLike, Region, decode, decode_region
+from pixkin.errors import ImageError, InputError
+from pixkin.images.decode import ImageLike, Region, checked_region, decode, decode_region
 from pixkin.images.picture import Picture
 from pixkin.indexing.locating import Source, readable_file
 from pixkin.parallel import ordered_map
@@ -18,6 +18,7 @@ from pixkin.results import Failure
 from pixkin.search.greyness import Palette
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
+from pixkin.text import spelled
 
 _WORTH_THREADS = 8  # fewer small images are described sooner than threads are started
 
@@ -31,6 +32,7 @@ def described(
 
     With a `space`, a picture from outside is described as one to search that space with: see `greyness`.
     """
+    _refuse_tiled(given[region is not None :])
     descriptor, bands = catalog.descriptor, catalog.settings.bands or None
     values = np.empty((len(given), size_of(descriptor)), np.float32)
     stored = {row: each.item for row, each in enumerate(given) if each.item and (row or region is None)}
@@ -43,12 +45,12 @@ def described(
     palette = Palette.of(catalog, space) if space and rest else None
 
     def fill(row: int) -> Failure | None:
-        image = image_of(catalog, given[row])
+        image, part = image_of(catalog, given[row]), region_of(given[row], None if row else region)
         try:
-            if row or region is None:
+            if part is None:
                 picture = decode(image, decoded_area([descriptor]), bands)
             else:
-                picture = decode_region(image, descriptor.area, region, bands)
+                picture = decode_region(image, descriptor.area, part, bands)
             values[row] = values_of(descriptor, picture, image)
             if palette and not given[row].record:
                 values[row] = palette.comparable(picture, values[row])
@@ -62,6 +64,30 @@ def described(
     failed = {row: failure for row, failure in zip(rest, outcomes, strict=True) if failure}
     kept = [row for row in range(len(given)) if row not in failed]
     return [given[row] for row in kept], values[kept], list(failed.values())
+
+
+def _refuse_tiled(given: Sequence[Source]) -> None:
+    """Shrunk to the size of a tile, a slide would be like tiles only by chance."""
+    for record in (source.record for source in given if source.record and source.record.is_tiled):
+        raise InputError(
+            f"{record.item_path} is indexed in tiles, and as a whole it is like none of them. Give a tile, by its id or"
+            f" as {record.item_path.name}#X,Y,W,H (pixkin list shows them), or search for a part with --region."
+        )
+
+
+def region_of(source: Source, region: Region | None) -> Region | None:
+    """The part of its file's picture that is meant. A `region` is measured in that picture, even if this is a tile."""
+    if not source.record or not (tile := source.record.region):
+        return region
+    if region is None:
+        return tile
+    x, y, width, height = checked_region(region)
+    if not (0 <= x - tile[0] <= tile[2] - width and 0 <= y - tile[1] <= tile[3] - height):
+        raise InputError(
+            f"The region {x},{y},{width},{height} is not inside the tile {spelled(source.record.item_path)}. A region"
+            " is measured from the corner of the whole picture."
+        )
+    return region
 
 
 def values_of(descriptor: Descriptor, picture: Picture, image: ImageLike) -> Floats:

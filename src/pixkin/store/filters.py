@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 
 from pixkin.arrays import Ints
+from pixkin.results import Box
 
 IN_IDS = "IN (SELECT value FROM json_each(?))"
 """Tests membership of any number of integers, which are passed as one `id_list`."""
@@ -25,7 +26,15 @@ _STATES = {
     "present": "files.missing = 0",
     "missing": f"files.missing = 1 AND NOT {_HAS_PRESENT_FILE}",
     "known": f"(files.missing = 0 OR NOT {_HAS_PRESENT_FILE})",
+    "any": "1",
 }
+_KINDS = {
+    "searched": "items.searched = 1",
+    "whole": "items.x IS NULL",
+    "untiled": "items.searched = 1 AND items.x IS NULL",
+    "any": "(items.searched = 1 OR items.x IS NULL)",
+}
+_FILE_AT = "SELECT own.id FROM files own JOIN folders f ON f.id = own.folder WHERE f.path = ? AND own.name = ?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +43,11 @@ class Filter:
 
     `since` and `until` are the beginnings of ISO times, such as "2024-05", and both take in their whole period.
     `among` holds item ids. `state` asks for the files that are present, for the missing ones whose picture is
-    nowhere else, or for both.
+    nowhere else, for both, or for any file at all. `content` and `file` name one picture, and `within` is a rectangle
+    in which a tile's centre must lie.
+
+    A tiled picture has an item for all of it, which is not searched. So `kind` asks for the items that are "searched",
+    for the "whole" ones, tiled or not, for the "untiled" ones, which are both, or for "any".
     """
 
     under: bytes | None = None
@@ -44,24 +57,32 @@ class Filter:
     label: str | None = None
     labelled: bool | None = None
     among: Ints | None = None
-    state: Literal["present", "missing", "known"] = "present"
+    state: Literal["present", "missing", "known", "any"] = "present"
+    content: int | None = None
+    file: bytes | None = None
+    within: Box | None = None
+    kind: Literal["searched", "whole", "untiled", "any"] = "searched"
 
     def narrowed(self, items: Ints | list[int]) -> "Filter":
         """The same, among these items only."""
         ids = np.asarray(items, np.int64)
         return replace(self, among=ids if self.among is None else ids[np.isin(ids, self.among)])
 
+    def by_path(self, items: Ints | list[int]) -> "Filter":
+        """Those files of these items that pass by their own paths, whatever else was asked."""
+        return Filter(self.under, self.name, file=self.file, kind="any").narrowed(items)
+
     @property
     def only_ids(self) -> bool:
         """Whether nothing but `among` is set, so that the catalog need not be asked."""
-        return self.state == "present" and not self._conditions()
+        return self.state == "present" and self.kind == "searched" and not self._conditions()
 
     def sql(self) -> tuple[str, list[object]]:
         """A condition on the tables `files` and `items`, and its parameters."""
         conditions = self._conditions()
         if self.among is not None:
             conditions[f"items.id {IN_IDS}"] = (id_list(self.among),)
-        sql = " AND ".join(["items.searched = 1", _STATES[self.state], *conditions])
+        sql = " AND ".join([_KINDS[self.kind], _STATES[self.state], *conditions])
         return sql, [value for values in conditions.values() for value in values]
 
     def _conditions(self) -> dict[str, tuple[object, ...]]:
@@ -70,6 +91,14 @@ class Filter:
             found[f"files.folder IN ({FOLDERS_UNDER})"] = path_range(self.under)
         if self.name is not None:
             found["name_matches(?, files.name)"] = (self.name,)
+        if self.content is not None:
+            found["files.content = ?"] = (self.content,)
+        if self.file is not None:
+            found[f"files.id = ({_FILE_AT})"] = os.path.split(self.file)
+        if self.within is not None:
+            x, y, width, height = self.within
+            found["2 * items.x + items.width BETWEEN ? AND ?"] = 2 * x, 2 * (x + width) - 1
+            found["2 * items.y + items.height BETWEEN ? AND ?"] = 2 * y, 2 * (y + height) - 1
         if self.since is not None or self.until is not None:
             period = self.since or "", f"{self.until or ''}~"  # the tilde sorts after every digit and separator
             found["(SELECT taken FROM contents WHERE id = files.content) BETWEEN ? AND ?"] = period
@@ -81,6 +110,7 @@ class Filter:
 
 
 EVERYTHING = Filter()
+WHOLE = Filter(kind="whole")
 
 
 def id_list(ids: Ints | Iterable[int]) -> str:

@@ -1,7 +1,9 @@
 """Items, as callers see them: each with a file that holds it, its content's facts and its label."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from pixkin.arrays import Ints
 from pixkin.file_flags import is_placeholder
 from pixkin.paths import reachable, stamp_of
-from pixkin.results import ItemPath
+from pixkin.results import Box, ItemPath
 from pixkin.store.database import Database
 from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
 
@@ -17,14 +19,16 @@ _HOLDS = "items.content = files.content"
 _HELD = f"files JOIN items ON {_HOLDS}"
 _JOINED = (
     f"{_HELD} LEFT JOIN folders ON folders.id = files.folder LEFT JOIN contents ON contents.id = files.content"
-    " LEFT JOIN labels ON labels.item = items.id"
+    " LEFT JOIN labels ON labels.item = items.id AND items.searched = 1"
 )
 _COLUMNS = (
     "items.id, files.content, folders.path, files.name, files.size, files.mtime, files.ctime, files.inode,"
     " files.missing, labels.name, contents.width, contents.height, contents.taken, contents.camera, contents.frames,"
-    " contents.bands, items.x, items.y, items.width, items.height"
+    " contents.bands, items.x, items.y, items.width, items.height, items.searched"
 )
 _PATH = f"folders.path || '{os.sep}' || files.name"
+_PRESENT = "EXISTS (SELECT 1 FROM files WHERE files.content = contents.id AND missing = 0)"
+_UNPLUGGED = "contents.id IN (SELECT content FROM files GROUP BY content HAVING min(missing) > 0)"
 
 ORDERS = {
     "path": _PATH,
@@ -60,6 +64,12 @@ class Record(NamedTuple):
     y: int
     region_width: int
     region_height: int
+    searched: bool = True
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether this is all of a picture that is searched tile by tile."""
+        return self.x is None and not self.searched
 
     @property
     def path(self) -> bytes:
@@ -101,9 +111,12 @@ class Items:
         offset: int = 0,
         limit: int | None = None,
     ) -> list[Record]:
-        """A record for each file of each item that passes. `order` is a key of `ORDERS`; ties go by path."""
+        """A record for each file of each item that passes. `order` is a key of `ORDERS`; ties go by path.
+
+        The tiles of a picture come row by row.
+        """
         condition, values = wanted.sql()
-        ties = "items.id" if order == "path" else f"{_PATH}, items.id"
+        ties = "items.y, items.x, items.id" if order == "path" else f"{_PATH}, items.y, items.x, items.id"
         return self._select(
             f"{condition} ORDER BY {_sorted_by(ORDERS[order], reverse)}, {ties} LIMIT ? OFFSET ?",
             *values,
@@ -137,14 +150,50 @@ class Items:
     def count(self, wanted: Filter, *, distinct: bool) -> int:
         """How many records pass, or how many `distinct` items."""
         condition, values = wanted.sql()
-        if distinct and wanted.only_ids and wanted.among is None:  # each content is one item, so no join is needed
+        if distinct and wanted.only_ids and wanted.among is None and not self.has_tiles():  # no join is needed
             return int(self._database.value("SELECT count(DISTINCT content) FROM files WHERE missing = 0"))
         counted = "DISTINCT items.id" if distinct else "*"
         return int(self._database.value(f"SELECT count({counted}) FROM {_HELD} WHERE {condition}", *values))
 
+    def has_tiles(self) -> bool:
+        """Whether some file's picture is tiled."""
+        # Every content has its whole item. Counting both is far quicker than reading them, and mostly settles it.
+        if self._database.value("SELECT (SELECT count(*) FROM items) = (SELECT count(*) FROM contents)"):
+            return False
+        return bool(self._database.rows(f"SELECT 1 FROM {_HELD} WHERE searched = 0 AND items.x IS NULL LIMIT 1"))
+
+    def by_files(self, wanted: Filter) -> Filter:
+        """The same for whole pictures: a tiled one passes if one of its tiles does."""
+        if not self.has_tiles():
+            return wanted
+        if wanted.among is None and wanted.label is None and wanted.labelled is None and wanted.within is None:
+            return replace(wanted, kind="whole")
+        condition, values = wanted.sql()
+        sql = (
+            f"SELECT id FROM items WHERE x IS NULL AND content IN (SELECT files.content FROM {_HELD} WHERE {condition})"
+        )
+        return replace(wanted.by_path(self._database.ids(sql, *values)), state=wanted.state, kind="whole")
+
+    def tiles(self, whole: Record) -> list[Record]:
+        """The tiles of this file, row by row."""
+        condition, values = Filter(content=whole.content, file=whole.path, state="any").sql()
+        return self._select(f"{condition} AND items.x IS NOT NULL ORDER BY items.y, items.x", *values)
+
+    def tiles_at(self, content: int, regions: Collection[Box]) -> dict[Box, int]:
+        """The tiles of a content that have these very regions."""
+        sql = f"SELECT x, y, width, height, id FROM items WHERE content = ? AND searched = 1 AND x {IN_IDS} AND y {IN_IDS}"
+        rows = self._database.rows(sql, content, *(id_list({region[axis] for region in regions}) for axis in (0, 1)))
+        found = {(x, y, width, height): item for x, y, width, height, item in rows}
+        return {region: found[region] for region in regions if region in found}
+
+    def tiled(self, items: Ints | Iterable[int]) -> set[int]:
+        """Those of these items that are all of a tiled picture."""
+        sql = f"SELECT id FROM items WHERE id {IN_IDS} AND +searched = 0 AND x IS NULL"
+        return set(self._database.ids(sql, id_list(items)).tolist())
+
     def at(self, folder: bytes, name: bytes) -> Record | None:
         """The whole picture that the catalog has under this name, though its file may be missing or changed."""
-        found = self._select("folders.path = ? AND files.name = ? AND items.x IS NULL", folder, name)
+        found = self._select("folders.path = ? AND files.name = ? AND items.x IS NULL LIMIT 1", folder, name)
         return found[0] if found else None
 
     def with_hash(self, digest: bytes) -> int | None:
@@ -178,24 +227,32 @@ class Items:
         return [id for (id,) in self._database.rows(f"SELECT id FROM items WHERE content {IN_IDS}", id_list(contents))]
 
     def live(self) -> Ints:
-        """The items of present files, in the order of their hashes, which no accident of history affects."""
-        return self._database.ids(
-            "SELECT items.id FROM contents CROSS JOIN items ON items.content = contents.id WHERE searched = 1"
-            " AND EXISTS (SELECT 1 FROM files WHERE files.content = contents.id AND missing = 0) ORDER BY hash"
-        )
+        """The items of present files, in an order that no accident of history affects. Any first few are a sample."""
+        return self._shuffled(_PRESENT)
 
     def unplugged(self, most: int) -> Ints:
-        """Some of the items whose files are all missing, in the order of their hashes."""
+        """Some of the items whose files are all missing, in the order of `live`."""
+        return self._shuffled(_UNPLUGGED)[:most]
+
+    def _shuffled(self, condition: str) -> Ints:
+        """The searched items of some contents, by their hashes. A tile's is mixed with its place."""
+        rest = f"FROM contents CROSS JOIN items ON items.content = contents.id WHERE searched = 1 AND {condition}"
+        if not self.has_tiles():
+            return self._database.ids(f"SELECT items.id {rest} ORDER BY hash")
+        rows = self._database.rows(f"SELECT items.id, hash, x, y {rest}")
+        rows.sort(key=lambda row: row[1] if row[2] is None else sha256(b"%b %d %d" % tuple(row[1:])).digest())
+        return np.array([row[0] for row in rows], np.int64)
+
+    def whole_and_present(self) -> Ints:
+        """The whole pictures, tiled or not, that a present file holds."""
         return self._database.ids(
-            "SELECT items.id FROM contents JOIN items ON items.content = contents.id WHERE searched = 1 AND contents.id"
-            " IN (SELECT content FROM files GROUP BY content HAVING min(missing) > 0) ORDER BY hash LIMIT ?",
-            most,
+            f"SELECT items.id FROM items JOIN contents ON contents.id = items.content WHERE x IS NULL AND {_PRESENT}"
         )
 
     def repeated(self) -> Ints:
-        """The items that more than one present file holds."""
+        """The whole pictures that more than one present file holds."""
         return self._database.ids(
-            "SELECT id FROM items WHERE content IN"
+            "SELECT id FROM items WHERE x IS NULL AND content IN"
             " (SELECT content FROM files WHERE missing = 0 GROUP BY content HAVING count(*) > 1)"
         )
 

@@ -14,7 +14,18 @@ from pixkin.results import Change, Classes, Explanation, Groups, MarkReport, Und
 from pixkin.text import printable
 from pixkin.web.audit_replies import Audit, Kind
 from pixkin.web.jobs import Activity
-from pixkin.web.replies import BranchIds, Card, Cards, Copies, CopiesPage, Detail, FolderName, PlaneIds, Relabelled
+from pixkin.web.replies import (
+    BranchIds,
+    Card,
+    Cards,
+    Copies,
+    CopiesPage,
+    Detail,
+    FolderName,
+    PlaneIds,
+    Relabelled,
+    Tiles,
+)
 from pixkin.web.requests import (
     Asked,
     BranchBody,
@@ -27,6 +38,7 @@ from pixkin.web.requests import (
     Offset,
     Pictures,
     Problem,
+    RegionBody,
     RenameBody,
     SearchBody,
     Served,
@@ -84,19 +96,40 @@ def folders(pictures: Pictures) -> list[FolderName]:
 
 @router.get("/images")
 def images(
-    pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: Limit = 100, sort: Sort = "id", reverse: bool = False
+    pictures: Pictures,
+    wanted: Wanted,
+    offset: Offset = 0,
+    limit: Limit = 100,
+    sort: Sort = "id",
+    reverse: bool = False,
+    whole: bool = False,
 ) -> Cards:
-    """A page of the pictures, by default in the order in which they were indexed. Exact copies share an id."""
-    page = pictures.pictures(sort=sort, reverse=reverse, offset=offset, limit=limit, distinct=True, **wanted)
+    """A page of the pictures, by default in the order in which they were indexed. Exact copies share an id.
+
+    With `whole`, a tiled picture is listed once, in place of its tiles.
+    """
+    page = pictures.pictures(
+        sort=sort, reverse=reverse, offset=offset, limit=limit, distinct=True, whole=whole, **wanted
+    )
     return Cards.of(page, page.total, confidences=sort == "confidence")
 
 
 @router.get("/images/{id}")
 def image(pictures: Pictures, id: Id) -> Detail:
     """One picture's files, size, and label or prediction."""
-    if files := pictures.pictures(ids=[id]):
-        return Detail.of(files)
-    raise NotFoundError(f"The file of picture {id} was not there at the last scan.")
+    if not (wholes := pictures.pictures(picture=id, whole=True)):
+        raise NotFoundError(f"The file of picture {id} was not there at the last scan.")
+    if wholes[0].id != id:
+        return Detail.of(pictures.pictures(ids=[id]), wholes[0].id, 0)
+    parts = pictures.pictures(picture=id, sort="id", limit=1, distinct=True)
+    return Detail.of(wholes, id, parts.total if parts and parts[0].region else 0)
+
+
+@router.get("/images/{id}/tiles")
+def tiles(pictures: Pictures, id: Id, wanted: Wanted) -> Tiles:
+    """All the tiles of this picture that pass the filters, with their labels and predictions."""
+    wanted["picture"] = id
+    return Tiles.of(pictures.pictures(sort="id", distinct=True, **wanted))
 
 
 @router.get("/images/{id}/thumbnail", **_JPEG)
@@ -143,7 +176,15 @@ def search(service: Served, body: SearchBody) -> Cards:
     """
     examples = body.examples(service.uploads)
     found = service.collection.search(
-        examples, body.k, body.by, body.unlike, body.region, text=body.text, distinct=True, **body.filters()
+        examples,
+        body.k,
+        body.by,
+        body.unlike,
+        body.region,
+        text=body.text,
+        distinct=True,
+        best_tile=body.best_tile,
+        **body.filters(),
     )
     return Cards.of(found, len(found), skipped=len(found.skipped))
 
@@ -162,6 +203,12 @@ def explain(service: Served, id: Id, body: Asked) -> Explanation:
 def label(pictures: Pictures, body: LabelBody) -> Relabelled:
     """Label pictures. The labels are on disk before the reply, and learning follows in the background."""
     return Relabelled.of(pictures.label(dict.fromkeys(body.ids, body.label)))
+
+
+@router.post("/labels/region")
+def label_region(pictures: Pictures, body: RegionBody) -> Relabelled:
+    """Label the tiles of a picture whose centres are in a rectangle."""
+    return Relabelled.of(pictures.label_all(body.label, picture=body.picture, within=body.within))
 
 
 @router.post("/labels/rename")
@@ -216,7 +263,9 @@ def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: L
 @router.get("/suggestions")
 def suggestions(pictures: Pictures, wanted: Wanted, limit: Limit = 24) -> Cards:
     """The pictures most worth labelling next."""
-    found = [Card(path.id, printable(path.name), None) for path in pictures.suggest(limit, **wanted)]
+    found = [
+        Card(path.id, printable(path.name), None, region=path.region) for path in pictures.suggest(limit, **wanted)
+    ]
     return Cards(len(found), found)
 
 

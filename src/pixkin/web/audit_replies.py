@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
 from pixkin import Finding
+from pixkin.results import Box
 from pixkin.text import printable, short_path
 
 Kind: TypeAlias = Literal["leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank"]
@@ -28,13 +29,14 @@ class Flagged(Named):
     label: str | None
     suggested: str | None
     other: Named | None
+    region: Box | None
 
     @classmethod
     def of(cls, found: Finding) -> Self:
         """Without its paths."""
         other = Named(found.other.id, printable(short_path(found.other))) if found.other else None
         name, reason = printable(short_path(found.path)), printable(found.reason)
-        return cls(found.id, name, found.kind, found.score, reason, found.label, found.suggested, other)
+        return cls(found.id, name, found.kind, found.score, reason, found.label, found.suggested, other, found.region)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ _PATHS_SHOWN, _COPIES_SHOWN, _ENDS_SHOWN = 20, 12, 3
 class Card:
     """A picture in a list. `score` is a similarity or a confidence, where the list has one.
 
-    `region` is the part of a source that the example shows: x, y, width and height.
+    `region` is x, y, width and height: a tile's place, or the part of a source that the example shows.
     """
 
     id: int
@@ -50,7 +50,11 @@ class Cards:
 
 @dataclass(frozen=True)
 class Detail:
-    """One picture with its first few files. `predicted` is null, beside a `confidence`, if it is like no class."""
+    """One picture with its first few files. `predicted` is null, beside a `confidence`, if it is like no class.
+
+    A tile has a `region`, and `whole` is the id of the picture that it is a part of, whose `width` and `height` these
+    are. That picture has a number of `tiles`, and no label of its own.
+    """
 
     id: int
     paths: list[str]
@@ -62,14 +66,43 @@ class Detail:
     label: str | None
     predicted: str | None
     confidence: float | None
+    region: results.Box | None
+    whole: int
+    tiles: int
 
     @classmethod
-    def of(cls, files: Sequence[Item]) -> "Detail":
+    def of(cls, files: Sequence[Item], whole: int, tiles: int) -> "Detail":
         """`files` are those of one picture."""
         item, paths = files[0], [printable(file.path) for file in files[:_PATHS_SHOWN]]
         guess = item.prediction
         predicted = (guess.label if guess.known else None, guess.confidence) if guess else (None, None)
-        return cls(item.id, paths, item.width, item.height, item.size, item.taken, item.camera, item.label, *predicted)
+        facts = item.width, item.height, item.size, item.taken, item.camera, item.label
+        return cls(item.id, paths, *facts, *predicted, item.region, whole, tiles)
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """The tiles of one picture as columns, for an overlay. `predicted` is null for one that is like no class."""
+
+    ids: list[int]
+    regions: list[results.Box]
+    labels: list[str | None]
+    predicted: list[str | None]
+    confidences: list[float | None]
+
+    @classmethod
+    def of(cls, items: Iterable[Item]) -> "Tiles":
+        """Those of these items that are tiles."""
+        found = cls([], [], [], [], [])
+        for item in items:
+            if item.region:
+                guess = item.prediction
+                found.ids.append(item.id)
+                found.regions.append(item.region)
+                found.labels.append(item.label)
+                found.predicted.append(guess.label if guess and guess.known else None)
+                found.confidences.append(guess.confidence if guess else None)
+        return found
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The shapes of requests. None of them takes a path or a URL."""
 
-from typing import Annotated, Literal, cast
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
@@ -18,6 +18,7 @@ Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
 Code = Annotated[str, Field(pattern="^[01]*$", max_length=10_000)]
 Date = Annotated[str, Field(max_length=32)]
+Rectangle = Annotated[list[Annotated[int, Field(ge=0, le=10**9)]], Field(min_length=4, max_length=4)]
 Pattern = Annotated[str, Field(max_length=1000)]
 Offset = Annotated[int, Query(ge=0, le=LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
@@ -34,6 +35,8 @@ class Filtered(Body):
     """The library's filters, with a folder by its id."""
 
     folder: Id | None = None
+    picture: Id | None = Field(None, description="Only this picture's tiles. It may be the id of any one of them.")
+    within: Rectangle | None = Field(None, description="Only tiles whose centres are in this x, y, width and height.")
     label: Name | None = None
     predicted: bool = Field(False, description="Whether predicted labels count for `label`.")
     unlabelled: bool = False
@@ -55,6 +58,8 @@ class Filtered(Body):
 
 async def _filters(
     folder: Id | None = None,
+    picture: Id | None = None,
+    within: Annotated[str | None, Query(pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){3}$", description="X,Y,W,H")] = None,
     label: Name | None = None,
     predicted: bool = False,
     unlabelled: bool = False,
@@ -64,7 +69,8 @@ async def _filters(
     until: Date | None = None,
     branch: Code | None = None,
 ) -> Filters:
-    return Filtered.model_construct(**locals()).filters()
+    given: dict[str, Any] = {**locals(), "within": within and list(map(int, within.split(",")))}
+    return Filtered.model_construct(**given).filters()
 
 
 async def _service(request: Request) -> Service:
@@ -90,8 +96,8 @@ class Asked(Body):
     like: list[Id] = Field([], max_length=MOST_EXAMPLES)
     unlike: list[Id] = Field([], max_length=MOST_EXAMPLES)
     upload: str | None = Field(None, max_length=32, description="The id of an upload, which comes before `like`.")
-    region: list[Annotated[int, Field(ge=0, le=10**9)]] | None = Field(
-        None, min_length=4, max_length=4, description="X, Y, width and height in the first example."
+    region: Rectangle | None = Field(
+        None, description="X, Y, width and height in the first example, or for a tile in its whole picture."
     )
 
     def examples(self, uploads: Uploads) -> list[bytes | int]:
@@ -104,12 +110,21 @@ class SearchBody(Asked, Filtered):
 
     k: int = Field(20, ge=1, le=MOST_MATCHES)
     by: Literal["auto", "look", "class", "tree", "source"] = "auto"
+    best_tile: bool = Field(False, description="Only the best tile of each tiled picture.")
 
 
 class LabelBody(Body):
     """One label for some pictures."""
 
     ids: list[Id] = Field(min_length=1, max_length=MOST_SELECTED)
+    label: Name | None = Field(description="Null takes the labels off.")
+
+
+class RegionBody(Body):
+    """One label for the tiles of a picture whose centres are in a rectangle."""
+
+    picture: Id
+    within: Rectangle
     label: Name | None = Field(description="Null takes the labels off.")
 
 
