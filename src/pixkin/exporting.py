@@ -67,7 +67,7 @@ def export(
             raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
         if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
             raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
-        placements = folders.by_rank(what)
+        placements = folders.by_rank(catalog, what)
     elif kind == "model":
         if filters:
             raise InputError("Filters do not apply to a model, which is learned from all the labels.")
@@ -80,8 +80,8 @@ def export(
     elif kind == "vectors":
         return writing.write_vectors(catalog, wanted, path, replace, progress)
     else:
-        items = listing.as_items(catalog.items.records(wanted), cache.required_predictor(progress))
-        placements = folders.by_class(items, options.min_confidence, options.unknown)
+        items = listing.as_items(records := catalog.items.records(wanted), cache.required_predictor(progress))
+        placements = folders.by_class(records, items, options.min_confidence, options.unknown)
     return folders.write_folders(catalog, placements, path, options.copy, replace, progress)
 
 

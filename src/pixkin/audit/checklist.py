@@ -70,7 +70,7 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
         is_tile = np.isin(items, [tile.item for tile in tiles])
         for own in filter(len, (items[~is_tile], items[is_tile])):  # each kind has its own sharpness
             inspection = Inspection(catalog, own, files, progress)
-            found += inspection.findings({file.path for file in passing})
+            found += inspection.findings(passing)
             skipped += inspection.skipped
     # A fault explains why a picture is odd, and a bad one leaves too little of it to doubt its label by.
     faulty = {each.id for each in found if each.score >= LISTED_FROM}

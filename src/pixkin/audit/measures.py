@@ -13,13 +13,13 @@ from pixkin.descriptors.sketch import SIDE
 from pixkin.descriptors.spectral import Spectral
 from pixkin.errors import ImageError
 from pixkin.factors.algebra import chunks
-from pixkin.images.decode import decode, decode_region
+from pixkin.images.decode import decode
 from pixkin.images.pending import Bands
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
 
-_AREA = 100_000  # pixels at least, at which a picture is looked at closely: about what a screen shows in a grid
+AREA = 100_000  # pixels at least, at which a picture is looked at closely: about what a screen shows in a grid
 _FLAT_SIDE = 96  # pixels, to which a picture is reduced before its range is taken, so that grain averages out
 _EXTREME = 0.005  # the share of pixels that may be brighter than the highlights, or darker than the shadows
 _SPOT_SIZES = np.array([90, 35, 11, 2, 11, 35, 90])  # a typical Laplacian for each bin of a "spots" histogram
@@ -66,9 +66,7 @@ def close_measures(files: list[Record], bands: Bands) -> Close:
     """From the first of an item's files that is as it was indexed. Raises ImageError if that cannot be read."""
     if not (file := next(filter(Record.status, files), None)):
         raise ImageError("it is unplugged, only in the cloud, or has changed since it was indexed")
-    path = os.fsdecode(file.path)
-    picture = decode_region(path, _AREA, file.region, bands) if file.region else decode(path, _AREA, bands)
-    return measures_of(picture.pixels)
+    return measures_of(decode(os.fsdecode(file.path), AREA, bands).pixels)
 
 
 def measures_of(pixels: Pixels) -> Close:

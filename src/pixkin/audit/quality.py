@@ -3,10 +3,13 @@
 Each fault has a measure that is low in a faulty picture, and a limit that is a share of the collection's lower
 quartile. So what a quarter of the collection is like is no fault. What is stored picks the suspects, and only those
 are decoded again; their pixels decide. The shares were chosen by trial on the sets of docs/audit.md.
+
+Tiles are judged against tiles. Nobody framed them, so many show only water, fat or the edge of the tissue. A fault
+therefore counts only if it is rare in its picture.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import product
 from typing import NamedTuple
@@ -15,9 +18,11 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.audit.findings import LISTED_FROM, Finding
-from pixkin.audit.measures import Close, Rough, close_measures, rough_measures
+from pixkin.audit.measures import AREA, Close, Rough, close_measures, measures_of, rough_measures
 from pixkin.errors import ImageError
+from pixkin.indexing.tile_pixels import reading_order, tile_pixels
 from pixkin.parallel import ordered_map
+from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Failure
 from pixkin.store.catalog import Catalog
@@ -33,6 +38,7 @@ _REFERENCE = 48  # pictures that are decoded to learn the collection's sharpness
 _LARGE_FOLDER = 50  # files. If most of such a folder has one fault, or nearly, that is its nature.
 _NEARLY = 1.5  # times the limit
 _FAR_WORSE = 0.4  # of the lower quartile of such a folder: a fault even there, by about the shares above
+_RARE, _FEW = 0.01, 2  # a fault of more than this share of a picture's tiles, and this many, is the picture's nature
 
 
 class _Limits(NamedTuple):
@@ -45,15 +51,18 @@ class _Limits(NamedTuple):
 
 
 class Inspection:
-    """`items` are all the pictures, in a fair order, and `files` has their files. `skipped` gathers the unreadable."""
+    """`items` are all the whole pictures or all the tiles, in a fair order, and `files` has their files.
+
+    `skipped` gathers the unreadable.
+    """
 
     def __init__(self, catalog: Catalog, items: Ints, files: Mapping[int, list[Record]], progress: Progress) -> None:
         self._catalog, self._items, self._files, self._progress = catalog, items, files, progress
         self._close: dict[int, Close] = {}
         self.skipped: list[Failure] = []
 
-    def findings(self, folders: set[bytes]) -> list[Finding]:
-        """The likeliest fault of each suspect in these folders, however low its score."""
+    def findings(self, wanted: Iterable[Record]) -> list[Finding]:
+        """The likeliest fault of each suspect that lies beside one of the `wanted`, however low its score."""
         rough = rough_measures(self._catalog, self._items, self._progress)
         limits = _Limits(
             float(np.clip(_BLANK_SHARE * _quartile(rough.span), _ONE_COLOUR, _MOST_BLANK_SPAN)),
@@ -61,7 +70,8 @@ class Inspection:
             _BRIGHT_SHARE * _quartile(255 - rough.shadows),
         )
         rows = np.flatnonzero(_suspects(rough, limits)).tolist()
-        rows = [row for row in rows if any(file.folder in folders for file in self._files_of(row))]
+        homes = set(map(_home, wanted))
+        rows = [row for row in rows if any(_home(file) in homes for file in self._files_of(row))]
         if not rows:
             return []
         reference = range(min(_REFERENCE, len(self._items)))
@@ -75,7 +85,8 @@ class Inspection:
             kind = next((kind for kind in own if own[kind] <= 1), min(own, key=own.__getitem__))
             close = self._close[row]
             for file in self._files_of(row):
-                if own[kind] <= usual.get((file.folder, kind), np.inf) or close.span < _ONE_COLOUR:
+                is_void = close.span < _ONE_COLOUR and not file.region
+                if own[kind] <= usual.get((_home(file), kind), np.inf) or is_void:
                     score = LISTED_FROM ** own[kind]
                     found.append(Finding.of(file, kind, score, _reason(kind, close, limits)))
         return found
@@ -92,28 +103,48 @@ class Inspection:
             except ImageError as error:
                 return error
 
-        with closing(ordered_map(measured, rows, None)) as results:
+        def of_tiles(tiles: list[Record]) -> Generator[Close | ImageError, None, None]:
+            with closing(tile_pixels(self._catalog, tiles, AREA)) as pictures:
+                yield from (each if isinstance(each, ImageError) else measures_of(each.pixels) for each in pictures)
+
+        if self._files_of(rows[0])[0].region:
+            tiles = {row: max(self._files_of(row), key=lambda file: bool(file.status())) for row in rows}
+            rows = sorted(rows, key=lambda row: reading_order(tiles[row]))
+            results = of_tiles([tiles[row] for row in rows])
+        else:
+            results = ordered_map(measured, rows, None)
+        with closing(results):
             for done, (row, result) in enumerate(zip(rows, results, strict=True), 1):
                 if isinstance(result, Close):
                     self._close[row] = result
                 elif row in suspects:
                     reason = str(result.__cause__ or result)
-                    self.skipped += [Failure(file.item_path, reason) for file in self._files_of(row)]
+                    self.skipped += [Failure(as_path(file.path), reason) for file in self._files_of(row)]
                 self._progress("Looking at suspects", done, len(rows))
 
     def _usual(self, ratios: Mapping[int, Mapping[str, float]]) -> dict[tuple[bytes, str], float]:
-        """For each large folder and a fault that most of it has, the ratio under which a picture still stands out."""
-        sizes = Counter(file.folder for files in self._files.values() for file in files)
+        """For each large folder and a fault that most of it has, the ratio under which a picture still stands out.
+
+        In a tiled picture, no tile stands out by a fault that is not rare there.
+        """
+        sizes = Counter(_home(file) for row in range(len(self._items)) for file in self._files_of(row))
         low = defaultdict(list)
         for row, own in ratios.items():
             for file, kind in product(self._files_of(row), own):
                 if own[kind] <= _NEARLY:
-                    low[file.folder, kind].append(own[kind])
+                    low[_home(file), kind].append(own[kind])
+        if self._files_of(0)[0].region:
+            return {key: -np.inf for key, values in low.items() if len(values) > max(_FEW, _RARE * sizes[key[0]])}
         return {
             (folder, kind): _FAR_WORSE * sorted(values)[sizes[folder] // 4]
             for (folder, kind), values in low.items()
             if _LARGE_FOLDER <= sizes[folder] < 2 * len(values)
         }
+
+
+def _home(file: Record) -> bytes:
+    """What a picture is compared within: its folder, or for a tile its file."""
+    return file.path if file.region else file.folder
 
 
 def _quartile(values: Floats) -> float:

@@ -8,7 +8,7 @@ from PIL import Image
 
 from pixkin.arrays import Floats
 from pixkin.checks import is_whole
-from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, thumbnails
+from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, path_of, thumbnails
 from pixkin.drawing.style import figure, rendered
 from pixkin.errors import InputError
 from pixkin.results import FactorMap
@@ -50,8 +50,9 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
         key.axis("off")
         x, y = (f"factor {number}: {found.axes[number - 1].share:.1%} of the inertia" for number in plane)
         sample = f"A sample of {len(images):,} of " if len(images) < 0.9 * found.total else ""
+        what = "tiles or pictures" if any(image.region for image in found.images) else "images"
         axes.set(
-            xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=x, ylabel=y, title=f"{sample}{found.total:,} images"
+            xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=x, ylabel=y, title=f"{sample}{found.total:,} {what}"
         )
         for line_at in (axes.axhline, axes.axvline):
             line_at(0, color=FAINT_INK, linewidth=0.5, zorder=0)
@@ -73,7 +74,7 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
 def _pictures(axes: Axes, found: FactorMap, cells: Floats, low: Floats, size: Floats) -> None:
     by_centrality = np.argsort(np.square(cells % 1 - 0.5).sum(axis=1), kind="stable")
     chosen = by_centrality[np.unique(cells[by_centrality].astype(int), axis=0, return_index=True)[1]]
-    for index, picture in zip(chosen, thumbnails([found.images[index].path for index in chosen], 72), strict=True):
+    for index, picture in zip(chosen, thumbnails([path_of(found.images[index]) for index in chosen], 72), strict=True):
         middle, half = low + cells[index] * size, 0.4 * size * picture.size / 72
         extent = (middle[0] - half[0], middle[0] + half[0], middle[1] - half[1], middle[1] + half[1])
         axes.imshow(picture, extent=extent, aspect="auto", zorder=3)

@@ -4,7 +4,9 @@ import functools
 import importlib.util
 import os
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,9 +15,11 @@ from rich.filesize import decimal
 
 from pixkin.errors import ImageError, InputError
 from pixkin.images.decode import ImageLike, Region, decode_region
+from pixkin.images.regions import fitted
+from pixkin.images.scene import open_scene
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.results import Branch, Group, Match, Member
+from pixkin.results import Box, Branch, Group, ItemPath, Match, Member, Placed
 from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000
@@ -47,15 +51,37 @@ class Section:
 
 
 def thumbnails(images: Sequence[ImageLike], side: int) -> list[Image.Image]:
-    """A thumbnail of each image, or a plain square for one that cannot be read now."""
+    """A thumbnail of each image, or a plain square for one that cannot be read now. A tile's path gives the tile."""
+    regions: dict[str, set[Box]] = defaultdict(set)
+    for image in images:
+        if isinstance(image, ItemPath) and image.region:
+            regions[os.fspath(image)].add(image.region)
+    tiles = {path: _tile_thumbnails(path, own, side) for path, own in regions.items()}
 
     def make(image: ImageLike) -> Image.Image:
-        try:
-            return thumbnail(image, side)
-        except ImageError:
-            return Image.new("RGB", (side, side), WELL)
+        if not (isinstance(image, ItemPath) and image.region):
+            with suppress(ImageError):
+                return thumbnail(image, side)
+        elif image.region in (own := tiles[os.fspath(image)]):
+            return own[image.region]
+        return Image.new("RGB", (side, side), WELL)
 
     return list(ordered_map(make, images, None))
+
+
+def _tile_thumbnails(path: str, regions: set[Box], side: int) -> dict[Box, Image.Image]:
+    """Those that can be read. The picture is opened once, since a plain JPEG or PNG is decoded whole."""
+    found = {}
+    with suppress(ImageError, OSError), open_scene(path) as scene:
+        for region in sorted(regions, key=lambda each: each[1::-1]):
+            with suppress(ImageError, InputError):  # the file may have been cut smaller since
+                found[region] = Image.fromarray(scene.read(region, fitted(*region[2:], side, enlarge=True)).pixels)
+    return found
+
+
+def path_of(picture: Match | Placed) -> ItemPath:
+    """A result's path, with its region."""
+    return ItemPath.of(os.fsencode(picture.path), picture.id, picture.region)
 
 
 def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6) -> Image.Image:
@@ -114,11 +140,14 @@ def search_sheet(
     sources: bool = False,
     text: str | None = None,
 ) -> Image.Image:
-    """The queries, with the first cut to its `region`, above their matches in order, with those ones' regions."""
-    found = [
-        Tile(match.path, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(match.path)], _box(match))
-        for rank, match in enumerate(matches, 1)
-    ]
+    """The queries, with the first cut to its `region`, above their matches in order.
+
+    A tile is shown by itself. Each of the `sources` is shown whole, with its region outlined.
+    """
+    found = []
+    for rank, match in enumerate(matches, 1):
+        image, box = (match.path, _box(match)) if sources else (path_of(match), None)
+        found.append(Tile(image, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(image)], box))
     asked = [Tile(query, [short_name(query)]) for query in queries]
     if region is not None:
         asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
@@ -136,11 +165,11 @@ def _box(match: Match) -> tuple[float, float, float, float] | None:
     return x / match.width, y / match.height, (x + width) / match.width, (y + height) / match.height
 
 
-def tree_sheet(branches: Sequence[Branch]) -> Image.Image:
-    """Figure 2 of the second paper: a row of typical images for each branch."""
+def tree_sheet(branches: Sequence[Branch], noun: str = "picture") -> Image.Image:
+    """Figure 2 of the second paper: a row of typical images for each branch. A `noun` says what is counted."""
 
     def section(branch: Branch) -> Section:
-        title = ": ".join(filter(None, [branch.name, counted(branch.size, "picture")]))
+        title = ": ".join(filter(None, [branch.name, counted(branch.size, noun)]))
         notes = {
             "Against all pictures": branch.attributes,
             "Among these": branch.distinctions,

@@ -1,11 +1,13 @@
-"""Filling a folder with links to pictures, or copies of them, so that it appears whole or not at all."""
+"""Filling a folder with links to pictures, or copies of them, and with tiles, so that it appears whole or not at all."""
 
 import errno
+import functools
 import logging
 import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +15,19 @@ import numpy as np
 
 from pixkin import checks
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
-from pixkin.errors import ImageError
-from pixkin.export import renditions, replacing
+from pixkin.errors import ImageError, InputError
+from pixkin.export import renditions, replacing, tile_files
 from pixkin.file_flags import is_placeholder
+from pixkin.indexing.locating import with_records
 from pixkin.indexing.reading import content_hash
+from pixkin.indexing.tile_pixels import reading_order
 from pixkin.paths import IGNORE_MARK, folded, is_within, reachable, resolve
 from pixkin.permissions import Permissions, is_own, open_privately
 from pixkin.progress import Progress
 from pixkin.results import Exported, Failure, Item
 from pixkin.store.catalog import Catalog
-from pixkin.text import counted, printable
+from pixkin.store.items import Record
+from pixkin.text import counted, printable, spelled
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _LONGEST_NAME = 200  # bytes; leaves room for a number and an ending under the usual limit of 255
@@ -30,32 +35,48 @@ _LONGEST_ENDING = 19
 
 
 class Placement(NamedTuple):
-    """The file `source` is to appear as `folder/name`. With `for_training`, it must be there in a common format."""
+    """The file `source` is to appear as `folder/name`. With `for_training`, it must be there in a common format.
+
+    With a `tile`, only that appears, as a file of its own.
+    """
 
     folder: str
     source: Path
     name: str
     for_training: bool = False
+    tile: Record | None = None
+
+    @classmethod
+    def of(cls, folder: str, item: Item, record: Record | None, prefix: str = "", *, training: bool) -> "Placement":
+        """The place of an item, which is a tile if its `record` is one."""
+        tile = record if record and record.region else None
+        return cls(folder, item.path, prefix + (tile_files.name_of(tile) if tile else item.path.name), training, tile)
 
 
-def by_class(items: Iterable[Item], least_confidence: float, unknown: bool) -> list[Placement]:
+def by_class(
+    records: Iterable[Record], items: Iterable[Item], least_confidence: float, unknown: bool
+) -> list[Placement]:
     """The labelled pictures, and the predictions that are sure enough. `unknown` takes in those like no class."""
     found = []
-    for item in items:
+    for record, item in zip(records, items, strict=True):
         guess = item.prediction
         sure = guess.label if guess and (guess.known or unknown) and guess.confidence >= least_confidence else None
         if name := item.label or sure:
-            found.append(Placement(name, item.path, item.path.name, for_training=True))
+            found.append(Placement.of(name, item, record, training=True))
     return found
 
 
-def by_rank(items: object) -> list[Placement]:
+def by_rank(catalog: Catalog, items: object) -> list[Placement]:
     """These results in one folder, numbered in their order."""
+    given = list(items) if np.iterable(items) else [items]
+    if not all(isinstance(item, Item) for item in given):
+        raise checks.refusal("what", "the name of an export, or the result of a search", items)
     found = []
-    for rank, item in enumerate(items if np.iterable(items) else [items], 1):
-        if not isinstance(item, Item):
-            raise checks.refusal("what", "the name of an export, or the result of a search", items)
-        found.append(Placement("matches", item.path, f"{rank:04}-{item.path.name}"))
+    for rank, (item, record) in enumerate(zip(given, with_records(catalog, given), strict=True), 1):
+        if item.region and not isinstance(record, Record):
+            raise InputError(f"{spelled(item.path, item.region)} is no tile of this collection. Search again.")
+        own = record if isinstance(record, Record) else None
+        found.append(Placement.of("matches", item, own, f"{rank:04}-", training=False))
     return found
 
 
@@ -81,7 +102,7 @@ def write_folders(
             if earlier and not in_place:
                 shutil.copystat(folder, built)  # for its access control lists
                 Permissions.of(folder).give_to(built)
-            skipped = _fill(built, images, copy, progress)
+            skipped = _fill(catalog, built, images, copy, progress)
             draft.publish(sorted(os.listdir(draft.new), key=IGNORE_MARK.__ne__), earlier)
     except OSError as error:
         raise cannot_write(target, error) from error
@@ -110,16 +131,55 @@ def _must_stay(folder: Path) -> bool:
     return False
 
 
-def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
+class _Names:
+    """Gives out the free names below `top`, and makes their folders. `listing` is for the export's mark."""
+
+    def __init__(self, top: Path) -> None:
+        self.top, self.listing = top, dict[str, str]()
+        self._folders: dict[str, tuple[str, dict[str, int]]] = {}
+        self._taken: dict[str, int] = {}
+
+    def free(self, label: str, name: str) -> str:
+        """A relative path in this label's folder, as near to `name` as it can be."""
+        stem, suffix = os.path.splitext(name)
+        return self.ending_in(label, _safe(stem), _safe(f"x{suffix}")[1 : 1 + _LONGEST_ENDING])
+
+    def ending_in(self, label: str, stem: str, suffix: str) -> str:
+        """The same for a stem and an ending that are safe already."""
+        if label not in self._folders:
+            self._folders[label] = (folder := _unused(_safe(label), "", self._taken)), {}
+            (self.top / folder).mkdir()
+            self.listing[folder] = replacing.FOLDER
+        folder, names = self._folders[label]
+        return f"{folder}/{_unused(stem, suffix, names)}"
+
+
+def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
     """Place the pictures and list them in the folder's mark. Returns those that had to be left out."""
-    folders: dict[str, tuple[str, dict[str, int]]] = {}
-    taken: dict[str, int] = {}
-    listing: dict[str, str] = {}
+    names, files = _Names(top), [each for each in images if not each.tile]
+    skipped = _place_files(names, files, copy, lambda stage, done, _: progress(stage, done, len(images)))
+    tiles = sorted(((each.tile, each) for each in images if each.tile), key=lambda pair: reading_order(pair[0]))
+    source_hash = functools.cache(lambda content: catalog.items.hash_of(content).hex())
+    with closing(tile_files.encoded(catalog, [tile for tile, _ in tiles])) as results:
+        for done, ((tile, place), data) in enumerate(zip(tiles, results, strict=True), len(files) + 1):
+            if isinstance(data, ImageError):
+                skipped.append(Failure(tile.item_path, str(data)))
+            else:
+                placed = names.free(place.folder, place.name)
+                digest = tile_files.write(data, place.source, top / placed)
+                names.listing[placed] = f"{replacing.TILE}{digest} {source_hash(tile.content)}"
+            progress("Exporting", done, len(images))
+    replacing.write_listing(top, names.listing)
+    return skipped
+
+
+def _place_files(names: _Names, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
+    top, listing = names.top, names.listing
     skipped, log = [], logging.getLogger("pixkin")
-    if not copy and not _takes_links(top):
+    if images and not copy and not _takes_links(top):
         log.info("Links cannot be made in that folder, so the pictures are copied.")
         copy = True
-    for done, (label, source, name, for_training) in enumerate(images, 1):
+    for done, (label, source, name, for_training, _) in enumerate(images, 1):
         is_read = copy or (for_training and renditions.ending_for(name))
         if is_read and os.path.exists(reachable(source)) and is_placeholder(os.stat(reachable(source))):
             skipped.append(Failure(source, "it is only in the cloud"))
@@ -127,16 +187,10 @@ def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress
         if not os.access(reachable(source), os.R_OK) or (copy and not os.path.isfile(reachable(source))):
             skipped.append(Failure(source, "it cannot be read now"))
             continue
-        if label not in folders:
-            folders[label] = (folder := _unused(_safe(label), "", taken)), {}
-            (top / folder).mkdir()
-            listing[folder] = replacing.FOLDER
-        folder, names = folders[label]
-        stem, suffix = os.path.splitext(name)
-        placed = f"{folder}/{_unused(_safe(stem), _safe(f'x{suffix}')[1 : 1 + _LONGEST_ENDING], names)}"
+        placed = names.free(label, name)
         listing[placed] = (_copy if copy else _link)(source, reachable(os.path.join(top, placed)))
         if for_training and (ending := renditions.ending_for(placed)):
-            beside = f"{folder}/{_unused(os.path.basename(placed), ending, names)}"
+            beside = names.ending_in(label, os.path.basename(placed), ending)
             try:
                 renditions.write_rendition(source, path := Path(reachable(top / beside)))
                 listing[beside] = f"{replacing.RENDITION}{replacing.hash_of(path)} {placed}"
@@ -147,7 +201,6 @@ def _fill(top: Path, images: Sequence[Placement], copy: bool, progress: Progress
         log.info(
             "Added a JPEG or PNG beside %s that torchvision's ImageFolder would pass over.", counted(added, "file")
         )
-    replacing.write_listing(top, listing)
     return skipped
 
 

@@ -4,6 +4,7 @@ A folder lists its own contents in its ignore mark. A table or a file of vectors
 collection keeps a *receipt*: an empty file that is named after hashes of the export's path and of its bytes.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -17,10 +18,11 @@ from pixkin.indexing.reading import content_hash
 from pixkin.paths import IGNORE_MARK, is_within, reachable, resolve
 from pixkin.store.catalog import Catalog
 from pixkin.store.database import Database
-from pixkin.store.filters import EVERYTHING
+from pixkin.store.filters import WHOLE
 
 LINK, COPY, FOLDER = "link ", "copy ", "folder"  # how an entry of a listing starts; its target or its hash follows
 RENDITION = "rendition "  # its hash follows, and then the entry that it shows
+TILE = "tile "  # its hash follows, and then that of the picture that it was cut from
 
 _RECEIPTS = "exports"  # a folder of the collection
 _LISTING = "pixkin export"
@@ -85,6 +87,7 @@ def folder_objection(catalog: Catalog, folder: Path) -> str | None:
     if catalog.files.folders_under(os.fsencode(folder)):
         return "it holds files that are indexed in this collection"
     listing = _read_listing(folder)
+    has_source = functools.cache(lambda digest: _has_original(catalog, digest, folder))
     for name, entry in entries_below(folder):
         if name == IGNORE_MARK and listing is not None:
             continue
@@ -99,6 +102,12 @@ def folder_objection(catalog: Catalog, folder: Path) -> str | None:
                 return f"{entry.path} has been changed since it was exported"
             if (folder / shown).is_symlink() and not (folder / shown).exists():
                 return f"{entry.path} may be the last copy of its picture, as the original is gone"
+        elif written.startswith(TILE):
+            digest, _, source = written.removeprefix(TILE).partition(" ")
+            if _described(entry) != COPY + digest:
+                return f"{entry.path} has been changed since it was exported"
+            if not has_source(source):
+                return f"{entry.path} may be the last copy of its tile, as the collection no longer has the picture"
         elif written != _described(entry):
             return f"{entry.path} has been changed since it was exported"
         elif written.startswith(COPY) and not _has_original(catalog, written.removeprefix(COPY), folder):
@@ -126,5 +135,5 @@ def _has_original(catalog: Catalog, digest: str, outside: Path) -> bool:
     item = catalog.items.with_hash(bytes.fromhex(digest))
     return item is not None and any(
         record.status() and not is_within(os.path.realpath(record.path), os.fsencode(outside))
-        for record in catalog.items.records(EVERYTHING.narrowed([item]))
+        for record in catalog.items.records(WHOLE.narrowed([item]))
     )

@@ -181,7 +181,7 @@ class Items:
 
     def tiles_at(self, content: int, regions: Collection[Box]) -> dict[Box, int]:
         """The tiles of a content that have these very regions."""
-        sql = f"SELECT x, y, width, height, id FROM items WHERE content = ? AND searched = 1 AND x {IN_IDS} AND y {IN_IDS}"
+        sql = f"SELECT x, y, width, height, id FROM items WHERE content = ? AND searched AND x {IN_IDS} AND y {IN_IDS}"
         rows = self._database.rows(sql, content, *(id_list({region[axis] for region in regions}) for axis in (0, 1)))
         found = {(x, y, width, height): item for x, y, width, height, item in rows}
         return {region: found[region] for region in regions if region in found}
@@ -201,6 +201,10 @@ class Items:
         sql = f"SELECT items.id FROM {_JOINED} WHERE hash = ? AND items.x IS NULL LIMIT 1"
         item: int | None = self._database.value(sql, digest)
         return item
+
+    def hash_of(self, content: int) -> bytes:
+        """The hash of a content's bytes."""
+        return bytes(self._database.value("SELECT hash FROM contents WHERE id = ?", content))
 
     def with_files(self, items: Iterable[int]) -> set[int]:
         """Those of these items that some file in the catalog holds, present or missing."""
