@@ -53,7 +53,7 @@ def audit(
             for f in found
         )
         show_table(_HEADER, rows)
-    say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in found.skipped], "--report lists them")
+    say_some([f"Skipped {each.path}: {each.reason}" for each in found.skipped], "--report lists them")
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(each.kind for each in found).items())
     say(f"{counted(len(found), 'finding')} in {found.audited}{counts and ': '}{counts}.")
     for reason in dict.fromkeys(found.unchecked.values()):

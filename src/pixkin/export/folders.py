@@ -1,4 +1,4 @@
-"""Filling a folder with links to pictures, or copies of them, and with tiles, so that it appears whole or not at all."""
+"""Filling a folder with links to pictures, copies of them or tiles, so that it appears whole or not at all."""
 
 import errno
 import functools
@@ -68,8 +68,8 @@ def by_class(
 
 def by_rank(catalog: Catalog, items: object) -> list[Placement]:
     """These results in one folder, numbered in their order."""
-    given = list(items) if np.iterable(items) else [items]
-    if not all(isinstance(item, Item) for item in given):
+    every = list(items) if np.iterable(items) else [items]
+    if len(given := [item for item in every if isinstance(item, Item)]) < len(every):
         raise checks.refusal("what", "the name of an export, or the result of a search", items)
     found = []
     for rank, (item, record) in enumerate(zip(given, with_records(catalog, given), strict=True), 1):
@@ -163,7 +163,7 @@ def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, 
     with closing(tile_files.encoded(catalog, [tile for tile, _ in tiles])) as results:
         for done, ((tile, place), data) in enumerate(zip(tiles, results, strict=True), len(files) + 1):
             if isinstance(data, ImageError):
-                skipped.append(Failure(tile.item_path, str(data)))
+                skipped.append(Failure(place.source, str(data), tile.region))
             else:
                 placed = names.free(place.folder, place.name)
                 digest = tile_files.write(data, place.source, top / placed)

@@ -87,13 +87,14 @@ def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | P
             return files[cast(int, picture)][0] if checks.is_whole(picture) else _as_part(catalog, picture) or picture
         records, path = files.get(picture.id or 0, []), checks.path_of("A picture", picture.path)
         # The region of a source is only the part of it that an example showed.
-        regions = (picture.region, None) if isinstance(picture, Match) else (picture.region,)
+        region = picture.region
+        regions = (region, None) if isinstance(picture, Match) else (region,)
         records = [each for each in records if each.region in regions]
         own = [each for each in records if each.path == os.fsencode(path)]
         if not own and isinstance(picture, Item):  # it may have been moved since
             facts = picture.size, picture.width, picture.height
             own = [each for each in records if (each.size, each.width, each.height) == facts and is_gone(bytes(path))]
-        return own[0] if own else Part(path, picture.region) if picture.region else path
+        return own[0] if own else Part(path, region) if region else path
 
     return list(map(resolved, pictures))
 

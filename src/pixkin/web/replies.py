@@ -75,9 +75,9 @@ class Detail:
         """`files` are those of one picture."""
         item, paths = files[0], [printable(file.path) for file in files[:_PATHS_SHOWN]]
         guess = item.prediction
-        predicted = (guess.label if guess.known else None, guess.confidence) if guess else (None, None)
+        predicted, confidence = (guess.label if guess.known else None, guess.confidence) if guess else (None, None)
         facts = item.width, item.height, item.size, item.taken, item.camera, item.label
-        return cls(item.id, paths, *facts, *predicted, item.region, whole, tiles)
+        return cls(item.id, paths, *facts, predicted, confidence, item.region, whole, tiles)
 
 
 @dataclass(frozen=True)
