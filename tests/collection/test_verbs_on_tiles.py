@@ -207,7 +207,9 @@ def test_exported_labels_come_back(taught, folder, tmp_path, ending):
 def test_tables_with_regions(tiled, folder, text):
     (folder / "labels.csv").write_text(text)
     tiled.label_csv(folder / "labels.csv", learn=False)
-    assert [(path.name, path.region, name) for path, name in tiled.labels().items()] == [("a.png", (64, 0, 64, 64), "x")]
+    assert [(path.name, path.region, name) for path, name in tiled.labels().items()] == [
+        ("a.png", (64, 0, 64, 64), "x")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -265,7 +267,7 @@ def test_tiles_go_out_as_files(taught, folder, tmp_path):
     with pytest.raises(InputError, match="last copy"):
         taught.export("classes", out, replace=True)
     done = taught.export("classes", tmp_path / "again", name="?.png", unknown=True)
-    assert (done.count, len({each.region for each in done.skipped})) == (TILES, TILES)
+    assert (done.count, len({each.path for each in done.skipped})) == (TILES, TILES)
 
 
 def test_tiles_go_out_at_their_own_scale(collection, tmp_path):

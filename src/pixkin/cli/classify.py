@@ -15,7 +15,7 @@ from pixkin.cli.output import say, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.errors import ImageError
 from pixkin.progress import silent
-from pixkin.text import printable
+from pixkin.text import printable, spelled
 
 if TYPE_CHECKING:
     from pixkin.results import Failure, Prediction
@@ -90,7 +90,7 @@ def classify(
 
 
 def _cells(each: "Prediction") -> tuple[str, ...]:
-    return each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", str(each.path)
+    return each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", spelled(str(each.path), each.region)
 
 
 def _outcome(prediction: "Prediction") -> str:

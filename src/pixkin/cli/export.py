@@ -80,7 +80,10 @@ def export(
             progress=progress,
             **filters,
         )
-    say_some([f"Skipped {spelled(each.path, each.region)}: {each.reason}" for each in done.skipped], "add --json to list them")
+    say_some(
+        [f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped],
+        "add --json to list them",
+    )
     if table:
         _show_text(table.getvalue())
         say(f"Wrote {counted(done.count, 'row')}.")

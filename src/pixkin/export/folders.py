@@ -163,7 +163,7 @@ def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, 
     with closing(tile_files.encoded(catalog, [tile for tile, _ in tiles])) as results:
         for done, ((tile, place), data) in enumerate(zip(tiles, results, strict=True), len(files) + 1):
             if isinstance(data, ImageError):
-                skipped.append(Failure(place.source, str(data), tile.region))
+                skipped.append(Failure(tile.item_path, str(data)))
             else:
                 placed = names.free(place.folder, place.name)
                 digest = tile_files.write(data, place.source, top / placed)

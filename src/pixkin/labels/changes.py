@@ -12,7 +12,7 @@ from pixkin import checks
 from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, images_in, is_current, locate, with_records
+from pixkin.indexing.locating import Named, Part, images_in, is_current, locate, tiles_of, with_records
 from pixkin.labels import class_names
 from pixkin.labels.class_folders import class_files
 from pixkin.labels.class_names import clean_label
@@ -23,7 +23,7 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.change_log import Step
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
-from pixkin.text import counted, printable, short_path
+from pixkin.text import counted, printable, short_path, spelled
 
 _PROBLEMS_SHOWN = 10
 _CLASSES_SHOWN = 20
@@ -62,7 +62,12 @@ def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Re
     pairs = [(picture, None if label is None else clean_label(label)) for picture, label in labels]
     assignments, problems, skipped = list[Assignment](), list[str](), list[str]()
     failures = functools.cache(lambda: dict(catalog.files.failures()))
-    for picture, (_, label) in zip(with_records(catalog, [each for each, _ in pairs]), pairs, strict=True):
+    pictures = with_records(catalog, [each for each, _ in pairs])
+    tiles = tiles_of(catalog, (each for each in pictures if isinstance(each, Part)))
+    for picture, (_, label) in zip(pictures, pairs, strict=True):
+        if isinstance(picture, Part):
+            assignments += [Assignment(spelled(*picture), tile.item, label) for tile in tiles[picture]]
+            continue
         if isinstance(picture, Record):
             assignments.append(Assignment(f"picture {picture.item}", picture.item, label))
             continue
@@ -98,12 +103,16 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
     `origin` says, for the history, where the labels came from.
     """
     first: dict[int, Assignment] = {}
-    problems, disputed = list(request.problems), set()
+    request = _in_tiles(catalog, request)
+    problems, disputed, told = list(request.problems), set(), set()
     for each in request.assignments:
         earlier = first.setdefault(each.item, each)
         if earlier.label != each.label:
             disputed.add(each.item)
-            relation = "the same file" if same_file(earlier.source, each.source) else "the same picture"
+            if (pair := (earlier.source, each.source)) in told:  # two pictures may share thousands of tiles
+                continue
+            told.add(pair)
+            relation = "the same file" if same_file(*pair) else "the same picture"
             problems.append(
                 f"{earlier.source} and {each.source} are {relation}, but labelled {earlier.label} and {each.label}"
             )
@@ -115,9 +124,24 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
     return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin), notes=list(request.notes))
 
 
+def _in_tiles(catalog: Catalog, request: Request) -> Request:
+    """The same, with its tiles in place of each tiled picture. A tile that is named by itself keeps its own label."""
+    if not (tiled := catalog.items.tiled(each.item for each in request.assignments)):
+        return request
+    assignments = [each for each in request.assignments if each.item not in tiled]
+    named, skipped = {each.item for each in assignments}, list(request.skipped)
+    wholes = catalog.items.one_each(sorted(tiled), Filter(state="any", kind="whole"))
+    tiles = {whole.item: [tile.item for tile in catalog.items.tiles(whole)] for whole in wholes}
+    for each in (each for each in request.assignments if each.item in tiled):
+        assignments += [replace(each, item=tile) for tile in tiles.get(each.item, ()) if tile not in named]
+        skipped += [] if tiles.get(each.item) else [f"{each.source} has no tiles but blank or unread ones"]
+    note = f"{counted(len(tiled), 'tiled picture')} stood for {counted(sum(map(len, tiles.values())), 'tile')}."
+    return Request(assignments, request.problems, [*request.notes, note], skipped)
+
+
 def label_all(catalog: Catalog, wanted: Filter, label: str | None) -> LabelReport:
     """Give one label to every picture that passes. Where that goes by names, they mean what the files hold now."""
-    for record in catalog.items.records(wanted) if wanted.under or wanted.name else ():
+    for record in catalog.items.records(catalog.items.by_files(wanted)) if wanted.under or wanted.name else ():
         if not is_current(record):
             locate(catalog, as_path(record.path))
     with catalog.database.transaction():
@@ -136,7 +160,9 @@ def set_labels(
         replaced = sum(step.before is not None and step.after is not None for step in steps)
         change = None
         if steps:
-            summary = _summary(given, replaced, cleared) + (f" from {printable(origin)}" if origin else "")
+            summary = _summary(given, replaced, cleared, _noun(catalog, steps)) + (
+                f" from {printable(origin)}" if origin else ""
+            )
             change = catalog.log.record("label", summary, len(steps), [*steps, *_for_absent_versions(catalog, steps)])
             _check_class_count(catalog)
     labelled = sum(label is not None for label in wanted.values())
@@ -173,7 +199,7 @@ def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
         if old == new:
             return LabelReport(sizes[old], 0, [], 0, sizes[old], None)
         verb = f"Merged {old} into {new}" if new in sizes or new in names else f"Renamed {old} to {new}"
-        summary = f"{verb}, on {counted(sizes[old], 'picture')}"
+        summary = f"{verb}, on {counted(sizes[old], _noun(catalog, steps))}"
         change = catalog.log.record("rename", summary, sizes[old], steps, details=renamed)
     return LabelReport(sizes[old], 0, [], sizes[old], 0, change)
 
@@ -190,7 +216,7 @@ def mark_different(catalog: Catalog, first: Named, others: Sequence[Named]) -> M
         steps = catalog.log.steps_to({Subject.pair(own, other): DIFFERENT for other in rest})
         if not steps:
             return MarkReport(0, None)
-        records = catalog.items.one_each([own, *dict.fromkeys(rest)], Filter(state="known"))
+        records = catalog.items.one_each([own, *dict.fromkeys(rest)], Filter(state="known", kind="any"))
         name, *names = (printable(short_path(as_path(record.path))) for record in records)
         summary = f"Marked {name} as different from {names[0] if len(names) == 1 else counted(len(names), 'picture')}"
         return MarkReport(len(steps), catalog.log.record("different", summary, len(steps), steps))
@@ -200,15 +226,22 @@ def _items_of(catalog: Catalog, pictures: Sequence[Named]) -> list[int]:
     request = from_mapping(catalog, [(picture, None) for picture in pictures])
     if request.problems or not request.assignments:
         raise InputError(f"{[*request.problems, *request.skipped, 'Give two pictures'][0]}.")
-    return [each.item for each in request.assignments]
+    if catalog.tiles.places(items := [each.item for each in request.assignments]):
+        raise InputError("Copies go by files, so a tile cannot be marked as different. Give its whole picture.")
+    return items
 
 
-def _summary(given: Mapping[str, int], replaced: int, cleared: int) -> str:
+def _noun(catalog: Catalog, steps: Sequence[Step]) -> str:
+    tiles = len(catalog.tiles.places(step.subject.item for step in steps))
+    return "picture" if not tiles else "tile" if tiles == len(steps) else "tile or picture"
+
+
+def _summary(given: Mapping[str, int], replaced: int, cleared: int, noun: str) -> str:
     parts = []
     if given:
         names = f"as {next(iter(given))}" if len(given) == 1 else f"in {len(given):,} classes"
         replacing = f" (replacing {counted(replaced, 'label')})" if replaced else ""
-        parts.append(f"labelled {counted(sum(given.values()), 'picture')} {names}{replacing}")
+        parts.append(f"labelled {counted(sum(given.values()), noun)} {names}{replacing}")
     if cleared:
         parts.append(f"cleared {counted(cleared, 'label')}")
     text = " and ".join(parts)
