@@ -66,7 +66,7 @@ class Detail:
     label: str | None
     predicted: str | None
     confidence: float | None
-    region: results.Box | None
+    region: tuple[int, ...] | None
     whole: int
     tiles: int
 
@@ -85,7 +85,7 @@ class Tiles:
     """The tiles of one picture as columns, for an overlay. `predicted` is null for one that is like no class."""
 
     ids: list[int]
-    regions: list[results.Box]
+    regions: list[tuple[int, ...]]
     labels: list[str | None]
     predicted: list[str | None]
     confidences: list[float | None]
