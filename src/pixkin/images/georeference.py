@@ -32,6 +32,10 @@ _MICRONS = {
     "cm": 1e4,
     "m": 1e6,
 }
+_INCH = 25_400.0  # microns
+_RESOLUTION = {2: _INCH, 3: 1e4}  # by TIFF's ResolutionUnit
+_DEFAULT_DPI = (72, 96, 150, 300)
+_FINER_THAN_PRINT = 5.0  # microns, or over 5,000 dots an inch, which no program writes as a default
 _SQUARE = 0.02  # scanners state sides that differ in the third digit
 
 
@@ -103,7 +107,7 @@ def _system(keys: Mapping[int, int]) -> tuple[int | None, str | None]:
 
 
 def stated_microns(page: Any, ome_index: int) -> float | None:
-    """The side of a pixel as a microscope's TIFF states it. Dots an inch are about printing, and do not count."""
+    """The side of a pixel as a microscope's TIFF states it. A resolution that may be for printing does not count."""
     file = page.parent
     first = file.pages.first
     with suppress(TypeError, ValueError, KeyError, IndexError, ZeroDivisionError):
@@ -115,10 +119,12 @@ def stated_microns(page: Any, ome_index: int) -> float | None:
             return square_side(*(float(stated[axis]) * _MICRONS[stated.get(f"{axis}Unit", "µm")] for axis in "XY"))
         if found := re.search(r"\|\s*MPP\s*=\s*([\d.,]+)", first.description):
             return square_side(*[float(found[1].replace(",", "."))] * 2)
-        if file.is_imagej or file.is_qpi or file.is_ndpi:
-            unit = _MICRONS[file.imagej_metadata["unit"].lower()] if file.is_imagej else {3: 1e4}[page.resolutionunit]
-            across, down = (page.tags.valueof(name) for name in ("XResolution", "YResolution"))
-            return square_side(unit * across[1] / across[0], unit * down[1] / down[0])
+        unit = _MICRONS[file.imagej_metadata["unit"].lower()] if file.is_imagej else _RESOLUTION[page.resolutionunit]
+        across, down = (page.tags.valueof(name) for name in ("XResolution", "YResolution"))
+        side = square_side(unit * across[1] / across[0], unit * down[1] / down[0])
+        if side and file.is_imagej:  # it takes a default resolution over as a scale in centimetres
+            return None if unit == _MICRONS["cm"] and round(_INCH / side, 1) in _DEFAULT_DPI else side
+        return side if side and side < _FINER_THAN_PRINT else None
     return None
 
 

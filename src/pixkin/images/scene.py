@@ -81,12 +81,11 @@ def _of_file(
 
     kind = kind_of(stream, suffix)
     with as_image_error(kind, stream):
-        file = open_tiff(stream) if kind == "TIFF" else None
-        if kind == "slide" or (file is not None and needs_openslide(file, stream)):
+        if kind == "slide" or (kind == "TIFF" and needs_openslide(stream)):
             slide = resources.enter_context(closing(Slide(stream)))
             return Pyramid(slide.layers, metadata=read_metadata(stream, suffix), microns=slide.microns)
         metadata = read_metadata(stream, suffix)
-        if file is None or is_camera_raw(file):
+        if kind != "TIFF" or is_camera_raw(file := open_tiff(stream)):
             return replace(whole(), metadata=metadata)
         layout = layout_of(file)
         base = layout.levels[0]

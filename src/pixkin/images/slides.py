@@ -2,10 +2,11 @@
 
 import importlib.util
 import math
+import os
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 from PIL import Image
 
@@ -17,6 +18,7 @@ from pixkin.images.extras import require_extra
 from pixkin.images.formats import SLIDE_SUFFIXES, suffix_of
 from pixkin.images.georeference import square_side
 from pixkin.images.layers import Box, Layer, downsample_of, streamed_pending
+from pixkin.images.limits import WHOLE_FILE_BYTES
 from pixkin.images.pending import Pending
 from pixkin.images.picture import pixels_of
 from pixkin.images.streams import name_of_file
@@ -24,15 +26,17 @@ from pixkin.images.streams import name_of_file
 _BLOCK = 512  # pixels: a few of the file's own tiles, which OpenSlide keeps in a cache
 
 
-def needs_openslide(file: Any, stream: IO[bytes]) -> bool:
+def needs_openslide(stream: IO[bytes]) -> bool:
     """Whether a TIFF file is a slide whose pieces only OpenSlide puts in place, and it is there to do that."""
     path = name_of_file(stream)
-    if not path or suffix_of(path.encode(errors="replace")) not in SLIDE_SUFFIXES:
-        return False
-    if not (file.is_ndpi or file.is_scn or file.is_bif) or importlib.util.find_spec("openslide") is None:
+    if not path or (suffix_of(os.fsencode(path)) not in SLIDE_SUFFIXES and os.stat(path).st_size <= WHOLE_FILE_BYTES):
+        return False  # `decode` has only the bytes of such a file, and a scene must agree with it
+    if importlib.util.find_spec("openslide") is None:
         return False
     import openslide
 
+    if openslide.OpenSlide.detect_format(path) in (None, "aperio", "generic-tiff"):
+        return False
     try:
         openslide.OpenSlide(path).close()
     except openslide.OpenSlideError:  # a variant that it does not know, such as a fluorescence scan

@@ -48,11 +48,11 @@ def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
     A pyramid offers its levels. Channels are shown as a composite, depth as a projection, a time series
     by its middle and a document by its first page. `bands` choose samples or channels instead.
     """
+    if needs_openslide(stream):
+        return read_slide(stream)
     file = open_tiff(stream)
     if is_camera_raw(file):
         return read_raw(stream)
-    if needs_openslide(file, stream):
-        return read_slide(stream)
     layout = layout_of(file)
     base = layout.levels[0]
     # The start of a recording is often dark, out of focus or the same for every experiment.

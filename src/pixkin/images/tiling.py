@@ -17,6 +17,11 @@ TileRegion: TypeAlias = tuple[int, int, int, int]
 
 _SAME_SCALE = 0.02  # a level this near to the scale asked for is read as it is, since resampling blurs
 _MOST_ENLARGED = 4  # a scan at 10x may be compared with one at 40x; more is a mistake of units
+_DARKEST_GLASS, _GLASS_TINT = 200, 20  # levels; scanners leave glass a light grey, which may be a little yellow or blue
+_FILL_TINT = 2  # levels, for the rounding of a grey through YCbCr
+# All but this share of glass lies within so many levels of its ground. On an Aperio scan 98% lay within 3 levels, or 12
+# where there was dust. The smoothest bright steel of the NEU set needs 27.
+_DUST, _GRAIN = 0.02, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +94,19 @@ def read_tiles(
 
 
 def is_blank(picture: Picture) -> bool:
-    """Whether a tile shows only glass, or a fill where there are no data."""
-    pixels = picture.pixels[::4, ::4]
-    low, high = int(pixels.min()), int(pixels.max())
-    return high <= 2 or (low >= 200 and bool(np.ptp(pixels) <= 16))
+    """Whether a tile shows only glass or paper, perhaps with dust, or the plain black, grey or white of no-data.
+
+    Calm water and forest have a colour, and steel and pale tissue a texture. One speck on black, such as a star or a
+    fluorescent cell, is a picture.
+    """
+    pixels = picture.pixels
+    glance = pixels[:: len(pixels) // 8 + 1, :: pixels.shape[1] // 8 + 1].reshape(-1, 3)
+    ground = np.sort(glance, axis=0)[len(glance) // 2].tolist()
+    darkest, tint = min(ground), max(ground) - min(ground)
+    if darkest < _DARKEST_GLASS:
+        return tint <= _FILL_TINT and bool((glance == ground).all() and (pixels == pixels[0, 0]).all())
+    if tint > _GLASS_TINT:
+        return False
+    step = max(1, min(pixels.shape[:2]) // 64)
+    red, green, blue = (np.abs(pixels[::step, ::step, band] - np.int16(ground[band])) > _GRAIN for band in range(3))
+    return bool(np.count_nonzero(red | green | blue) <= _DUST * red.size)
