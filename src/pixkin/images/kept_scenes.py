@@ -17,8 +17,7 @@ from pixkin.images.scene import Scene, open_scene
 from pixkin.paths import reachable
 
 _MOST_SCENES = 8
-_MOST_PIXELS = 100_000_000  # in all the scenes but the latest
-_STREAMED_PIXELS = 20_000_000  # what the blocks of a streamed scene may come to
+_MOST_BYTES = 200 << 20  # of decoded pixels, in all the scenes but the latest
 _REST = 10.0  # seconds
 
 
@@ -30,9 +29,8 @@ class _Kept:
     used: float = 0.0
 
     @property
-    def pixels(self) -> int:
-        whole = self.scene.width * self.scene.height if self.scene else 0
-        return min(whole, _STREAMED_PIXELS) if self.scene and self.scene.streamed else whole
+    def size(self) -> int:
+        return self.scene.kept_bytes if self.scene else 0
 
 
 class _Shelf:
@@ -54,7 +52,7 @@ class _Shelf:
                 _close_if_unused(kept)
             elif not sound:
                 _close_if_unused(self._kept.pop(key))
-            while len(self._kept) > _MOST_SCENES or sum(k.pixels for k in [*self._kept.values()][:-1]) > _MOST_PIXELS:
+            while len(self._kept) > _MOST_SCENES or sum(k.size for k in [*self._kept.values()][:-1]) > _MOST_BYTES:
                 _close_if_unused(self._kept.pop(next(iter(self._kept))))
             self._wake_later()
 

@@ -54,7 +54,7 @@ class Blocks:
         self.room = room
         self._lock = threading.Lock()
         self._kept: OrderedDict[tuple[Layer, Box, int], _Block] = OrderedDict()
-        self._used = 0
+        self.used = 0
 
     def window(self, layer: Layer, factor: int, box: Box, held: Held | None = None) -> Pixels:
         """The pixels in `box` of the layer reduced by `factor`, as an array of their own."""
@@ -84,7 +84,7 @@ class Blocks:
         """Free the memory."""
         with self._lock:
             self._kept.clear()
-            self._used = 0
+            self.used = 0
 
     def _block(self, key: tuple[Layer, Box, int]) -> _Block:
         with self._lock:
@@ -93,9 +93,9 @@ class Blocks:
                 return self._kept[key]
             left, top, right, bottom = reduced_box(*key[1:])
             block = self._kept[key] = _Block(3 * (right - left) * (bottom - top) + 1000)  # and its Python objects
-            self._used += block.size
-            while self._used > self.room and len(self._kept) > 1:
-                self._used -= self._kept.popitem(last=False)[1].size
+            self.used += block.size
+            while self.used > self.room and len(self._kept) > 1:
+                self.used -= self._kept.popitem(last=False)[1].size
             return block
 
 

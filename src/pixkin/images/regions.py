@@ -22,7 +22,10 @@ from pixkin.images.picture import Picture, pixels_of, reduction
 Region: TypeAlias = Sequence[float]
 """Left, top, width and height, in pixels of the upright picture."""
 
-_ROOM = 64 << 20  # bytes of decoded blocks: nearly two rows of 256-pixel tiles, across a picture of 2 gigapixels
+# Decoded blocks are kept until the next row of tiles needs them. Where the grids differ, a row touches two or three rows
+# of blocks.
+_KEPT_ROWS, _USUAL_TILE = 3.3, 256
+_LEAST_ROOM, _MOST_ROOM = 32 << 20, 256 << 20  # bytes
 _SLACK = 1.01  # a level that is coarser than asked by no more than rounding will do
 # By EXIF orientation: whether the stored picture is transposed, and then mirrored across and down, to be upright.
 _TURNS = {
@@ -80,8 +83,9 @@ class Scene:
         self.levels = tuple(layer.downsample for layer in pyramid.layers)
         self.microns, self.georeference = pyramid.microns, pyramid.georeference
         self.metadata, self.streamed = pyramid.metadata, pyramid.streamed
-        # A block at every power of two takes 4 bytes for each of its pixels.
-        self._blocks = Blocks(max(_ROOM, 5 * math.prod(base.block)))
+        rows = int(3 * base.width * _KEPT_ROWS * max(base.block[1], _USUAL_TILE))
+        one_block = 5 * math.prod(base.block)  # at every power of two, it takes 4 bytes for each of its pixels
+        self._blocks = Blocks(max(_LEAST_ROOM, min(rows, _MOST_ROOM), one_block))
         self._closed = threading.Event()
 
     def __enter__(self) -> Self:
@@ -95,6 +99,11 @@ class Scene:
         self._closed.set()
         self._resources.close()
         self._blocks.clear()
+
+    @property
+    def kept_bytes(self) -> int:
+        """The memory that decoded blocks take."""
+        return self._blocks.used
 
     @property
     def level(self) -> float | None:
@@ -189,6 +198,10 @@ def fitted(width: float, height: float, side: int, *, enlarge: bool) -> tuple[in
 
 def checked_region(region: object) -> tuple[float, float, float, float]:
     """A region as four plain numbers. Raises InputError unless they are finite and cover a pixel or more."""
+    if type(region) is tuple and len(region) == 4 and all(type(n) is int and 0 <= n < 2**31 for n in region):
+        left, top, width, height = region  # as every tile's is, so this saves the checks below
+        if width and height:
+            return left, top, width, height
     values = region.tolist() if isinstance(region, np.ndarray) else region
     if isinstance(values, Sequence) and not isinstance(values, bytes | bytearray):
         with suppress(ValueError):  # a wrong count, or the InputError of one of the numbers

@@ -75,12 +75,13 @@ class TiffBlocks:
         painter = self._base if key is base else self._painter(stack)
         downsample = downsample_of(key.imagewidth, key.imagelength, base.imagewidth, base.imagelength)
         prefix = _jpeg_prefix(painter)
+        jpeg = _JpegTiles(painter.planes()[0], prefix) if prefix else None
 
         def decode(box: Box, factor: int) -> Pixels:
             if box[0] % factor or box[1] % factor:
                 factor = 1  # its means would be out of step with those of its neighbours
             with at_place("TIFF", box, downsample):
-                if prefix and (pixels := _jpeg_tile(painter.planes()[0], prefix, box, factor)) is not None:
+                if jpeg and (pixels := jpeg.decode(box, factor)) is not None:
                     return pixels_of(to_srgb(Image.fromarray(pixels), painter.profile)) if painter.profile else pixels
                 size = box[2] - box[0], box[3] - box[1]
                 image = painter.paint(lambda plane, bands: plane.window(bands, box), size, self._choices)
@@ -148,22 +149,32 @@ def _jpeg_prefix(painter: Painter) -> bytes | None:
     return {RGB: _START + _UNTRANSFORMED + tables, YCBCR: _START + tables}.get(key.photometric)
 
 
-def _jpeg_tile(plane: Plane, prefix: bytes, box: Box, factor: int) -> Pixels | None:
-    """A tile, decoded at reduced scale as a JPEG file is. None leaves it to tifffile."""
-    key, (left, top, right, bottom) = plane.page.keyframe, box
-    wide, tall = key.tilewidth, key.tilelength
-    stored = plane.segment(top // tall * -(-key.imagewidth // wide) + left // wide)
-    if not stored or not stored.startswith(_START):
-        return None
-    header = read_segments(data := prefix + stored[2:])
-    if not header.scalable or header.has_gaps or (header.width, header.height, header.bands) != (wide, tall, 3):
-        return None
-    whole = (right - left, bottom - top) == (wide, tall)  # the padding of any other must not be averaged in
-    factor = min(factor, 8) if whole else 1
-    try:
-        pixels: Pixels = simplejpeg.decode_jpeg(data, min_height=-(-tall // factor), min_width=-(-wide // factor))
-    except ValueError as error:
-        if _LOST_DATA.search(str(error)):  # tifffile would make up the rest, and say nothing
-            raise
-        return None
-    return pixels if whole else pixels[: bottom - top, : right - left]
+class _JpegTiles:
+    """Tiles that are decoded at reduced scale, just as JPEG files are."""
+
+    def __init__(self, plane: Plane, prefix: bytes) -> None:
+        self._plane, self._prefix, key = plane, prefix, plane.page.keyframe
+        self._wide, self._tall, self._across = key.tilewidth, key.tilelength, -(-key.imagewidth // key.tilewidth)
+        self._sound_header: bytes | None = None  # tiles nearly always share theirs
+
+    def decode(self, box: Box, factor: int) -> Pixels | None:
+        """None leaves the tile to tifffile."""
+        (left, top, right, bottom), wide, tall = box, self._wide, self._tall
+        stored = self._plane.segment(top // tall * self._across + left // wide)
+        if not stored or not stored.startswith(_START):
+            return None
+        data = self._prefix + stored[2:]
+        if not (self._sound_header and data.startswith(self._sound_header)):
+            header = read_segments(data)
+            if not header.scalable or header.has_gaps or (header.width, header.height, header.bands) != (wide, tall, 3):
+                return None
+            self._sound_header = data[: header.scan_start]
+        whole = (right - left, bottom - top) == (wide, tall)  # the padding of any other must not be averaged in
+        factor = min(factor, 8) if whole else 1
+        try:
+            pixels: Pixels = simplejpeg.decode_jpeg(data, min_height=-(-tall // factor), min_width=-(-wide // factor))
+        except ValueError as error:
+            if _LOST_DATA.search(str(error)):  # tifffile would make up the rest, and say nothing
+                raise
+            return None
+        return pixels if whole else pixels[: bottom - top, : right - left]
