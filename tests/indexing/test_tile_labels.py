@@ -1,9 +1,12 @@
 """Labels on tiles, through everything that may happen to their files and their tiling."""
 
+import random
 import shutil
 
 import pytest
 from tiled import SIDE, grid, mosaic, slide, tile
+
+import pixkin
 
 LABELS = {(0, 0, 64, 64): "fat", (64, 64, 64, 64): "fat", (192, 128, 64, 64): "muscle"}
 
@@ -107,14 +110,16 @@ def test_they_wait_if_one_tile_has_other_pixels(collection, folder, tmp_path):
     assert labels(collection) == LABELS and collection.info().waiting == []
 
 
-def test_going_back_to_the_old_bytes_brings_no_old_label_back(collection, folder, tmp_path):
+@pytest.mark.parametrize("name", ["a.tif", "restored.tif"])
+def test_going_back_to_the_old_bytes_brings_no_old_label_back(collection, folder, tmp_path, name):
     shutil.copy(folder / "a.tif", tmp_path / "kept.tif")
     slide(folder / "a.tif", mosaic(1, 4, 4), description="reviewed")
     collection.index()
     first, second = grid(2, 1)
     collection.label({tile(collection, first): None, tile(collection, second): "bone"})
     wanted = labels(collection)
-    shutil.copy(tmp_path / "kept.tif", folder / "a.tif")
+    (folder / "a.tif").unlink()
+    shutil.copy(tmp_path / "kept.tif", folder / name)
     collection.index()
     assert labels(collection) == wanted != LABELS and collection.info().waiting == []
 
@@ -124,3 +129,45 @@ def test_they_wait_while_the_file_lacks_the_scale_that_is_asked_for(collection, 
     assert len(report.failed) == 1 and "3 labels on its tiles wait" in report.not_followed[0].reason
     collection.index(tiles=SIDE)
     assert labels(collection) == LABELS
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_history_ends_as_a_fresh_collection_would_and_loses_no_label(collection, folder, tmp_path, seed):
+    rng, sides = random.Random(seed), {folder: SIDE, folder / "inner": 0, tmp_path / "other": 32}
+    for each, side in sides.items():
+        each.mkdir(exist_ok=True)
+        collection.index(each, tiles=side)
+    slide(tmp_path / "other" / "b.tif", mosaic(2, 2, 2))
+    paths = [folder / "a.tif"]
+    for step in range(8):
+        act, place = rng.choice(["move", "copy", "delete", "retile", "forget", "unplug"]), rng.choice(list(sides))
+        if act == "move":
+            paths[0] = paths[0].rename(place / f"{step}.tif")
+        elif act == "copy":
+            paths.append(shutil.copy(paths[0], place / f"{step}.tif"))
+        elif act == "delete" and len(paths) > 1:
+            paths.pop().unlink()
+            collection.index()
+            collection.forget(missing=True)
+        elif act == "retile":
+            sides[place] = rng.choice([0, 32, SIDE, 128])
+            collection.index(place, tiles=sides[place])
+        elif act == "forget":
+            collection.undo(collection.forget(place).change)
+        elif act == "unplug":
+            place.rename(tmp_path / "away")
+            collection.index()
+            (tmp_path / "away").rename(place)
+        collection.index()
+        state = collection.info()
+        assert sum(state.labels.values()) + sum(state.unused_labels.values()) == 3, (step, act)
+        assert labels(collection) == (LABELS if state.labels else {})
+    with pixkin.Collection(tmp_path / "fresh") as fresh:
+        for each, side in sides.items():
+            fresh.index(each, tiles=side)
+        fresh.index()
+        found = [
+            {(match.path, match.region): match.similarity for match in each.search(mosaic(7, 1, 1), k=999, by="look")}
+            for each in (collection, fresh)
+        ]
+    assert found[0] == pytest.approx(found[1], abs=1e-5) and collection.check().ok

@@ -41,6 +41,7 @@ def follow_edits(catalog: Catalog, report: IndexReport, files_changed: bool, pro
     moved = _moved_and_edited(catalog, lost, last_old, progress)
     with catalog.database.transaction():
         _pass_on(catalog, moved)
+        catalog.log.pass_on(list(_tile_heirs(catalog, _restored(catalog, annotated))))
         renamed = min(report.added, _drop_moved(catalog, lost, moved))
         catalog.contents.note_last_paths({previous: file.path for file, previous in edited})
         catalog.files.settle_edits()
@@ -65,7 +66,7 @@ def _pass_on(catalog: Catalog, edits: Sequence[Edit]) -> None:
 
 def _tile_heirs(catalog: Catalog, edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
     """Each tile that the user has said something of, in any tiling, with the tile at its place in the new content."""
-    mentioned = catalog.log.mentioned()
+    mentioned = catalog.log.mentioned() if edits else set()
     for old, new, _ in edits:
         olds = {region: item for region, item in catalog.tiles.of(old.id).items() if item in mentioned}
         if olds and same_pixels(catalog, old, new):
@@ -117,6 +118,20 @@ def _moved_and_edited(catalog: Catalog, lost: Sequence[File], last_old: int, pro
     left, tiled = set(olds.values()) - {edit.old for edit in found}, catalog.tiles.grids(olds)
     found += _twins(catalog, {old for old in left if old.id not in tiled})
     return _unclaimed(catalog, found + _tiled_twins(catalog, [old for old in left if old.id in tiled]))
+
+
+def _restored(catalog: Catalog, annotated: set[int]) -> list[Edit]:
+    """Tiled pictures that are back in an earlier version, each with an absent one that was labelled since."""
+    relatives = catalog.contents.relatives(annotated.intersection(catalog.tiles.grids()))
+    versions = catalog.contents.versions({*relatives, *(other for each in relatives.values() for other in each)})
+    present = {file.content for file in catalog.files.with_contents(versions) if not file.missing}
+    last = {content: catalog.log.last_change_of(catalog.tiles.of(content).values()) for content in versions}
+    return [
+        Edit(versions[absent], versions[other], b"")
+        for absent, others in relatives.items()
+        for other in others
+        if absent not in present and other in present and last[absent] > last[other]
+    ]
 
 
 def _stem(file: File) -> bytes:

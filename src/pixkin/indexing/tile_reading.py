@@ -75,7 +75,8 @@ def grid_for(scene: Scene, choice: TileChoice) -> Grid | None:
 
 def regions_of(width: int, height: int, grid: Grid) -> list[Box]:
     """The regions of a grid on a picture of this size, in the order in which they are read."""
-    return regions(cast(Scene, SimpleNamespace(width=width, height=height)), Tiling(grid.side, grid.scale))
+    size = SimpleNamespace(width=width, height=height)  # all that `regions` asks of a scene, so no file is opened
+    return regions(cast(Scene, size), Tiling(grid.side, grid.scale))
 
 
 def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReading:

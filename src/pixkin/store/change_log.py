@@ -159,6 +159,11 @@ class ChangeLog:
                         *(*heir, *subject),
                     )
 
+    def last_change_of(self, items: Iterable[int]) -> int:
+        """The latest change that set the label of any of these items, or 0."""
+        sql = f"SELECT max(change) FROM steps WHERE item {IN_IDS} AND other = 0"
+        return int(self._database.value(sql, id_list(items)) or 0)
+
     def _last_change(self, subject: Subject) -> int:
         return int(self._database.value("SELECT max(change) FROM steps WHERE item = ? AND other = ?", *subject) or 0)
 
