@@ -58,7 +58,7 @@ def pyramid(gigapixels, tile=TILE):
 
 
 def thumbnails(count=100):
-    """Each thumbnail is of a tile that has not been read before."""
+    """Each thumbnail is of a tile that has not been read before, and none is of the size that is stored."""
     slide, folder = pyramid(2), SCRATCH / "tile-files"
     folder.mkdir(exist_ok=True)
     files = [folder / f"{number}.jpg" for number in range(count)]
@@ -66,15 +66,18 @@ def thumbnails(count=100):
         path.write_bytes(data)
     places = iter(np.random.default_rng(0).permutation(170 * 170).tolist())
     with Collection(SCRATCH / "pyramid-thumbnails") as pictures:
+        pictures.index([folder, slide.parent])
+        (whole,), small = pictures.pictures(under=slide.parent), pictures.pictures(under=folder, limit=count)
 
         def of_tile():
             row, column = divmod(next(places), 170)
-            pictures.thumbnail(slide, region=(column * TILE, row * TILE, TILE, TILE))
+            pictures.thumbnail(whole.id, TILE, region=(column * TILE, row * TILE, TILE, TILE))
 
-        pictures.thumbnail(files[0])
+        pictures.thumbnail(small[0].id, TILE)
         first = seconds(of_tile)
         times = race(
-            file=lambda: [pictures.thumbnail(path) for path in files], tile=lambda: [of_tile() for _ in range(count)]
+            file=lambda: [pictures.thumbnail(item.id, TILE) for item in small],
+            tile=lambda: [of_tile() for _ in range(count)],
         )
     file, tile = (1000 * times[name] / count for name in ("file", "tile"))
     table(

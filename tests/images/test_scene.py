@@ -310,3 +310,26 @@ def test_glass_is_blank_and_pale_tissue_is_not():
     assert len(glass) > 30 and all(map(is_blank, glass))
     faded = (decode((243 * 0.85 + 0.15 * pixels).astype(np.uint8), WHOLE) for pixels in tissue)
     assert len(tissue) > 30 and not any(map(is_blank, faded))
+
+
+def test_tiles_that_a_sparse_file_leaves_out_are_blank():
+    tiles = (None if number == 1 else RAMP[:64, :64] for number in range(4))
+    options = {"tile": (64, 64), "compression": "zlib", "tags": [(42113, "s", 0, "65535")]}
+    with open_scene(tiff(tiles, shape=(128, 128, 3), dtype="u2", **options)) as opened:
+        found = read_tiles(opened, Tiling(64), regions(opened, Tiling(64)), WHOLE)
+        assert list(map(is_blank, found)) == [False, True, False, False]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+@pytest.mark.parametrize("codec", [None, "jpeg"])
+def test_a_spoilt_header_gives_pixels_or_an_image_error(codec):
+    file, rng, outcomes = pyramid(PHOTO[:64, :96], PHOTO[:64:2, :96:2], compression=codec), np.random.default_rng(0), []
+    for _ in range(150):
+        spoilt = bytearray(file)
+        spoilt[rng.integers(8, 260)] = rng.choice([0, 1, 3, 64, 255])
+        try:
+            with open_scene(spoilt) as opened:
+                outcomes.append(opened.read((0, 0, 1, 1), (1, 1)).pixels.shape)
+        except ImageError:
+            outcomes.append(None)
+    assert set(outcomes) == {(1, 1, 3), None}

@@ -22,8 +22,8 @@ from pixkin.images.picture import Picture, pixels_of, reduction
 Region: TypeAlias = Sequence[float]
 """Left, top, width and height, in pixels of the upright picture."""
 
-# Decoded blocks are kept until the next row of tiles needs them. Where the grids differ, a row touches two or three rows
-# of blocks.
+# Decoded blocks are kept until the next row of tiles needs them. Where the grids differ, a row touches two or three
+# rows of blocks.
 _KEPT_ROWS, _USUAL_TILE = 3.3, 256
 _LEAST_ROOM, _MOST_ROOM = 32 << 20, 256 << 20  # bytes
 _SLACK = 1.01  # a level that is coarser than asked by no more than rounding will do

@@ -1,6 +1,7 @@
 """The levels of a TIFF file as layers, whose tiles or strips are decoded one at a time."""
 
 import itertools
+import math
 import re
 import threading
 from collections.abc import Sequence
@@ -78,8 +79,7 @@ class TiffBlocks:
         jpeg = _JpegTiles(painter.planes()[0], prefix) if prefix else None
 
         def decode(box: Box, factor: int) -> Pixels:
-            if box[0] % factor or box[1] % factor:
-                factor = 1  # its means would be out of step with those of its neighbours
+            factor = math.gcd(factor, *box[:2])  # larger means would be out of step with those of its neighbours
             with at_place("TIFF", box, downsample):
                 if jpeg and (pixels := jpeg.decode(box, factor)) is not None:
                     return pixels_of(to_srgb(Image.fromarray(pixels), painter.profile)) if painter.profile else pixels
