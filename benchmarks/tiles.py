@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import openslide
 import tifffile
-from common import PIXKIN, SCRATCH, peak_megabytes, race, seconds, table
+from common import PIXKIN, SCRATCH, peak_megabytes, seconds, table
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
@@ -18,9 +18,15 @@ from safetensors.numpy import load_file
 import pixkin
 from pixkin.parallel import worker_count
 
-SIDE, THREADS = 256, worker_count(None)
-SAMPLE, BATCH = 1024, 16  # tiles that the network is timed on, and how many it gets at once
+SIDE, THREADS, ROUNDS = 256, worker_count(None), 3
+SAMPLE, BATCH = 256, 16  # tiles that the network is timed on, and how many it gets at once
 COLLECTION = SCRATCH / "tiles.pixkin"
+
+
+def cost(count, work):
+    """The seconds for each of so many tiles: by the clock, and of CPU time over all threads."""
+    start = time.process_time()
+    return seconds(work) / count, (time.process_time() - start) / count
 
 
 def index(path):
@@ -33,7 +39,7 @@ def index(path):
 
 def decode_only(path):
     with tifffile.TiffFile(path) as file:
-        # A small buffer, or tifffile would hold gigabytes of decoded tiles and be slower for it.
+        # A small buffer, with which tifffile is faster than with its default.
         return sum(1 for _ in file.pages[0].segments(maxworkers=THREADS, buffersize=4 << 20))
 
 
@@ -73,8 +79,8 @@ def resnet18():
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 
 
-def network_rate(path):
-    """Tiles a second through OpenSlide and ResNet-18, on a sample of the grid, with a batch on each core."""
+def network_cost(path):
+    """The `cost` of OpenSlide and ResNet-18, on a sample of the grid, with a batch on each core."""
     session = resnet18()
     mean, spread = np.float32([0.485, 0.456, 0.406]) * 255, np.float32([0.229, 0.224, 0.225]) * 255
     with openslide.OpenSlide(path) as slide, ThreadPoolExecutor(THREADS) as pool:
@@ -87,23 +93,29 @@ def network_rate(path):
         cells = np.array(slide.dimensions) // SIDE
         warm_up, *batches = SIDE * np.random.default_rng(0).integers(cells, size=(1 + SAMPLE // BATCH, BATCH, 2))
         assert describe(warm_up).shape == (BATCH, 512, 1, 1)
-        return SAMPLE / seconds(lambda: list(pool.map(describe, batches)))
+        return cost(SAMPLE, lambda: list(pool.map(describe, batches)))
 
 
 def main():
     small, large = pyramid(0.2), pyramid(2)
     report = index(large)
-    times = race(3, pixkin=lambda: index(large), tifffile=lambda: decode_only(large))
     count = report.tiles + report.blank_tiles
-    rates = {
-        "`index --tiles 256`, with hashing, storing and fitting": count / times["pixkin"],
-        "only decoding the tiles with tifffile": count / times["tifffile"],
-        "OpenSlide's `read_region` and ResNet-18 on ONNX Runtime": network_rate(large),
-    }
-    own = count / times["pixkin"]
+    rounds = [
+        (cost(count, lambda: index(large)), cost(count, lambda: decode_only(large)), network_cost(large))
+        for _ in range(ROUNDS)
+    ]
+    costs = np.median(rounds, axis=0)
+    names = (
+        "`index --tiles 256`, with hashing, storing and fitting",
+        "only decoding the tiles with tifffile",
+        "OpenSlide's `read_region` and ResNet-18 on ONNX Runtime",
+    )
     table(
-        [f"{count:,} tiles, {report.blank_tiles:,} of them blank", "tiles a second", "pixkin is"],
-        [(name, f"{rate:,.0f}", f"{own / rate:.2f}x") for name, rate in rates.items()],
+        [f"{count:,} tiles, {report.blank_tiles:,} blank", "tiles a second", "pixkin is", "CPU a tile", "pixkin is"],
+        [
+            (name, f"{1 / wall:,.0f}", f"{wall / costs[0, 0]:.2f}x", f"{1e3 * cpu:.2f} ms", f"{cpu / costs[0, 1]:.2f}x")
+            for name, (wall, cpu) in zip(names, costs, strict=True)
+        ],
     )
     rows = []
     for name, path in ("0.2", small), ("2", large):
