@@ -4,10 +4,11 @@ import io
 import itertools
 import math
 import os
+import time
 
 import numpy as np
 import tifffile
-from common import DATA, SCRATCH, race, seconds, table
+from common import DATA, SCRATCH, table
 from PIL import Image
 
 from pixkin import Collection
@@ -57,6 +58,12 @@ def pyramid(gigapixels, tile=TILE):
     return path
 
 
+def cpu_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def thumbnails(count=100):
     """Each thumbnail is of a tile that has not been read before, and none is of the size that is stored."""
     slide, folder = pyramid(2), SCRATCH / "tile-files"
@@ -74,12 +81,15 @@ def thumbnails(count=100):
             pictures.thumbnail(whole.id, TILE, region=(column * TILE, row * TILE, TILE, TILE))
 
         pictures.thumbnail(small[0].id, TILE)
-        first = seconds(of_tile)
-        times = race(
-            file=lambda: [pictures.thumbnail(item.id, TILE) for item in small],
-            tile=lambda: [of_tile() for _ in range(count)],
-        )
-    file, tile = (1000 * times[name] / count for name in ("file", "tile"))
+        first = cpu_seconds(of_tile)
+        rounds = [
+            (
+                cpu_seconds(lambda: [pictures.thumbnail(item.id, TILE) for item in small]),
+                cpu_seconds(lambda: [of_tile() for _ in range(count)]),
+            )
+            for _ in range(6)
+        ]
+    file, tile = 1000 * np.median(rounds[1:], axis=0) / count
     table(
         ["thumbnail of", "ms", "against a small file"],
         [
