@@ -18,7 +18,9 @@ import pixkin
 from pixkin.drawing.sheets import search_sheet, thumbnails
 from pixkin.errors import InputError
 from pixkin.images import scene as scenes
+from pixkin.indexing.locating import sources
 from pixkin.indexing.tile_lookup import TileLookup
+from pixkin.search.queries import described
 from pixkin.store.items import Record
 
 SIDE, COLUMNS, ROWS = 64, 6, 4
@@ -143,6 +145,14 @@ def test_search(tiled, folder):
     assert tiled.explain(first, found[0]).similarity == pytest.approx(found[0].similarity, abs=1e-4)
     with pytest.raises(InputError, match="not inside the tile"):
         tiled.search(best, region=(0, 0, 32, 32))
+
+
+@pytest.mark.parametrize("region", [(86, 150, 20, 20), (64, 128, 64, 64), (0, 64, 192, 128)])
+def test_a_region_is_described_at_the_scale_of_the_tiles(tiled, folder, region):
+    catalog = tiled._catalog
+    (values,) = described(catalog, sources(catalog, folder / "a.png"), region)[1]
+    expected = tiled.vectors(picture=folder / "a.png", within=region).mean(axis=0)
+    assert values[: len(expected)] == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_best_tiles_are_found_behind_a_picture_that_fills_the_list(tiled, monkeypatch):

@@ -14,6 +14,8 @@ def test_tiles_over_http(start, collection, tmp_path):
     whole, _ = (card["id"] for card in api.get("/api/images?whole=true&sort=path").json()["items"])
     assert api.get(f"/api/images/{whole}").json()["tiles"] == 8
     assert Image.open(io.BytesIO(api.get(f"/api/images/{whole}/preview").content)).size == (256, 128)
+    part = api.get(f"/api/images/{whole}/preview?region=10,10,40,30").content
+    assert Image.open(io.BytesIO(part)).size == (40, 30)
 
     (card,) = api.get(f"/api/images?picture={whole}&within=64,0,64,64").json()["items"]
     detail = api.get(f"/api/images/{card['id']}").json()

@@ -50,7 +50,9 @@ def say_what_was_not_compared(collection: "Collection", skipped: Sequence["Failu
 
 def noun_for(collection: "Collection") -> str:
     """What to call the things that a collection searches, when they are counted."""
-    return "tile or picture" if collection.has_tiles else "picture"
+    if not collection.has_tiles:
+        return "picture"
+    return "tile" if collection.info().tiles == collection.pictures(limit=0, distinct=True).total else "tile or picture"
 
 
 def command_line(words: str) -> str:

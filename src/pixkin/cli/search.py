@@ -85,9 +85,7 @@ def search(
         write_drawing(search_sheet(like, matches, against, region, sources=by == "source", text=text), out)
     if export:
         done = collection.export(matches, export, copy=copy, replace=replace)
-        say_some(
-            [f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped], "run: pixkin index"
-        )
+        say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped], "run: pixkin index")
         say(f"Wrote {done.path}")
     if by == "source":
         if not matches:

@@ -29,9 +29,9 @@ def suggest(
     with progress_bar() as progress:
         paths = options.opened(path).suggest(count, diverse=diverse, progress=progress, **filters)
     if out:
-        from pixkin.drawing.sheets import Section, Tile, contact_sheet, short_name
+        from pixkin.drawing.sheets import Section, Tile, contact_sheet, name_lines
 
-        tiles = [Tile(each, [short_name(each)]) for each in paths[:MOST_SUGGESTIONS]]
+        tiles = [Tile(each, name_lines(each)) for each in paths[:MOST_SUGGESTIONS]]
         write_drawing(contact_sheet([Section("A diverse subset" if diverse else "Worth labelling", tiles)]), out)
     show_paths(paths, null, as_json)
     if not paths and diverse:

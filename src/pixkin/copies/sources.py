@@ -22,6 +22,7 @@ _FEWEST_KEYPOINTS = 3  # that must agree on a transform, since any two do
 _SURE_KEYPOINTS = 8  # so many seldom agree by chance
 _LONG_SHOTS = 4  # candidates with fewer whose files are read, at the most
 _MOST_REFUSED = 32  # candidates whose pixels disagree, after which the rest, with fewer keypoints, are not read
+_LEAST_OF_TILED = 0.1  # of a tiled picture's side; to compare a smaller part, most of its pixels would be decoded
 _AS_GOOD = 0.05  # a score this near the best says little, since a smaller version is compared without its fine detail
 _GREY_LEVELS = 2  # the mean spread of a pixel's channels, in a picture without colour
 _MARGIN_SLACK = 0.01  # of a side; an overlap that ends this near a plain margin was cut short by it
@@ -58,6 +59,8 @@ def find_sources(
         files = files_by_item(index.catalog, [item for item in fits if fits[item][0] >= _FEWEST_KEYPOINTS], wanted)
         for item in sorted(files, key=lambda item: -fits[item][0]):
             count, transform = fits[item]
+            if files[item][0].is_tiled and scale_of(transform) < _LEAST_OF_TILED:
+                continue
             long_shots += count < _SURE_KEYPOINTS
             if long_shots > _LONG_SHOTS or refused == _MOST_REFUSED:
                 break

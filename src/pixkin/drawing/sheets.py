@@ -131,6 +131,13 @@ def short_name(image: ImageLike) -> str:
     return short_path(image) if isinstance(image, str | os.PathLike) else ""
 
 
+def name_lines(image: ImageLike) -> list[str]:
+    """The same, with a tile's region on a line of its own."""
+    if isinstance(image, ItemPath) and image.region:
+        return [short_path(Path(image)), ",".join(map(str, image.region))]
+    return [short_name(image)]
+
+
 def search_sheet(
     queries: Sequence[ImageLike],
     matches: Sequence[Match],
@@ -147,11 +154,11 @@ def search_sheet(
     found = []
     for rank, match in enumerate(matches, 1):
         image, box = (match.path, _box(match)) if sources else (path_of(match), None)
-        found.append(Tile(image, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", short_name(image)], box))
-    asked = [Tile(query, [short_name(query)]) for query in queries]
+        found.append(Tile(image, [f"{rank}.  {match.similarity:.3f}  {match.label or ''}", *name_lines(image)], box))
+    asked = [Tile(query, name_lines(query)) for query in queries]
     if region is not None:
         asked[0] = Tile(decode_region(queries[0], 200**2, region).pixels, [*asked[0].captions, "a region"])
-    asked += [Tile(query, [short_name(query), "unlike"]) for query in unlike]
+    asked += [Tile(query, [*name_lines(query), "unlike"]) for query in unlike]
     title = ("Sources" if found else "No source was found") if sources else "Matches"
     if text is not None:
         title = f"Best fits to the words: {printable(text)}"
@@ -177,7 +184,7 @@ def tree_sheet(branches: Sequence[Branch], noun: str = "picture") -> Image.Image
             "Code": [branch.code or "root"],
         }
         note = "    ".join(f"{heading}: {', '.join(words)}." for heading, words in notes.items() if words)
-        return Section(title, [Tile(path, [short_name(path)]) for path in branch.typical], note)
+        return Section(title, [Tile(path, name_lines(path)) for path in branch.typical], note)
 
     return contact_sheet(list(map(section, branches)), side=140, columns=8)
 

@@ -6,12 +6,14 @@ from itertools import groupby
 
 from pixkin.errors import ImageError
 from pixkin.images.picture import Picture
+from pixkin.images.regions import Region
 from pixkin.images.scene import open_scene
 from pixkin.images.tiling import Tiling, read_tiles
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
 
 _ALL_PIXELS = 2**40  # an area that no tile is reduced to reach
+_MOST_WINDOWS = 8  # along each side of a region, which bounds the time of a search
 
 
 def reading_order(tile: Record) -> tuple[bytes, int, int | None]:
@@ -36,3 +38,25 @@ def tile_pixels(
                     yield picture
         except (ImageError, OSError) as error:
             yield from [ImageError(str(error.__cause__ or error))] * (len(own) - done)
+
+
+def windows(catalog: Catalog, whole: Record, region: Region, area: int) -> list[Picture]:
+    """A region of a tiled picture as pieces of the size and scale of its tiles, spread evenly over it.
+
+    A region that is smaller than a tile gives the piece around it. Raises ImageError if one cannot be read.
+    """
+    grid = catalog.tiles.grids([whole.content])[whole.content]
+    tiling = Tiling(grid.side, grid.scale)
+    with open_scene(os.fsdecode(whole.path), catalog.settings.bands or None) as scene:
+        x, y, width, height = scene.inside(region)
+        across, down = min(tiling.span, scene.width), min(tiling.span, scene.height)
+        lefts, tops = _starts(x, width, across, scene.width), _starts(y, height, down, scene.height)
+        found = list(read_tiles(scene, tiling, [(left, top, across, down) for top in tops for left in lefts], area))
+    if error := next((each for each in found if isinstance(each, ImageError)), None):
+        raise ImageError(f"Cannot read that region of {whole.item_path}: {error}.")
+    return [each for each in found if isinstance(each, Picture)]
+
+
+def _starts(start: float, length: float, span: int, limit: int) -> list[int]:
+    count = min(max(round(length / span), 1), _MOST_WINDOWS)
+    return [min(max(round(start + (at + 0.5) * length / count - span / 2), 0), limit - span) for at in range(count)]

@@ -11,7 +11,9 @@ from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, d
 from pixkin.errors import ImageError, InputError
 from pixkin.images.decode import ImageLike, Region, checked_region, decode, decode_region
 from pixkin.images.picture import Picture
+from pixkin.images.tiling import is_blank
 from pixkin.indexing.locating import Source, readable_file
+from pixkin.indexing.tile_pixels import windows
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
 from pixkin.results import Failure
@@ -47,6 +49,12 @@ def described(
     def fill(row: int) -> Failure | None:
         image, part = image_of(catalog, given[row]), region_of(given[row], None if row else region)
         try:
+            if part is not None and (record := given[row].record) and record.is_tiled:
+                # As one picture, it would be seen at another scale than the tiles that it is compared with.
+                pieces = windows(catalog, readable_file(catalog, record.item), part, decoded_area([descriptor]))
+                shown = [piece for piece in pieces if not is_blank(piece)] or pieces
+                values[row] = np.mean([values_of(descriptor, piece, image) for piece in shown], axis=0)
+                return None
             if part is None:
                 picture = decode(image, decoded_area([descriptor]), bands)
             else:

@@ -27,6 +27,7 @@ from pixkin.web.replies import (
     Tiles,
 )
 from pixkin.web.requests import (
+    Area,
     Asked,
     BranchBody,
     Code,
@@ -44,6 +45,7 @@ from pixkin.web.requests import (
     Served,
     Sort,
     Wanted,
+    rectangle,
 )
 from pixkin.web.service import Status
 from pixkin.web.uploads import Upload
@@ -139,9 +141,9 @@ def thumbnail(pictures: Pictures, id: Id) -> Response:
 
 
 @router.get("/images/{id}/preview", **_JPEG)
-def preview(pictures: Pictures, id: Id) -> Response:
-    """The picture as a JPEG of up to 1,600 pixels."""
-    return _jpeg(pictures.thumbnail(id, _PREVIEW_SIDE))
+def preview(pictures: Pictures, id: Id, region: Area = None) -> Response:
+    """The picture, or a `region` of the whole picture, as a JPEG of up to 1,600 pixels."""
+    return _jpeg(pictures.thumbnail(id, _PREVIEW_SIDE, region=rectangle(region)))
 
 
 @router.post(

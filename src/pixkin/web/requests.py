@@ -20,6 +20,7 @@ Code = Annotated[str, Field(pattern="^[01]*$", max_length=10_000)]
 Date = Annotated[str, Field(max_length=32)]
 Rectangle = Annotated[list[Annotated[int, Field(ge=0, le=10**9)]], Field(min_length=4, max_length=4)]
 Pattern = Annotated[str, Field(max_length=1000)]
+Area = Annotated[str | None, Query(pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){3}$", description="X,Y,W,H in pixels.")]
 Offset = Annotated[int, Query(ge=0, le=LARGEST_ID)]
 Limit = Annotated[int, Query(ge=1, le=LONGEST_PAGE)]
 Sort = Literal["path", "name", "taken", "size", "pixels", "label", "id", "tree", "confidence"]
@@ -56,10 +57,15 @@ class Filtered(Body):
         return cast(Filters, given)
 
 
+def rectangle(text: str | None) -> list[int] | None:
+    """The numbers in a parameter of the type `Area`."""
+    return None if text is None else list(map(int, text.split(",")))
+
+
 async def _filters(
     folder: Id | None = None,
     picture: Id | None = None,
-    within: Annotated[str | None, Query(pattern=r"^[0-9]{1,9}(,[0-9]{1,9}){3}$", description="X,Y,W,H")] = None,
+    within: Area = None,
     label: Name | None = None,
     predicted: bool = False,
     unlabelled: bool = False,
@@ -69,7 +75,7 @@ async def _filters(
     until: Date | None = None,
     branch: Code | None = None,
 ) -> Filters:
-    given: dict[str, Any] = {**locals(), "within": within and list(map(int, within.split(",")))}
+    given: dict[str, Any] = {**locals(), "within": rectangle(within)}
     return Filtered.model_construct(**given).filters()
 
 
