@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pixkin.collection import Collection
     from pixkin.descriptors import describe
     from pixkin.descriptors.needs import requirements
+    from pixkin.drawing.segment_files import save_segmentation
     from pixkin.evaluation.experiment import evaluate
     from pixkin.factors.correspondence_analysis import CorrespondenceAnalysis
     from pixkin.factors.optimal_factor_analysis import OptimalFactorAnalysis
@@ -37,6 +38,7 @@ __all__ = [
     "evaluate",
     "load_model",
     "requirements",
+    "save_segmentation",
 ]
 
 _HOMES = {
@@ -54,6 +56,7 @@ _HOMES = {
     "evaluate": "evaluation.experiment",
     "load_model": "learning.saved_model",
     "requirements": "descriptors.needs",
+    "save_segmentation": "drawing.segment_files",
 }
 
 

@@ -14,7 +14,7 @@ from typing import IO, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks, exporting, upkeep
+from pixkin import bounds, checks, exporting, segmenting, upkeep
 from pixkin.arrays import Floats
 from pixkin.audit import checklist
 from pixkin.audit.findings import LISTED_FROM, Findings
@@ -36,6 +36,7 @@ from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, class_names, undoing
 from pixkin.labels.class_names import Names
 from pixkin.learning import predictions, suggestions
+from pixkin.parallel import worker_count
 from pixkin.paths import absolute, resolve
 from pixkin.progress import Progress, silent
 from pixkin.results import (
@@ -65,6 +66,9 @@ from pixkin.results import (
 )
 from pixkin.search import explanations, matching, queries, refitting, text_ranking
 from pixkin.search.ranking import RANKINGS
+from pixkin.segmentation.maps import HeatMap, Segmentation
+from pixkin.segmentation.sorting import is_region
+from pixkin.segmentation.tile_size import Asked
 from pixkin.selection import Filters, require_times, selected
 from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
@@ -1049,6 +1053,65 @@ class Collection:
         if diverse:
             return suggestions.diverse_subset(cache.catalog, space, wanted, count, progress)
         return suggestions.suggest(cache.catalog, space, cache.predictor(space, progress), wanted, count)
+
+    def segment(
+        self,
+        image: PictureLike,
+        tile: int | None = None,
+        step: int | None = None,
+        *,
+        level: int | None = None,
+        microns: float | None = None,
+        like: Pictures | None = None,
+        neighbours: bool = True,
+        workers: int | None = None,
+        progress: Progress = silent,
+    ) -> Segmentation | HeatMap:
+        """Sort a large picture into the classes, tile by tile. Nothing is stored; see `pixkin.save_segmentation`.
+
+        Parameters
+        ----------
+        image : picture
+            It need not be in the collection. If it is, the tiles that were labelled keep their labels.
+        tile : int, optional
+            The tiles' side in pixels. By default that of the taught pictures or tiles, or of the examples.
+        step : int, optional
+            The distance between tiles, which overlap if it is less than their side.
+        level : int, optional
+            The level of a pyramid to cut, from 0 for the full size.
+        microns : float, optional
+            The size of a tile's pixels. With neither this nor `level`, the scale is the taught one.
+        like : picture, list of pictures or (x, y, width, height), optional
+            Give each tile's likeness to these examples in place of a class. A tuple is a region of `image` itself.
+        neighbours : bool
+            Whether the tiles around a tile help to tell its class.
+        workers : int, optional
+            The number of threads. By default, one for each core.
+
+        Returns
+        -------
+        Segmentation or HeatMap
+            A list with a `Prediction`, or for `like` a `TileLikeness`, for each tile that is neither blank nor
+            unreadable. It also has the `areas` of the classes, in `unit`, and `skipped` for the unreadable tiles.
+
+        Raises
+        ------
+        InputError
+            If nothing has been taught, if `tile` is needed since the taught pictures have no common size, or if there
+            would be more than a million tiles.
+        ImageError
+            If no tile can be read.
+
+        Examples
+        --------
+        >>> found = pictures.segment("~/Pictures/brick/brick-20.jpg", tile=112)
+        >>> [each.region for each in found][:2], found.unit
+        ([(0, 0, 112, 112), (112, 0, 112, 112)], 'pixels')
+        """
+        cache, asked = self._ready(progress), Asked.checked(tile, step, level, microns)
+        examples = like if like is None or is_region(like) else self._sources(like)
+        neighbours, workers = checks.flag("neighbours", neighbours), worker_count(workers)
+        return segmenting.segment(cache, self._one(image), asked, examples, neighbours, workers, progress)
 
     # The tree and the map
 

@@ -1,6 +1,7 @@
 """The demo's pictures: tiles cut from photographs that scikit-image ships, all public domain or CC0."""
 
 import io
+import os
 from pathlib import Path
 
 import numpy as np
@@ -21,21 +22,48 @@ PHOTOS = {
     "tissue": "immunohistochemistry",
 }
 _TILES, _SIDE = 24, 224
+# The large picture, with a letter of `_LETTERS` for each tile.
+_PLAN = ("tttttbbb", "ttttbbbb", "ttggbbbb", "tgggggbb", "gggtggvv", "ggggvvvv")
+_LETTERS = {"t": "tissue", "b": "brick", "g": "grass", "v": "gravel"}
 
 
 def write_samples(folder: Path) -> None:
     """Fill a folder for each photograph with tiles of it. A file that is there already is left as it is."""
-    from skimage import data
-
     rng = np.random.default_rng(0)
     for name, source in PHOTOS.items():
-        photo = Image.fromarray(getattr(data, source)()).convert("RGB")
+        photo = _photo(source)
         (folder / name).mkdir(parents=True, exist_ok=True)
         for number in range(1, _TILES + 1):
-            side = rng.uniform(0.35, 0.6) * min(photo.size)
-            left, top = rng.uniform(0, 1, 2) * (np.array(photo.size) - side)
-            path = folder / name / f"{name}-{number:02}.jpg"
+            box, path = _random_box(photo, rng), folder / name / f"{name}-{number:02}.jpg"
             if not path.exists():
-                tile = photo.resize((_SIDE, _SIDE), Image.Resampling.LANCZOS, (left, top, left + side, top + side))
-                tile.save(encoded := io.BytesIO(), "JPEG", quality=90)
-                write_whole(path, encoded.getvalue())
+                _write_jpeg(photo.resize((_SIDE, _SIDE), Image.Resampling.LANCZOS, box), path)
+
+
+def write_mosaic(path: str | os.PathLike[str]) -> None:
+    """Write a large JPEG to segment, of other tiles of four of the photographs, unless the file is there already."""
+    if os.path.lexists(path):
+        return
+    rng, mosaic = np.random.default_rng(1), Image.new("RGB", (len(_PLAN[0]) * _SIDE, len(_PLAN) * _SIDE))
+    photos = {letter: _photo(PHOTOS[name]) for letter, name in _LETTERS.items()}
+    for row, letters in enumerate(_PLAN):
+        for column, photo in enumerate(map(photos.__getitem__, letters)):
+            tile = photo.resize((_SIDE, _SIDE), Image.Resampling.LANCZOS, _random_box(photo, rng))
+            mosaic.paste(tile, (column * _SIDE, row * _SIDE))
+    _write_jpeg(mosaic, Path(path))
+
+
+def _photo(source: str) -> Image.Image:
+    from skimage import data
+
+    return Image.fromarray(getattr(data, source)()).convert("RGB")
+
+
+def _random_box(photo: Image.Image, rng: np.random.Generator) -> tuple[float, float, float, float]:
+    side = rng.uniform(0.35, 0.6) * min(photo.size)
+    left, top = rng.uniform(0, 1, 2) * (np.array(photo.size) - side)
+    return left, top, left + side, top + side
+
+
+def _write_jpeg(image: Image.Image, path: Path) -> None:
+    image.save(encoded := io.BytesIO(), "JPEG", quality=90)
+    write_whole(path, encoded.getvalue())

@@ -111,8 +111,8 @@ def test_help_loads_nothing_heavy_and_search_no_scikit_learn(indexed, samples):
 
 def test_the_demo_leaves_the_users_collection_alone(cli, indexed, tmp_path):
     lines = cli("demo", "--folder", tmp_path / "demo").stdout.splitlines()
-    assert "coffee" in lines[-2] and "of the other 220" in lines[-1]
-    assert (tmp_path / "demo" / "search.png").exists()
+    assert "coffee" in lines[-3] and "of the other 220" in lines[-2] and "48 tiles of 224" in lines[-1]
+    assert (tmp_path / "demo" / "search.png").exists() and (tmp_path / "demo" / "segments.png").exists()
     assert len(indexed) == 240
     assert "other pictures" in cli("demo", "-c", indexed.path, status=1).stderr
 

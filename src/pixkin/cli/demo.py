@@ -27,7 +27,8 @@ def demo(
 
     from pixkin.drawing.saving import save_png
     from pixkin.drawing.sheets import search_sheet
-    from pixkin.samples import write_samples
+    from pixkin.drawing.tile_overlay import overlay
+    from pixkin.samples import write_mosaic, write_samples
 
     home = (Path(folder).expanduser() if folder else platformdirs.user_cache_path("pixkin", False) / "demo").resolve()
     pictures = home / "demo-pictures"
@@ -36,6 +37,7 @@ def demo(
         raise click.ClickException(f"{collection.path} holds other pictures. Give the demo a collection of its own.")
     say(f"Cutting sample photographs into tiles in {pictures}")
     write_samples(pictures)
+    write_mosaic(mosaic := home / "mosaic.jpg")
     query = pictures / "coffee" / "coffee-01.jpg"
     with progress_bar() as progress:
         collection.index(pictures, progress=progress)
@@ -43,7 +45,9 @@ def demo(
         if not collection.labels():
             collection.label({each: each.parent.name for each in pictures.glob("*/*-0[12].jpg")}, progress=progress)
         predictions = collection.classify()
+        segments = collection.segment(mosaic, progress=progress)
     sheet = save_png(search_sheet([query], matches), home / "search.png")
+    drawn = save_png(overlay(segments), home / "segments.png")
     if as_json:
         show_json(matches)
     else:
@@ -51,6 +55,7 @@ def demo(
         show_matches(matches)
         right = sum(each.path is not None and each.label == each.path.parent.name for each in predictions)
         show(f"From {len(collection.labels())} labels, {right} of the other {len(predictions)} were sorted right.")
+        show(f"The same labels sorted {mosaic.name} in {segments.description}; see {drawn}")
     if serve or (serve is None and not as_json and sys.stdout.isatty()):
         from pixkin.web.server import Server
 

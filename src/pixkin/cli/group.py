@@ -25,6 +25,7 @@ from pixkin.cli.learn import learn
 from pixkin.cli.list import list_pictures
 from pixkin.cli.output import say
 from pixkin.cli.search import search
+from pixkin.cli.segment import segment
 from pixkin.cli.serve import serve
 from pixkin.cli.suggest import suggest
 from pixkin.cli.tree import tree
@@ -43,6 +44,7 @@ _COMMANDS = (
     learn,
     classify,
     suggest,
+    segment,
     tree,
     factors,
     explain,

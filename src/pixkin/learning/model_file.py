@@ -21,9 +21,11 @@ from pixkin.factors.metrics import METRICS
 from pixkin.indexing.updating import checked_bands
 from pixkin.learning.classifier import Classifier, Verdicts
 from pixkin.paths import reachable
+from pixkin.segmentation.tile_size import TileSize, checked_size
 from pixkin.store.snapshots import flattened
 
-VERSION = 1  # raise it when the header, the fields of `Classifier` or their meaning change
+# Raise it when the fields of `Classifier` or the meaning of any field change. The header may gain optional fields.
+VERSION = 1
 
 _KIND, _HEADER, _CLASSIFIER = "pixkin model", "model.json", "classifier"
 _DTYPES = {Floats: ("f4", "f8"), Ints: ("i4", "i8")}
@@ -37,6 +39,7 @@ class Header:
 
     `descriptor` is a name without any path, and `fingerprint` stands for its settings and weights. With `level`, the
     level of deep samples follows its values. `bands` are those to read of a TIFF file, or none for the usual ones.
+    `tile` is the common size of the taught pictures, if they had one.
     """
 
     classes: list[str]
@@ -44,6 +47,7 @@ class Header:
     fingerprint: str
     level: bool
     bands: list[int]
+    tile: TileSize | None = None
 
 
 def write(file: IO[bytes], header: Header, classifier: Classifier) -> None:
@@ -100,14 +104,18 @@ def _header(path: Path, fields: Any) -> Header:
     if (version := fields["version"]) > VERSION:
         raise InputError(f"{path} is a model of version {version}, and this pixkin reads {VERSION}. Upgrade pixkin.")
     _require(version == VERSION, "its version is wrong")
-    header = Header(*(fields[field.name] for field in dataclasses.fields(Header)))
+    header = Header(*(fields[field.name] for field in dataclasses.fields(Header) if field.name != "tile"))
     sound = isinstance(header.classes, list) and isinstance(header.level, bool)
     texts = [*header.classes, header.descriptor, header.fingerprint]
     _require(sound and all(isinstance(each, str) for each in texts), "its header is wrong")
     try:
-        return dataclasses.replace(header, bands=checked_bands(header.bands))
+        header = dataclasses.replace(header, bands=checked_bands(header.bands))
     except InputError as error:
         raise damaged(path, "its bands are wrong") from error
+    try:
+        return dataclasses.replace(header, tile=None if fields.get("tile") is None else checked_size(*fields["tile"]))
+    except (InputError, TypeError) as error:
+        raise damaged(path, "its tile size is wrong") from error
 
 
 def _require(condition: object, otherwise: str) -> None:
@@ -160,4 +168,13 @@ def checked_verdicts(classifier: Classifier, values: Floats) -> Verdicts:
         _require(np.isfinite(classifier.search_projection(values)).all(), "its search space overflows")
         found = classifier.judge(values)
     _require(found.confidence.shape == (len(values),) and np.isfinite(found.confidence).all(), "it gives no confidence")
+    return found
+
+
+def checked_numbers(classifier: Classifier, values: Floats, work_out: Callable[[Floats], Floats]) -> Floats:
+    """As `checked_verdicts`, for any other numbers that are worked out with such a classifier."""
+    with np.errstate(all="ignore"):
+        _require(np.isfinite(classifier.search_projection(values)).all(), "its search space overflows")
+        found = work_out(values)
+    _require(len(found) == len(values) and np.isfinite(found).all(), "it gives no confidence")
     return found

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -18,15 +18,21 @@ from pixkin.descriptors.protocol import Descriptor, decoded_area, fingerprint, p
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import ImageError, InputError, reason_for
 from pixkin.images.decode import ImageLike, as_images, check_image, decode
+from pixkin.images.scene import open_scene
 from pixkin.indexing.finding import walk
 from pixkin.indexing.locating import is_image_file
 from pixkin.learning import model_file
 from pixkin.learning.model import Model
+from pixkin.learning.tile_chances import taught_judge
 from pixkin.parallel import one_blas_thread, ordered_map, worker_count
 from pixkin.paths import as_path, resolve
 from pixkin.progress import Progress, silent
-from pixkin.results import Failure, Prediction, Predictions
+from pixkin.results import Box, Failure, Prediction, Predictions
 from pixkin.search.queries import values_of
+from pixkin.segmentation import sorting
+from pixkin.segmentation.maps import HeatMap, Segmentation
+from pixkin.segmentation.surveying import Job
+from pixkin.segmentation.tile_size import Asked, TileSize, common_size, taught_size, whole_size
 from pixkin.store.catalog import Catalog
 
 _BATCH = 256  # pictures that are classified at once
@@ -44,7 +50,8 @@ def save(file: IO[bytes], catalog: Catalog, model: Model) -> None:
         for part in parts_of(chosen)
     )
     level, bands = catalog.descriptor is not chosen, catalog.settings.bands
-    model_file.write(file, model_file.Header(model.names, name, fingerprint(chosen), level, bands), model.classifier)
+    header = model_file.Header(model.names, name, fingerprint(chosen), level, bands, taught_size(catalog))
+    model_file.write(file, header, model.classifier)
 
 
 def load_model(
@@ -104,7 +111,7 @@ class SavedModel:
                 "other settings or weights. Give the same one with --descriptor, or export the model again."
             )
         self._descriptor: Descriptor = WithLevel(chosen) if header.level else chosen
-        self._bands = header.bands or None
+        self._bands, self._tile = header.bands or None, header.tile
         if size_of(self._descriptor) != len(self._classifier.weights):
             raise model_file.damaged(path, "its arrays do not fit its descriptor")
 
@@ -163,6 +170,61 @@ class SavedModel:
                 predictions = self._predictions([each for each in batch if not isinstance(each, Failure)])
                 progress("Classifying", done := done + len(batch), None)
                 yield from (each if isinstance(each, Failure) else next(predictions) for each in batch)
+
+    def segment(
+        self,
+        image: ImageLike,
+        tile: int | None = None,
+        step: int | None = None,
+        *,
+        level: int | None = None,
+        microns: float | None = None,
+        like: ImageLike | Iterable[ImageLike] | Box | None = None,
+        neighbours: bool = True,
+        workers: int | None = None,
+        progress: Progress = silent,
+    ) -> Segmentation | HeatMap:
+        """Sort a large picture tile by tile, as `Collection.segment` does, with the same arguments and result.
+
+        The file remembers the size and the scale of the taught pictures. Examples are images or a region, not ids.
+        """
+        asked, neighbours = Asked.checked(tile, step, level, microns), checks.flag("neighbours", neighbours)
+        workers, progress = worker_count(workers), checks.callback("progress", progress)
+        check_image(image)
+        image = checks.path_of("A picture", image) if isinstance(image, str | os.PathLike) else image
+        usual, otherwise = self._tile, f"{self.path} records no common size of the taught pictures."
+        with open_scene(image, self._bands) as scene:
+            if sorting.is_region(like):
+                usual = whole_size(*scene.inside(like)[2:])
+            elif like is not None:
+                examples = [each for each in _with_folders_expanded(like) if not isinstance(each, Failure)]
+                if not examples:
+                    raise InputError("like holds no example. Give an image, or a region X,Y,W,H.")
+                sizes, values = zip(*map(self._example, examples), strict=True)
+                usual, otherwise = common_size(sizes), "The examples have no common size."
+            job = Job(
+                image, self._bands, scene, self._descriptor, *asked.tiling(scene, usual, otherwise), workers, progress
+            )
+            if like is None:
+                judge = taught_judge(self._classifier, self.classes)
+                return sorting.by_class(job, judge._replace(chances=self._checked(judge.chances)), {}, neighbours)
+            described = [job.values_of(like)] if sorting.is_region(like) else values
+            return sorting.by_likeness(job, self._classifier.search_projection, np.array(described, np.float32))
+
+    def _example(self, image: ImageLike) -> tuple[TileSize, Floats]:
+        picture = decode(image, decoded_area([self._descriptor]), self._bands)
+        return whole_size(picture.width, picture.height), values_of(self._descriptor, picture, image)
+
+    def _checked(self, chances: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
+        """The same function, with an error where the file's numbers overflow, as no fitted classifier's do."""
+
+        def checked(values: Floats) -> Floats:
+            try:
+                return model_file.checked_numbers(self._classifier, values, chances)
+            except (ValueError, IndexError) as error:
+                raise model_file.damaged(self.path, error) from error
+
+        return checked
 
     def _described(self, image: ImageLike | Failure) -> tuple[Path | None, Floats] | Failure:
         if isinstance(image, Failure):

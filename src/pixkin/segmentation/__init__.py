@@ -1,0 +1,1 @@
+"""Sorting a large picture tile by tile: the grid, the help of neighbours, areas and outlines."""

@@ -1,0 +1,96 @@
+"""The part of a picture that each tile stands for, and its area on the specimen or on the ground."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.images.scene import Georeference, Scene
+from pixkin.images.tiling import Tiling
+
+_METRES = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "kilometre": 1000.0}
+_WGS_84 = 4326
+_NO_SYSTEM = (
+    "The file's projection has no known EPSG code, so GeoJSON cannot name it. "
+    "In QGIS, set the layer's coordinate system to that of the picture."
+)
+# A cell's area on the globe is summed over flat facets: this many across it at most, and about so many in all.
+_MOST_CUTS, _FACETS = 64, 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each pixel counts for the tile whose centre is nearest, so that tiles that overlap are not counted twice.
+
+    `xs` and `ys` are the borders of those cells in pixels, and `areas` is (rows, columns), in `unit`.
+    """
+
+    xs: Floats
+    ys: Floats
+    areas: Floats
+    unit: str
+
+    @classmethod
+    def of(cls, scene: Scene, tiling: Tiling) -> tuple["Cells", list[str]]:
+        """The cells, and notes on how they were measured."""
+        xs, ys = (_borders(tiling, length) for length in (scene.width, scene.height))
+        pixels, place = np.outer(np.diff(ys), np.diff(xs)), scene.georeference
+        if place and (system := coordinate_system(place)):
+            return cls(xs, ys, _on_globe(xs, ys, place, system) / 1e6, "km²"), []
+        notes = [_NO_SYSTEM] if place else []
+        if place and place.units in _METRES:
+            a, b, _, d, e, _ = place.transform
+            notes.append("Areas are measured on that map, and share its distortion.")
+            return cls(xs, ys, pixels * abs(a * e - b * d) * _METRES[place.units] ** 2 / 1e6, "km²"), notes
+        if scene.microns and not place:
+            return cls(xs, ys, pixels * scene.microns**2 / 1e6, "mm²"), []
+        return cls(xs, ys, pixels, "pixels"), notes
+
+
+def coordinate_system(place: Georeference) -> Any:
+    """The `pyproj.CRS` of a map, or None if it is not known. Degrees with no code are taken as WGS 84's."""
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    if not (code := place.epsg or (_WGS_84 if place.units == "degree" else None)):
+        return None
+    try:
+        system = CRS.from_epsg(code)
+    except CRSError:
+        return None
+    return system if system.is_projected or system.is_geographic else None
+
+
+def on_map(place: Georeference, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The map coordinates of some points that are given in pixels."""
+    a, b, c, d, e, f = place.transform
+    return a * x + b * y + c, d * x + e * y + f
+
+
+def _borders(tiling: Tiling, length: int) -> Floats:
+    starts = np.array(tiling.starts(length))
+    return np.concatenate([[0], (starts[:-1] + starts[1:] + tiling.span) // 2, [length]]).astype(float)
+
+
+def _on_globe(xs: Floats, ys: Floats, place: Georeference, system: Any) -> Floats:
+    """Square metres on the ellipsoid, whatever the projection distorts. What lies off the globe has none."""
+    from pyproj import Transformer
+
+    rows, columns = len(ys) - 1, len(xs) - 1
+    cuts = min(max(1, math.isqrt(_FACETS // (rows * columns))), _MOST_CUTS)
+    x, y = (np.interp(np.arange((len(each) - 1) * cuts + 1) / cuts, np.arange(len(each)), each) for each in (xs, ys))
+    geodetic, ellipsoid = system.geodetic_crs, system.ellipsoid
+    angles = Transformer.from_crs(system, geodetic, always_xy=True).transform(*on_map(place, *np.meshgrid(x, y)))
+    longitude, latitude = np.array(angles) * geodetic.axis_info[0].unit_conversion_factor
+    flat = (ellipsoid.semi_minor_metre / ellipsoid.semi_major_metre) ** 2
+    with np.errstate(invalid="ignore"):
+        sine = np.sin(latitude.clip(-np.pi / 2, np.pi / 2))
+        radius = ellipsoid.semi_major_metre / np.sqrt(1 - (1 - flat) * sine**2)
+        from_axis = radius * np.sqrt(1 - sine**2)
+        points = np.dstack([from_axis * np.cos(longitude), from_axis * np.sin(longitude), radius * flat * sine])
+        # A facet's area is half the cross product of its diagonals.
+        doubled = np.linalg.norm(np.cross(points[1:, 1:] - points[:-1, :-1], points[1:, :-1] - points[:-1, 1:]), axis=2)
+    areas: Floats = np.nan_to_num(doubled / 2, posinf=0).reshape(rows, cuts, columns, cuts).sum(axis=(1, 3))
+    return areas

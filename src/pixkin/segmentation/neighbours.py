@@ -1,0 +1,91 @@
+"""Letting the tiles around a tile help to tell its class.
+
+Each tile has its own chances for the classes, and for being of none. Its neighbours give a prior for the same states,
+and Bayes' rule joins the two. The prior is a mixture of four guesses: that neighbours say nothing; that the tile is
+like one of the four beside it; that it is what those four agree on; and that it is what all eight agree on. The
+weights are fitted to the picture itself by expectation-maximisation, so where classes are strewn at random the first
+guess wins and nothing changes. No tile's evidence comes back to it, as it would by repeated smoothing.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pixkin.arrays import Flags, Floats
+
+# The most that neighbours can multiply the odds of a class by, so that a tile that is sure keeps its class wherever it
+# lies. On mosaics of EuroSAT, 200 was 2 points more accurate, but found 60% of the lone tiles where this finds 86%.
+MOST_ODDS = 10
+
+_SIDES = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+_DOUBT = 0.3  # shared among the states and added to a neighbour's chances, so that no one neighbour has a veto
+_PRIOR_TILES = 5  # that count for the first guess, so that a few tiles cannot agree by luck
+_ROUNDS = 60  # of expectation-maximisation, which has only four weights to find
+
+
+def support(own: Floats, present: Flags, reach: int) -> Floats:
+    """The prior of each state of each tile, from its neighbours alone.
+
+    `own` has each tile's chances, (rows, columns, states), and zeros where none is `present`. Neighbours are `reach`
+    places apart, which must be far enough for them to share no pixels.
+    """
+    states = own.shape[2]
+    fits = np.array([(guess * own).sum(axis=2)[present] for guess in _guesses(own, reach)], float)
+    weights = np.full(len(fits), 1 / len(fits))
+    for _ in range(_ROUNDS):
+        weights *= fits @ (1 / (weights @ fits))
+        weights[0] += _PRIOR_TILES
+        weights /= weights.sum()
+    even = states / (states + MOST_ODDS - 1)
+    prior = np.full_like(own, even / states)
+    for weight, guess in zip((1 - even) * weights, _guesses(own, reach), strict=True):
+        prior += np.float32(weight) * guess
+    return prior
+
+
+def joined(own: Floats, prior: Floats) -> Floats:
+    """Bayes' rule, along the last axis. What `own` leaves short of 1 is doubt that no neighbour can lift."""
+    doubt = (1 - own.sum(axis=-1, keepdims=True)).clip(min=0) / own.shape[-1]
+    product = own * prior
+    product /= product.sum(axis=-1, keepdims=True) + doubt
+    return product
+
+
+def surest_around(own: Floats, reach: int) -> Floats:
+    """For each state of each tile, the highest chance that it or any neighbour has by itself.
+
+    Tiles of one field look alike, and are then wrong alike. So agreement must not make a tile surer than this.
+    """
+    surest = own.copy()
+    for other in _shifted(own, _SIDES + _CORNERS, reach):
+        np.maximum(surest, other, out=surest)
+    return surest
+
+
+def _guesses(own: Floats, reach: int) -> Iterator[Floats]:
+    """The four priors, one at a time, since each is as large as `own`."""
+    states = own.shape[2]
+    yield np.broadcast_to(np.float32(1 / states), own.shape)
+    yield _normalised(sum(_shifted(own, _SIDES, reach), np.zeros_like(own)))
+    agreed = np.ones_like(own)
+    for offsets in (_SIDES, _CORNERS):
+        for other in _shifted(own, offsets, reach):
+            agreed *= other + np.float32(_DOUBT / states)
+        agreed = _normalised(agreed)
+        yield agreed.copy()
+
+
+def _shifted(own: Floats, offsets: Sequence[tuple[int, int]], reach: int) -> Iterator[Floats]:
+    """For each offset, the chances of the tile that lies that way: zeros beyond the picture's edge."""
+    rows, columns = own.shape[:2]
+    padded = np.pad(own, ((reach, reach), (reach, reach), (0, 0)))
+    for down, right in offsets:
+        yield padded[reach * (1 + down) :, reach * (1 + right) :][:rows, :columns]
+
+
+def _normalised(values: Floats) -> Floats:
+    """Shares that add up to 1. They are even where all the values are 0."""
+    total = values.sum(axis=-1, keepdims=True)
+    shares: Floats = np.divide(values, total, out=np.full_like(values, 1 / values.shape[-1]), where=total > 0)
+    return shares

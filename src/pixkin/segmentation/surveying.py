@@ -1,0 +1,117 @@
+"""Reading a picture's tiles on all cores, and keeping only a few numbers of each."""
+
+import os
+from collections.abc import Callable, Container, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from pixkin.arrays import Floats
+from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, decoded_area
+from pixkin.errors import ImageError, InputError
+from pixkin.factors.algebra import chunks
+from pixkin.images.decode import ImageLike
+from pixkin.images.pending import Bands
+from pixkin.images.scene import Scene
+from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions
+from pixkin.parallel import one_blas_thread, ordered_map
+from pixkin.progress import Progress
+from pixkin.results import Box, Failure
+from pixkin.segmentation.ground import Cells
+from pixkin.segmentation.maps import Survey
+
+# Each tile costs about 400 bytes of results, and each of its numbers about 30 while neighbours are weighed.
+MOST_TILES, _MOST_NUMBERS = 1_000_000, 25_000_000
+_RUN = 64  # tiles of one task: enough to classify as a batch, and few enough to share out a small picture
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a collection knows of a picture's tiles: the `items` whose descriptors `read` gives, and the `blank`."""
+
+    items: Mapping[Box, int] = field(default_factory=dict)
+    blank: Container[Box] = ()
+    read: Callable[[list[int]], Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """An open picture, and how to cut and describe it. `image` is what `scene` was opened from."""
+
+    image: ImageLike
+    bands: Bands
+    scene: Scene
+    descriptor: Descriptor
+    tiling: Tiling
+    notes: Sequence[str]
+    workers: int | None
+    progress: Progress
+    stored: Stored = field(default_factory=Stored)
+
+    def values_of(self, region: Sequence[float]) -> Floats:
+        """The descriptor of any region, at the tiles' scale."""
+        x, y, width, height = map(int, self.scene.inside(region))
+        (picture,) = read_tiles(self.scene, self.tiling, [(x, y, width, height)], decoded_area([self.descriptor]))
+        if isinstance(picture, ImageError):
+            raise ImageError(f"Cannot read the region {x},{y},{width},{height}: {picture}.")
+        return as_floats(checked_values(self.descriptor, picture))
+
+    def survey(self, measure: Callable[[Floats], Floats], width: int) -> tuple[Survey, list[Box], Floats]:
+        """Every tile's region, and the `width` numbers that `measure` makes of its descriptor, (rows, columns, width).
+
+        They are zeros for a blank or unreadable tile. Raises ImageError if no tile at all can be read.
+        """
+        shape = self._shape(min(MOST_TILES, _MOST_NUMBERS // width))
+        boxes = regions(self.scene, self.tiling)
+        numbers = np.zeros((len(boxes), width), np.float32)
+        described, blank = np.zeros((2, len(boxes)), bool)
+
+        def work(run: slice) -> tuple[int, list[tuple[Box, str]]]:
+            found = self._described(boxes[run])
+            described[run] = [isinstance(each, np.ndarray) for each in found]
+            blank[run] = [each is None for each in found]
+            if values := [each for each in found if isinstance(each, np.ndarray)]:
+                numbers[run][described[run]] = measure(np.array(values, np.float32))
+            return run.stop, [(box, why) for box, why in zip(boxes[run], found, strict=True) if isinstance(why, str)]
+
+        path = self.image if isinstance(self.image, Path) else Path("the image")
+        skipped: list[Failure] = []
+        self.progress("Segmenting", 0, len(boxes))
+        with one_blas_thread(), closing(ordered_map(work, chunks(len(boxes), _RUN), self.workers)) as runs:
+            for done, failed in runs:
+                skipped += (Failure(path, why, box) for box, why in failed)
+                self.progress("Segmenting", done, len(boxes))
+        if len(skipped) == len(boxes):
+            raise ImageError(f"Cannot read any tile of {os.fspath(path)}: {skipped[0].reason.rstrip('.')}.")
+        cells, notes = Cells.of(self.scene, self.tiling)
+        place, flags = self.scene.georeference, (described.reshape(shape), blank.reshape(shape))
+        survey = Survey(self.image, self.bands, place, self.tiling, cells, *flags, skipped, [*self.notes, *notes])
+        return survey, boxes, numbers.reshape(*shape, width)
+
+    def _shape(self, most: int) -> tuple[int, int]:
+        rows, columns = (len(self.tiling.starts(length)) for length in (self.scene.height, self.scene.width))
+        if rows * columns > most:
+            raise InputError(
+                f"That would make {rows * columns:,} tiles, and the limit is {most:,}. "
+                "Choose a larger --step or --tile, or a coarser --level."
+            )
+        return rows, columns
+
+    def _described(self, boxes: Sequence[Box]) -> list[Floats | str | None]:
+        """For each tile its descriptor, or why it cannot be read, or None if it is blank."""
+        stored = self.stored
+        found: dict[Box, Floats | str | None] = {box: None for box in boxes if box in stored.blank}
+        if stored.read and (indexed := [box for box in boxes if box in stored.items]):
+            found.update(zip(indexed, stored.read([stored.items[box] for box in indexed]), strict=True))
+        rest = [box for box in boxes if box not in found]
+        pictures = read_tiles(self.scene, self.tiling, rest, decoded_area([self.descriptor]))
+        for box, picture in zip(rest, pictures, strict=True):
+            try:
+                if isinstance(picture, ImageError):
+                    raise picture
+                found[box] = None if is_blank(picture) else as_floats(checked_values(self.descriptor, picture))
+            except ImageError as error:
+                found[box] = str(error)
+        return [found[box] for box in boxes]

@@ -1,0 +1,153 @@
+"""The size at which a picture is cut. A class looks different at another size, so the default is that of teaching."""
+
+import math
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pixkin import checks
+from pixkin.errors import ImageError, InputError
+from pixkin.images.scene import Scene, open_scene
+from pixkin.images.tiling import Tiling, tiling_for
+from pixkin.store.catalog import Catalog
+from pixkin.store.filters import Filter
+from pixkin.store.items import Record
+
+SIDES = 8, 16_384  # of a tile, in its own pixels
+MICRONS = 1e-6, 1e12  # a pixel: from an electron microscope's to a weather map's
+_SCALES = 0.1, 1e9
+
+# Pictures have a common size if this share of them is within this factor of their median. Tiles of half the taught
+# size are sorted much worse, and a fifth more or less is what cropping by hand gives.
+_MOST, _NEAR = 0.75, 1.25
+_SAMPLE = 1000  # taught pictures whose sizes are compared
+_MOST_OPENED = 32  # of their files that are asked for their microns
+_NEVER_STATE_MICRONS = (b".jpg", b".jpeg", b".png")
+
+
+class TileSize(NamedTuple):
+    """`side` pixels, each of them `scale` pixels of the full picture wide, and so many `microns` if that is known."""
+
+    side: int
+    scale: float = 1.0
+    microns: float | None = None
+
+
+def checked_size(side: object, scale: object, microns: object) -> TileSize:
+    """A size that was read from a file. Raises InputError unless it is one."""
+    return TileSize(
+        checks.whole_number("side", side, *SIDES),
+        checks.real_number("scale", scale, *_SCALES),
+        None if microns is None else checks.real_number("microns", microns, 0, sys.float_info.max),
+    )
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The caller's choices, each of which may be None."""
+
+    tile: int | None
+    step: int | None
+    level: int | None
+    microns: float | None
+
+    @classmethod
+    def checked(cls, tile: object, step: object, level: object, microns: object) -> "Asked":
+        """Raises InputError for a value that no picture could take."""
+        if level is not None and microns is not None:
+            raise InputError("Give a level or microns a pixel, not both.")
+        return cls(
+            None if tile is None else checks.whole_number("tile", tile, *SIDES),
+            None if step is None else checks.whole_number("step", step, 1, SIDES[1]),
+            None if level is None else checks.whole_number("level", level, 0),
+            None if microns is None else checks.real_number("microns", microns, *MICRONS),
+        )
+
+    def tiling(self, scene: Scene, usual: TileSize | None, otherwise: str) -> tuple[Tiling, list[str]]:
+        """The tiling, with the `usual` size for what was not asked, and notes. `otherwise` says why there is none."""
+        if not (side := self.tile or (usual and usual.side)):
+            raise InputError(f"{otherwise} Choose the tiles' side in pixels with --tile, or in Python as tile=.")
+        if self.step and self.step > side:
+            raise InputError(f"A step of {self.step} would leave gaps between tiles of {side}. Choose a smaller one.")
+        notes = []
+        try:
+            if usual is None or self.level is not None or self.microns is not None:
+                tiling = tiling_for(scene, side, level=self.level, microns=self.microns)
+            elif usual.microns and scene.microns:
+                tiling = tiling_for(scene, side, microns=usual.microns)
+            else:
+                tiling = Tiling(side, usual.scale)
+                if usual.microns:
+                    notes.append("This picture states no size for its pixels, so its scale may not be the taught one.")
+        except ImageError as error:
+            raise InputError(f"Cannot cut this picture at that scale: {error}. See --level and --microns.") from error
+        if (span := tiling.side * tiling.scale) > 2 * max(scene.width, scene.height):
+            raise InputError(
+                f"The picture is {scene.width:,} by {scene.height:,} pixels, and a tile would be {span:,.0f}. "
+                "Choose a smaller --tile or a finer --level, or take the picture whole with pixkin classify."
+            )
+        return replace(tiling, step=self.step), notes
+
+
+def whole_size(width: float, height: float, microns: float | None = None) -> TileSize:
+    """The square with as many pixels as a picture or a region, within the limits of a tile."""
+    return TileSize(min(max(round(math.sqrt(width * height)), SIDES[0]), SIDES[1]), 1.0, microns)
+
+
+def common_size(sizes: Sequence[TileSize]) -> TileSize | None:
+    """The median size, if most are near it: on the specimen or the ground where most state that, else in pixels."""
+    stated = [each for each in sizes if each.microns]
+    on_ground = len(stated) >= _MOST * len(sizes)
+    spans = sorted(
+        (each.side * ((on_ground and each.microns) or each.scale), number, each)
+        for number, each in enumerate(stated if on_ground else sizes)
+    )
+    if not spans:
+        return None
+    middle, _, size = spans[len(spans) // 2]
+    if sum(1 / _NEAR <= span / middle <= _NEAR for span, *_ in spans) < _MOST * len(spans):
+        return None
+    return size if on_ground else size._replace(microns=None)
+
+
+def taught_size(catalog: Catalog) -> TileSize | None:
+    """The common size of the labelled pictures and tiles, or where only names were given, of all of them."""
+    items = np.sort(labelled) if len(labelled := catalog.annotations.labelled()) else catalog.items.live()
+    sample = items[:: 1 + len(items) // _SAMPLE]
+    return common_size(sizes_of(catalog, catalog.items.one_each(sample, Filter(state="known"))))
+
+
+def sizes_of(catalog: Catalog, records: Sequence[Record]) -> list[TileSize]:
+    """The size of each tile or picture. Of many pictures in small TIFF files, the first few stand for all."""
+    grids = catalog.tiles.grids({record.content for record in records if record.region})
+    microns: dict[int, float | None] = {}
+    sizes = []
+    for record in records:
+        grid = grids.get(record.content) if record.region else None
+        if grid and grid.choice.microns:
+            sizes.append(TileSize(grid.side, grid.scale, grid.choice.microns))
+            continue
+        name = record.name.lower()
+        may_state = not name.endswith(_NEVER_STATE_MICRONS) if grid else name.endswith((b".tif", b".tiff"))
+        if may_state and record.content not in microns:
+            if not grid and len(microns) >= _MOST_OPENED and any(microns.values()):
+                continue
+            microns[record.content] = _microns_of(record) if grid or len(microns) < _MOST_OPENED else None
+        stated = microns.get(record.content)
+        if grid:
+            sizes.append(TileSize(grid.side, grid.scale, stated and stated * grid.scale))
+        else:
+            sizes.append(whole_size(record.width, record.height, stated))
+    return sizes
+
+
+def _microns_of(record: Record) -> float | None:
+    if record.status():
+        with suppress(ImageError, OSError), open_scene(os.fsdecode(record.path)) as scene:
+            return scene.microns
+    return None
