@@ -13,7 +13,7 @@ from PIL import Image
 
 import pixkin
 
-SIDE, TILES, SEEDS = 64, 24, 3  # pixels of a tile, tiles along a mosaic, and mosaics of each kind
+SIDE, TILES, SEEDS = 64, 24, 6  # pixels of a tile, tiles along a mosaic, and mosaics of each kind
 FIRST_UNTAUGHT = 100
 NAMES = sorted(folder.name for folder in (DATA / "eurosat").iterdir())
 FILES = np.array([sorted((DATA / "eurosat" / name).iterdir()) for name in NAMES])
@@ -78,7 +78,11 @@ def measure(pictures, kind, shifted=False):
             pixels, corner = pixels[SIDE // 2 : -SIDE // 2, SIDE // 2 : -SIDE // 2], classes[1:, 1:]
             scored = (corner == classes[:-1, :-1]) & (corner == classes[1:, :-1]) & (corner == classes[:-1, 1:])
             classes, files = corner, files[1:, 1:]
-        results = pictures.classify(list(files.flat)), pictures.segment(pixels, neighbours=False), pictures.segment(pixels)
+        results = (
+            pictures.classify(list(files.flat)),
+            pictures.segment(pixels, neighbours=False),
+            pictures.segment(pixels),
+        )
         for kept, result in zip(found, results, strict=True):
             kept.append(columns(result, classes, scored))
     return row(kind + ", grid half a tile off" * shifted, *found)

@@ -12,7 +12,7 @@ from pixkin.images.decode import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Georeference
 from pixkin.images.tiling import Tiling
-from pixkin.results import Box, Failure, Prediction
+from pixkin.results import Box, Prediction, TileFailure
 from pixkin.segmentation.ground import Cells
 from pixkin.text import counted
 
@@ -33,7 +33,7 @@ class Survey:
     cells: Cells
     described: Flags
     blank: Flags
-    skipped: list[Failure]
+    skipped: list[TileFailure]
     notes: list[str]
 
     @property
@@ -69,7 +69,7 @@ class TileMap(list[T]):
     unit : {"mm²", "km²", "pixels"}
         That of all areas. A pixel counts once, for the tile whose centre is nearest.
     blank_area, unreadable_area : float
-    skipped : list of Failure
+    skipped : list of TileFailure
         The tiles that could not be read, each with its `region`.
     notes : list of str
         What to know before relying on the scale or the areas.

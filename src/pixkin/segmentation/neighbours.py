@@ -11,11 +11,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pixkin.arrays import Flags, Floats
+from pixkin.arrays import Flags, Floats, Ints
 
-# The most that neighbours can multiply the odds of a class by, so that a tile that is sure keeps its class wherever it
-# lies. On mosaics of EuroSAT, 200 was 2 points more accurate, but found 60% of the lone tiles where this finds 86%.
-MOST_ODDS = 10
+# Neighbours can multiply the odds of a class only so much, so that a tile that is sure keeps its class wherever it
+# lies. The bound is the lead over the next class that all but a share of the picture's tiles have, within limits, since
+# a model with many labels gives much longer odds than one with few. On mosaics of EuroSAT with 20 labels a class, a
+# bound of 200 was 2 points more accurate than one of 10, but found 60% of the lone tiles in place of 86%.
+_SHARE_SWAYED, _ODDS = 0.2, (10, 200)
 
 _SIDES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
@@ -27,8 +29,8 @@ _ROUNDS = 60  # of expectation-maximisation, which has only four weights to find
 def support(own: Floats, present: Flags, reach: int) -> Floats:
     """The prior of each state of each tile, from its neighbours alone.
 
-    `own` has each tile's chances, (rows, columns, states), and zeros where none is `present`. Neighbours are `reach`
-    places apart, which must be far enough for them to share no pixels.
+    `own` has each tile's chances, (rows, columns, states), and zeros where none is `present`. The last state is that of
+    no class. Neighbours are `reach` places apart, which must be far enough for them to share no pixels.
     """
     states = own.shape[2]
     fits = np.array([(guess * own).sum(axis=2)[present] for guess in _guesses(own, reach)], float)
@@ -37,7 +39,7 @@ def support(own: Floats, present: Flags, reach: int) -> Floats:
         weights *= fits @ (1 / (weights @ fits))
         weights[0] += _PRIOR_TILES
         weights /= weights.sum()
-    even = states / (states + MOST_ODDS - 1)
+    even = states / (states + _most_odds(own[present][:, :-1]) - 1)
     prior = np.full_like(own, even / states)
     for weight, guess in zip((1 - even) * weights, _guesses(own, reach), strict=True):
         prior += np.float32(weight) * guess
@@ -52,6 +54,12 @@ def joined(own: Floats, prior: Floats) -> Floats:
     return product
 
 
+def best_class(own: Floats, prior: Floats) -> Ints:
+    """Each tile's likeliest class. As far as it looks like no class, as on a border, it leaves that to the others."""
+    classes: Ints = ((own[..., :-1] + own[..., -1:] / (own.shape[-1] - 1)) * prior[..., :-1]).argmax(axis=-1)
+    return classes
+
+
 def surest_around(own: Floats, reach: int) -> Floats:
     """For each state of each tile, the highest chance that it or any neighbour has by itself.
 
@@ -61,6 +69,13 @@ def surest_around(own: Floats, reach: int) -> Floats:
     for other in _shifted(own, _SIDES + _CORNERS, reach):
         np.maximum(surest, other, out=surest)
     return surest
+
+
+def _most_odds(chances: Floats) -> float:
+    if len(chances) == 0 or chances.shape[1] < 2:
+        return _ODDS[0]
+    second, first = np.partition(chances, -2, axis=1)[:, -2:].T
+    return float(np.clip(np.quantile(first / np.maximum(second, 1e-9), _SHARE_SWAYED), *_ODDS))
 
 
 def _guesses(own: Floats, reach: int) -> Iterator[Floats]:

@@ -37,12 +37,12 @@ def by_class(job: Job, judge: Judge, labels: Mapping[Box, str], use_neighbours: 
     given = _apply_labels(job, own, judge.names, labels)
     survey = replace(survey, described=survey.described | (given & survey.blank), blank=survey.blank & ~given)
     own[~survey.described] = 0
-    chances = surest = own
+    chances, surest, best = own, own, own[..., :-1].argmax(axis=2)
     if use_neighbours:
         reach = math.ceil(job.tiling.side / (job.tiling.step or job.tiling.side))
-        chances = neighbours.joined(own, neighbours.support(own, survey.described, reach))
+        prior = neighbours.support(own, survey.described, reach)
+        chances, best = neighbours.joined(own, prior), neighbours.best_class(own, prior)
         surest = neighbours.surest_around(own, reach)
-    best = chances[..., :-1].argmax(axis=2)
     chance = np.minimum(*(np.take_along_axis(each, best[..., None], 2)[..., 0] for each in (chances, surest)))
     known = (1 - chances[..., -1] >= judge.least_known) & survey.described
     confidence = np.where(given, 1, judge.confidence(chance, known))

@@ -18,7 +18,7 @@ from pixkin.images.scene import Scene
 from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions
 from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.progress import Progress
-from pixkin.results import Box, Failure
+from pixkin.results import Box, TileFailure
 from pixkin.segmentation.ground import Cells
 from pixkin.segmentation.maps import Survey
 
@@ -77,11 +77,11 @@ class Job:
             return run.stop, [(box, why) for box, why in zip(boxes[run], found, strict=True) if isinstance(why, str)]
 
         path = self.image if isinstance(self.image, Path) else Path("the image")
-        skipped: list[Failure] = []
+        skipped: list[TileFailure] = []
         self.progress("Segmenting", 0, len(boxes))
         with one_blas_thread(), closing(ordered_map(work, chunks(len(boxes), _RUN), self.workers)) as runs:
             for done, failed in runs:
-                skipped += (Failure(path, why, box) for box, why in failed)
+                skipped += (TileFailure(path, why, box) for box, why in failed)
                 self.progress("Segmenting", done, len(boxes))
         if len(skipped) == len(boxes):
             raise ImageError(f"Cannot read any tile of {os.fspath(path)}: {skipped[0].reason.rstrip('.')}.")
