@@ -55,7 +55,7 @@ def segment(
             # A picture that was itself taught from is cut as it was then, so that its labels fit its tiles.
             usual = own if own and (labelled or not catalog.annotations.any_label()) else taught_size(catalog)
             otherwise = "The taught pictures have no common size."
-        tiling, notes = asked.tiling(scene, usual, otherwise)
+        tiling, notes = asked.tiling(scene, usual, otherwise, taught=like is None and usual is not own)
         stored = _stored(catalog, scene, tiling, grid, tiles) if grid else Stored()
         job = Job(image, bands, scene, catalog.descriptor, tiling, notes, workers, progress, stored)
         if judge:

@@ -118,6 +118,7 @@ def test_blank_unknown_and_unreadable_tiles_are_told_apart(taught, pixels, tmp_p
         raw.write(b"\xff" * 200)
     found, tile = taught.segment(slide), (SIDE * 0.5e-3) ** 2
     assert [each.region for each in found.skipped] == [(2 * SIDE, SIDE, SIDE, SIDE)] and len(found) == 46
+    assert "--microns" in found.notes[0]
     assert found.unit == "mm²" and total(found) == pytest.approx(48 * tile)
     assert (found.blank_area, found.unreadable_area) == pytest.approx((tile, tile))
     assert found.unknown[-2:, :2].all() and all(each.confidence <= 0.5 for each in found if not each.known)

@@ -202,9 +202,8 @@ class SavedModel:
                     raise InputError("like holds no example. Give an image, or a region X,Y,W,H.")
                 sizes, values = zip(*map(self._example, examples), strict=True)
                 usual, otherwise = common_size(sizes), "The examples have no common size."
-            job = Job(
-                image, self._bands, scene, self._descriptor, *asked.tiling(scene, usual, otherwise), workers, progress
-            )
+            tiling, notes = asked.tiling(scene, usual, otherwise, taught=like is None)
+            job = Job(image, self._bands, scene, self._descriptor, tiling, notes, workers, progress)
             if like is None:
                 judge = taught_judge(self._classifier, self.classes)
                 return sorting.by_class(job, judge._replace(chances=self._checked(judge.chances)), {}, neighbours)

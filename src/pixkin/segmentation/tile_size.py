@@ -68,8 +68,11 @@ class Asked:
             None if microns is None else checks.real_number("microns", microns, *MICRONS),
         )
 
-    def tiling(self, scene: Scene, usual: TileSize | None, otherwise: str) -> tuple[Tiling, list[str]]:
-        """The tiling, with the `usual` size for what was not asked, and notes. `otherwise` says why there is none."""
+    def tiling(self, scene: Scene, usual: TileSize | None, otherwise: str, *, taught: bool) -> tuple[Tiling, list[str]]:
+        """The tiling, with the `usual` size for what was not asked, and notes.
+
+        `otherwise` says why there is no such size. It is `taught` if it is that of other, taught pictures.
+        """
         if not (side := self.tile or (usual and usual.side)):
             raise InputError(f"{otherwise} Choose the tiles' side in pixels with --tile, or in Python as tile=.")
         if self.step and self.step > side:
@@ -84,6 +87,8 @@ class Asked:
                 tiling = Tiling(side, usual.scale)
                 if usual.microns:
                     notes.append("This picture states no size for its pixels, so its scale may not be the taught one.")
+                elif taught and scene.microns:
+                    notes.append("The size of the taught pictures' pixels is not known. If you know it, give --microns.")
         except ImageError as error:
             raise InputError(f"Cannot cut this picture at that scale: {error}. See --level and --microns.") from error
         if (span := tiling.side * tiling.scale) > 2 * max(scene.width, scene.height):
