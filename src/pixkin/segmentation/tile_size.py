@@ -88,7 +88,9 @@ class Asked:
                 if usual.microns:
                     notes.append("This picture states no size for its pixels, so its scale may not be the taught one.")
                 elif taught and scene.microns:
-                    notes.append("The size of the taught pictures' pixels is not known. If you know it, give --microns.")
+                    notes.append(
+                        "The size of the taught pictures' pixels is not known. If you know it, give --microns."
+                    )
         except ImageError as error:
             raise InputError(f"Cannot cut this picture at that scale: {error}. See --level and --microns.") from error
         if (span := tiling.side * tiling.scale) > 2 * max(scene.width, scene.height):
