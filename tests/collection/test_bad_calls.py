@@ -56,6 +56,7 @@ def good_arguments(folder):
         "paths": {"pictures": first},
         "rename_label": {"old": "b", "new": "b"},
         "search": {"images": first},
+        "segment": {"image": first, "tile": 32},
         "thumbnail": {"picture": first},
     }
 
