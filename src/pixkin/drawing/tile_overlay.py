@@ -17,6 +17,7 @@ from pixkin.segmentation.maps import BLANK, UNKNOWN, UNREADABLE, HeatMap, Segmen
 _SIDES = 800, 1600  # the least and the most pixels of the picture's longer side
 _MARGIN, _HEAD, _LEGEND, _LINE, _SWATCH = 20, 64, 380, 26, 18
 _OPACITY = 0.55
+_STRIPE = 4  # pixels
 _MOST_LISTED = 40  # classes in the legend; the table has them all
 # Far apart in hue or lightness, and none of them grey, which stands for what has no class.
 _PALETTE = "#1f6fe0 #ff8c00 #18a850 #e0218a #f5e021 #8a4bd6 #19d3e0 #d92222 #a6e04d #8a5a1d #ffb0d0 #12306e"
@@ -81,12 +82,14 @@ def _cell_of_pixels(borders: Any, count: int) -> Any:
 
 
 def _tint(pixels: Pixels, where: Flags, colours: Pixels) -> None:
-    pixels[where] = np.float32(1 - _OPACITY) * pixels[where] + np.float32(_OPACITY) * colours[where]
+    if where.any():
+        blended = Image.blend(Image.fromarray(pixels), Image.fromarray(colours), _OPACITY)
+        np.copyto(pixels, np.asarray(blended), where=where[..., None])
 
 
 def _stripes(name: str, shape: tuple[int, ...]) -> Pixels:
-    stripes: Pixels = np.array(_STRIPES[name], np.uint8)[np.add.outer(*map(np.arange, shape)) // 4 % 2]
-    return stripes
+    pattern = np.array(_STRIPES[name], np.uint8)[np.add.outer(*[np.arange(2 * _STRIPE)] * 2) // _STRIPE % 2]
+    return np.tile(pattern, [*(length // len(pattern) + 1 for length in shape), 1])[: shape[0], : shape[1]]
 
 
 def _heat(similarity: Any) -> Any:

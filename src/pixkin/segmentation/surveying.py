@@ -22,7 +22,7 @@ from pixkin.results import Box, TileFailure
 from pixkin.segmentation.ground import Cells
 from pixkin.segmentation.maps import Survey
 
-# Each tile costs about 400 bytes of results, and each of its numbers about 30 while neighbours are weighed.
+# These bound the memory: each tile has a Python object, and weighing neighbours holds several copies of its numbers.
 MOST_TILES, _MOST_NUMBERS = 1_000_000, 25_000_000
 _RUN = 64  # tiles of one task: enough to classify as a batch, and few enough to share out a small picture
 

@@ -23,7 +23,7 @@ MICRONS = 1e-6, 1e12  # a pixel: from an electron microscope's to a weather map'
 _SCALES = 0.1, 1e9
 
 # Pictures have a common size if this share of them is within this factor of their median. Tiles of half the taught
-# size are sorted much worse, and a fifth more or less is what cropping by hand gives.
+# size are sorted much worse, so the factor is well under 2; it lets in crops by hand and a few strays.
 _MOST, _NEAR = 0.75, 1.25
 _SAMPLE = 1000  # taught pictures whose sizes are compared
 _MOST_OPENED = 32  # of their files that are asked for their microns
