@@ -33,8 +33,7 @@ def test_the_link_is_no_file_holds_no_token_and_works_once(opened):
     assert link.startswith("http://127.0.0.1:") and server.token not in link
     assert client.get("/?token=wrong").status_code == 401
     assert client.get(link.replace("/?", "/openapi.json?")).status_code == 401
-    assert client.get(link).status_code == client.get("/openapi.json").status_code == 200
-    client.cookies.clear()
+    assert server.token in client.get(link).text
     assert client.get(link).status_code == client.get("/openapi.json").status_code == 401
 
 

@@ -25,27 +25,23 @@ def learned(api):
     return api.get("/api/classes").json()
 
 
-@pytest.mark.parametrize("path", ["/", "/api/status", "/api/images/1/thumbnail", "/static/app.js", "/openapi.json"])
+@pytest.mark.parametrize("path", ["/?token=old", "/api/status", "/api/images/1/thumbnail", "/openapi.json"])
 def test_everything_wants_the_token_and_a_known_host(api, path):
     for authorization in ("", "Bearer wrong", "Bearer é".encode()):
         assert api.get(path, headers={"authorization": authorization}).status_code == 401
     for host in ("rebound.example", "localhost.example", "x@localhost", "[bad"):
         assert api.get(path, headers={"host": host}).status_code == 403
-    reply = api.get(path, headers={"host": "localhost:1"})
+    reply = api.get(path.partition("?")[0], headers={"host": "localhost:1"})
     assert reply.status_code == 200 and "default-src 'self'" in reply.headers["content-security-policy"]
 
 
 def test_a_change_must_come_from_the_page(start, indexed):
     server, api = start(indexed)
     own, body = f"http://127.0.0.1:{server.port}", {"ids": [1], "label": "x"}
-    with httpx.Client(base_url=own, trust_env=False) as browser:
-        assert "HttpOnly" in browser.get(server.url).headers["set-cookie"]
-        assert browser.get("/api/status").status_code == 200
-        for headers in ({}, {"origin": "null"}, {"origin": "http://127.0.0.1:1"}):
-            assert browser.post("/api/labels", json=body, headers=headers).status_code == 403
-        assert api.post("/api/labels", json=body, headers={"origin": "http://other.example"}).status_code == 403
-        assert not indexed.labels()
-        assert browser.post("/api/labels", json=body, headers={"origin": own}).status_code == 200
+    for origin in ("null", "http://127.0.0.1:1", "http://other.example"):
+        assert api.post("/api/labels", json=body, headers={"origin": origin}).status_code == 403
+    assert not indexed.labels()
+    assert api.post("/api/labels", json=body, headers={"origin": own}).status_code == 200
 
 
 def test_bodies_are_capped(api, monkeypatch):

@@ -69,10 +69,10 @@ Factor = Annotated[int, Query(ge=1, le=PLANE_AXES)]
 
 
 def _jpeg(data: bytes) -> Response:
-    # The same id is another picture in another collection. That has another cookie, so the browser keeps them apart.
-    return Response(
-        data, media_type="image/jpeg", headers={"cache-control": "private, max-age=86400", "vary": "Cookie"}
-    )
+    # The same id is another picture in another collection. The page's addresses differ by their key, and a program's
+    # requests by their token, so a cache keeps them apart.
+    headers = {"cache-control": "private, max-age=86400", "vary": "Authorization"}
+    return Response(data, media_type="image/jpeg", headers=headers)
 
 
 @router.get("/status")

@@ -2,31 +2,29 @@
 
 import mimetypes
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from pixkin.errors import CollectionError, NotFoundError, NotReadyError, PixkinError
 from pixkin.text import printable
 from pixkin.web.api import router
+from pixkin.web.credentials import STATIC, VIEWS, Credentials, page
 from pixkin.web.guards import Guards
 from pixkin.web.invitation import Invitation
 from pixkin.web.service import Service
 
-_STATIC = Path(__file__).parent / "static"
 # FastAPI would otherwise report requests to whatever collector the environment names.
 _NO_TELEMETRY: dict[str, Any] = {"telemetry": dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)}
 _STATUSES = {NotFoundError: 404, CollectionError: 409, NotReadyError: 409, PixkinError: 400}
-_VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/docs")
 
 
 def create_app(
     service: Service,
-    token: str,
+    credentials: Credentials,
     hosts: Collection[str] = (),
     any_address: bool = False,
     invitation: Invitation | None = None,
@@ -37,10 +35,10 @@ def create_app(
     app = FastAPI(title="pixkin", version="1", docs_url=None, redoc_url=None, redirect_slashes=False, **_NO_TELEMETRY)
     app.state.service = service
     app.include_router(router)
-    app.mount("/static", StaticFiles(directory=_STATIC))
-    for view in _VIEWS:
-        app.add_api_route(view, lambda: FileResponse(_STATIC / "index.html"), include_in_schema=False)
-    app.add_middleware(Guards, token=token, hosts=hosts, any_address=any_address, invitation=invitation)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for view in VIEWS:
+        app.add_api_route(view, page, include_in_schema=False)
+    app.add_middleware(Guards, credentials=credentials, hosts=hosts, any_address=any_address, invitation=invitation)
 
     @app.exception_handler(PixkinError)
     async def refused(request: Request, error: PixkinError) -> JSONResponse:

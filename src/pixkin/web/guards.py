@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from pixkin.web.credentials import VIEWS, Credentials
 from pixkin.web.invitation import Invitation
 
 UPLOAD_PATH, UPLOAD_BYTES, BODY_BYTES = "/api/uploads", 128_000_000, 4_000_000
@@ -28,20 +29,25 @@ class Guards:
     """With `any_address`, a Host that is an IP address passes too: only a name can be rebound by its owner."""
 
     def __init__(
-        self, app: ASGIApp, token: str, hosts: Collection[str], any_address: bool, invitation: Invitation | None = None
+        self,
+        app: ASGIApp,
+        credentials: Credentials,
+        hosts: Collection[str],
+        any_address: bool,
+        invitation: Invitation | None = None,
     ) -> None:
-        self._app, self._token, self._any_address, self._invitation = app, token, any_address, invitation
+        self._app, self._credentials, self._any_address, self._invitation = app, credentials, any_address, invitation
         self._hosts = {host.lower() for host in (*LOOPBACK, *hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
         request = Request(scope)
-        cookie = f"pixkin-{scope['server'][1]}"  # cookies ignore ports, so each server needs a name of its own
         limit, received = UPLOAD_BYTES if scope["path"] == UPLOAD_PATH else BODY_BYTES, 0
         too_large = HTTPException(413, f"The request is past the limit of {limit // 10**6} MB.")
-        from_link = self._is_token(request.query_params.get("token")) or self._is_invited(request)
-        refusal = self._refusal(request, cookie, from_link)
+        from_link = _same(request.query_params.get("token"), self._credentials.token) or self._is_invited(request)
+        request.state.granted = self._credentials if from_link else None
+        refusal = self._refusal(request, from_link)
         if not refusal and int(request.headers.get("content-length", 0)) > limit:
             refusal = too_large
 
@@ -58,15 +64,10 @@ class Guards:
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 headers.setdefault("cache-control", "no-cache")
-                if from_link and not refusal:
-                    headers.append("set-cookie", f"{cookie}={self._token}; Path=/; HttpOnly; SameSite=Strict")
             await send(message)
 
         app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers) if refusal else self._app
         await app(scope, counted, stamped)
-
-    def _is_token(self, given: str | None) -> bool:
-        return secrets.compare_digest((given or "").encode(errors="replace"), self._token.encode())
 
     def _is_invited(self, request: Request) -> bool:
         return bool(
@@ -80,17 +81,23 @@ class Guards:
         except ValueError:
             return False
 
-    def _refusal(self, request: Request, cookie: str, from_link: bool) -> HTTPException | None:
+    def _refusal(self, request: Request, from_link: bool) -> HTTPException | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if not self._knows(host):
             return HTTPException(403, "This server does not answer to that host name. See --allow-host.")
+        path, reads = request.scope["path"], request.method in ("GET", "HEAD")
+        if reads and (path in VIEWS or path.startswith("/static/")):
+            return None
+        if reads and _same(request.query_params.get("key"), self._credentials.key):
+            return None
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        shown = from_link or (scheme.lower() == "bearer" and self._is_token(bearer.strip()))
-        if not shown and not self._is_token(request.cookies.get(cookie)):
+        if not (from_link or (scheme.lower() == "bearer" and _same(bearer.strip(), self._credentials.token))):
             advice = "Open the link that `pixkin serve` printed, or send its token as a Bearer header."
             return HTTPException(401, advice, {"www-authenticate": "Bearer"})
-        # A browser adds the cookie to anyone's request, so with only that, the origin must be stated.
-        foreign = origin.partition("://")[2].lower() != host.lower() if origin is not None else not shown
-        if foreign and request.method not in ("GET", "HEAD"):
+        if not reads and origin is not None and origin.partition("://")[2].lower() != host.lower():
             return HTTPException(403, "Changes are accepted only from pixkin's own page.")
         return None
+
+
+def _same(given: str | None, secret: str) -> bool:
+    return secrets.compare_digest((given or "").encode(errors="replace"), secret.encode())

@@ -1,9 +1,10 @@
 """Listening on a port, and opening the browser."""
 
 import errno
+import hashlib
 import html
 import ipaddress
-import secrets
+import os
 import socket
 import sys
 import tempfile
@@ -18,6 +19,7 @@ import uvicorn
 from pixkin.collection import Collection
 from pixkin.errors import InputError
 from pixkin.web.app import create_app
+from pixkin.web.credentials import Credentials
 from pixkin.web.invitation import Invitation
 from pixkin.web.service import Service
 
@@ -37,13 +39,14 @@ class Server:
         self._socket = _listen(host, port)
         address, self.port = self._socket.getsockname()[:2]
         everywhere = ipaddress.ip_address(address).is_unspecified
-        self.token = secrets.token_urlsafe(24)
+        credentials = Credentials(hashlib.sha256(os.fsencode(collection.path)).hexdigest())
+        self.token = credentials.token
         shown = socket.gethostname() if everywhere else host
         self.url = self._link(shown, self.token)
         self._local_host = ("::1" if ":" in address else "127.0.0.1") if everywhere else host
         self._invitation = Invitation()
         self._service = Service(collection)
-        app = create_app(self._service, self.token, [shown, *names], everywhere, self._invitation)
+        app = create_app(self._service, credentials, [shown, *names], everywhere, self._invitation)
         # Without proxy_headers=False, a client on this machine could name another address and port as its own.
         config = uvicorn.Config(
             app,

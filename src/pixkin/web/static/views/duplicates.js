@@ -1,3 +1,4 @@
+import { keyed } from "../access.js";
 import { announce, events, get, post, query, thumbnail } from "../api.js";
 import { count, h, icon, loading, megabytes, notice, picture } from "../dom.js";
 import { attempt, offerUndo } from "../labelling.js";
@@ -29,7 +30,7 @@ export async function duplicates({ page = 1, related }, signal) {
       h("span.muted", {}, [count(total, "group"), gain, left, !kind.related && "pixkin never deletes a file"].filter(Boolean).join(" · ")),
       step("Previous", number - 1),
       step("Next", number + 1),
-      h("a.button", { href: `/api/duplicates.csv${query(kind)}`, download: true }, icon("download"), "Export the list"),
+      h("a.button", { href: keyed(`/api/duplicates.csv${query(kind)}`), download: true }, icon("download"), "Export the list"),
     ),
     h(".scroll", {}, h(".groups", {}, groups.map(group))),
   ];

@@ -1,3 +1,4 @@
+import { keyed } from "../access.js";
 import { events, get, latest, paged, post, preview, thumbnail, upload } from "../api.js";
 import { choice, count, h, icon, iconButton, loading, notice, picture } from "../dom.js";
 import { Grid } from "../grid.js";
@@ -83,7 +84,7 @@ async function queryPanel(asked) {
   return h(
     "aside.query",
     {},
-    regionPicker(asked.upload ? `/api/${source}/preview` : preview(asked.like[0]), size, asked.region),
+    regionPicker(asked.upload ? keyed(`/api/${source}/preview`) : preview(asked.like[0]), size, asked.region),
     asked.region
       ? h("button", { onclick: () => change({ region: null }) }, "Use the whole picture")
       : h("p.muted", {}, "Drag a box to search by a part. Mark matches with + and − to steer."),
