@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
 from typing import IO, Self, TypeAlias, TypeVar, Unpack, cast
@@ -35,6 +36,7 @@ from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, class_names, undoing
 from pixkin.labels.class_names import Names
+from pixkin.labels.seen import present_labels, require_members
 from pixkin.learning import predictions, suggestions
 from pixkin.parallel import worker_count
 from pixkin.paths import absolute, resolve
@@ -709,7 +711,12 @@ class Collection:
     # Labels and their history
 
     def label(
-        self, labels: Mapping[Named, str | None], *, learn: bool = True, progress: Progress = silent
+        self,
+        labels: Mapping[Named, str | None],
+        *,
+        seen: Mapping[int, str | None] | None = None,
+        learn: bool = True,
+        progress: Progress = silent,
     ) -> LabelReport:
         """Give pictures their labels. Either all are stored, as one change, or none.
 
@@ -718,6 +725,9 @@ class Collection:
         labels : mapping
             From a picture of the collection, or a folder of them, to its label. None clears the label. A tiled picture
             stands for all its tiles, and the report's `notes` say how many.
+        seen : mapping, optional
+            The labels that the user saw, by id, as from `labels_of`. A picture that is left out was seen to have none,
+            so ``{}`` never replaces a label.
         learn : bool
             If false, learning waits until something needs it.
 
@@ -729,6 +739,8 @@ class Collection:
         ------
         InputError
             If a file is not in the collection, or one picture is given two labels.
+        StaleError
+            If a label that would change is not as `seen` says.
 
         Examples
         --------
@@ -738,16 +750,28 @@ class Collection:
         """
         if not hasattr(labels, "items"):
             raise checks.refusal("labels", "a mapping from pictures to labels", labels)
+        seen = _seen(seen)
         return self._relabel(
-            lambda catalog: changes.store(catalog, changes.from_mapping(catalog, labels.items()), skip=False),
+            lambda catalog: changes.store(
+                catalog, changes.from_mapping(catalog, labels.items()), skip=False, seen=seen
+            ),
             learn,
             progress,
         )
 
     def label_all(
-        self, new_label: str | None, *, learn: bool = True, progress: Progress = silent, **filters: Unpack[Filters]
+        self,
+        new_label: str | None,
+        *,
+        seen: Mapping[int, str | None] | None = None,
+        digest: str | None = None,
+        learn: bool = True,
+        progress: Progress = silent,
+        **filters: Unpack[Filters],
     ) -> LabelReport:
         """Give one label, or with None no label, to every picture that passes the filters. See `label`.
+
+        With the `digest` of a `Branch`, it raises StaleError unless the filter `branch` names those very pictures.
 
         Examples
         --------
@@ -756,7 +780,9 @@ class Collection:
         """
         label = None if new_label is None else class_names.clean_label(new_label)
         wanted = selected(self._ready(progress), filters, progress)
-        return self._relabel(lambda catalog: changes.label_all(catalog, wanted, label), learn, progress)
+        if digest is not None:
+            require_members(wanted, checks.text("digest", digest))
+        return self._relabel(lambda catalog: changes.label_all(catalog, wanted, label, _seen(seen)), learn, progress)
 
     def label_folders(self, folder: PathLike, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
         """Label every indexed image below `folder` with the name of its subfolder. See `label`.
@@ -811,16 +837,22 @@ class Collection:
             progress,
         )
 
-    def rename_label(self, old: str, new: str, *, learn: bool = True, progress: Progress = silent) -> LabelReport:
+    def rename_label(
+        self, old: str, new: str, *, merge: bool = True, learn: bool = True, progress: Progress = silent
+    ) -> LabelReport:
         """Rename a class. If the name `new` is taken, the two classes are merged. See `label`.
 
         Raises
         ------
         InputError
             If `old` is neither a label nor one of the class names.
+        StaleError
+            If `new` is taken, and `merge` is false.
         """
         names = class_names.clean_label(old), class_names.clean_label(new)
-        return self._relabel(lambda catalog: changes.rename(catalog, *names), learn, progress)
+        return self._relabel(
+            lambda catalog: changes.rename(catalog, *names, merge=checks.flag("merge", merge)), learn, progress
+        )
 
     def mark_different(self, first: Named, second: Named | Iterable[Named]) -> MarkReport:
         """Remember that a picture is no copy of another, or of several others, so that they are never grouped.
@@ -840,12 +872,26 @@ class Collection:
         records = self._catalog.items.records(Filter(labelled=True, state="known")) if self._database.exists() else []
         return {record.item_path: record.label for record in records if record.label}
 
+    def labels_of(self, ids: Iterable[int]) -> dict[int, str | None]:
+        """The label, or None, of each of these pictures, and of the tiles of those that are tiled.
+
+        An id that names no picture, or one whose file was not there at the last scan, is left out.
+        """
+        if not np.iterable(ids):
+            raise checks.refusal("ids", "a list of ids", ids)
+        return present_labels(self._catalog, [checks.whole_number("A picture's id", id, 1) for id in ids])
+
     def history(self, *, offset: int = 0, limit: int | None = None) -> Page[Change]:
         """List the changes of labels and marks, the newest first. `offset` and `limit` are as for `pictures`."""
         return undoing.history(self._catalog, *_paging(offset, limit))
 
     def undo(
-        self, change: int | Change | None = None, *, learn: bool = True, progress: Progress = silent
+        self,
+        change: int | Change | None = None,
+        *,
+        time: datetime | None = None,
+        learn: bool = True,
+        progress: Progress = silent,
     ) -> UndoReport:
         """Take a change back, except where a later change has set the same picture's label.
 
@@ -855,6 +901,8 @@ class Collection:
         ----------
         change : int or Change, optional
             By default the latest, even if that is an undo.
+        time : datetime, optional
+            The change's time in the `history`. It tells a change from one with the same number in another collection.
         learn : bool
             If false, learning waits until something needs it.
 
@@ -866,6 +914,8 @@ class Collection:
         ------
         NotFoundError
             If there is no such change.
+        StaleError
+            If it was not made at `time`.
 
         Examples
         --------
@@ -875,7 +925,7 @@ class Collection:
         """
         catalog, learn = self._ready(progress).catalog, checks.flag("learn", learn)
         number = change.id if isinstance(change, Change) else change
-        wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1))
+        wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1), time)
         if (dropped := wanted.dropped) is None:
             report = undoing.undo(catalog, wanted)
             if learn:
@@ -1349,6 +1399,12 @@ class Collection:
 def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:
     paths = [path for each in given for path in (each if np.iterable(each) and not isinstance(each, str) else [each])]
     return [resolve(checks.path_of("A folder", path)) for path in paths]
+
+
+def _seen(seen: changes.Seen) -> changes.Seen:
+    if seen is not None and not isinstance(seen, Mapping):
+        raise checks.refusal("seen", "a mapping from ids to labels", seen)
+    return seen
 
 
 def _paging(offset: int, limit: int | None) -> tuple[int, int | None]:

@@ -55,6 +55,10 @@ class BusyError(CollectionError):
     """Another writer holds the collection."""
 
 
+class StaleError(CollectionError):
+    """What the caller saw has changed since, so nothing was done."""
+
+
 def install_hint(extra: str) -> str:
     """The end of a sentence that says which extra is needed, and how to install it."""
     return f'the {extra} extra: in pixkin\'s source folder, run pip install ".[{extra}]"'

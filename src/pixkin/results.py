@@ -442,7 +442,8 @@ class Branch:
 
     `name` says what most of its pictures show, or is None if that is not sure. `attributes` say how at least three in
     four of them differ from the collection's median picture. Both are the same wherever the branch is seen.
-    `distinctions` add how it differs from the other branches of the same cut.
+    `distinctions` add how it differs from the other branches of the same cut. `digest` stands for exactly these
+    pictures, whereas `code` may name others once files have come or gone.
     """
 
     code: str
@@ -453,6 +454,7 @@ class Branch:
     attributes: list[str]
     distinctions: list[str]
     name: str | None
+    digest: str
 
 
 @dataclass(frozen=True, slots=True)

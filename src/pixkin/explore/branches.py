@@ -13,6 +13,7 @@ from pixkin.bounds import MOST_BRANCHES
 from pixkin.errors import InputError
 from pixkin.explore import descriptions, traits
 from pixkin.explore.branch_names import Namer
+from pixkin.labels.seen import digest_of
 from pixkin.progress import Progress
 from pixkin.results import Branch
 from pixkin.search.space import Space
@@ -53,7 +54,7 @@ def branches(
         shown = catalog.items.one_each(space.items(_typical_rows(space, node, typical)))
         paths, name = [record.item_path for record in shown], namer.name(sample(node, _NAMED), len(items), counts)
         commonest = dict(counts.most_common(_LABELS))
-        return Branch(node.code, len(items), node.variance, paths, commonest, *words, name)
+        return Branch(node.code, len(items), node.variance, paths, commonest, *words, name, digest_of(items))
 
     return list(map(branch, nodes, described))
 

@@ -6,16 +6,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pixkin import checks
 from pixkin.bounds import MOST_CLASSES
-from pixkin.errors import InputError
+from pixkin.errors import InputError, StaleError
 from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.locating import Named, Part, images_in, is_current, locate, tiles_of, with_records
 from pixkin.labels import class_names
 from pixkin.labels.class_folders import class_files
 from pixkin.labels.class_names import clean_label
+from pixkin.labels.seen import require_labels
 from pixkin.paths import as_path, resolve, same_file
 from pixkin.results import LabelReport, MarkReport
 from pixkin.store.annotations import DIFFERENT, Subject
@@ -27,6 +28,8 @@ from pixkin.text import counted, printable, short_path, spelled
 
 _PROBLEMS_SHOWN = 10
 _CLASSES_SHOWN = 20
+
+Seen: TypeAlias = Mapping[int, str | None] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +100,9 @@ def from_folders(catalog: Catalog, top: bytes) -> Request:
     return request
 
 
-def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None = None) -> LabelReport:
+def store(
+    catalog: Catalog, request: Request, *, skip: bool, origin: Path | None = None, seen: Seen = None
+) -> LabelReport:
     """With `skip`, problems and conflicts are reported and the rest is stored. Without, they stop everything.
 
     `origin` says, for the history, where the labels came from.
@@ -121,7 +126,7 @@ def store(catalog: Catalog, request: Request, *, skip: bool, origin: Path | None
         advice = "\nTo import the other rows, add --skip-bad-rows." if origin else ""
         raise InputError("\n  ".join(["No label was changed:", *problems[:_PROBLEMS_SHOWN], *more]) + advice)
     wanted = {item: each.label for item, each in first.items() if item not in disputed}
-    return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin), notes=list(request.notes))
+    return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin, seen), notes=list(request.notes))
 
 
 def _in_tiles(catalog: Catalog, request: Request) -> Request:
@@ -139,22 +144,28 @@ def _in_tiles(catalog: Catalog, request: Request) -> Request:
     return Request(assignments, request.problems, [*request.notes, note], skipped)
 
 
-def label_all(catalog: Catalog, wanted: Filter, label: str | None) -> LabelReport:
+def label_all(catalog: Catalog, wanted: Filter, label: str | None, seen: Seen = None) -> LabelReport:
     """Give one label to every picture that passes. Where that goes by names, they mean what the files hold now."""
     for record in catalog.items.records(catalog.items.by_files(wanted)) if wanted.under or wanted.name else ():
         if not is_current(record):
             locate(catalog, as_path(record.path))
     with catalog.database.transaction():
         items = catalog.items.page(wanted, "id", reverse=False, offset=0, limit=None)
-        return set_labels(catalog, dict.fromkeys(items.tolist(), label))
+        return set_labels(catalog, dict.fromkeys(items.tolist(), label), seen=seen)
 
 
 def set_labels(
-    catalog: Catalog, wanted: Mapping[int, str | None], skipped: Sequence[str] = (), origin: Path | None = None
+    catalog: Catalog,
+    wanted: Mapping[int, str | None],
+    skipped: Sequence[str] = (),
+    origin: Path | None = None,
+    seen: Seen = None,
 ) -> LabelReport:
-    """Give each item its label, or clear it."""
+    """Give each item its label, or clear it. With `seen`, each label that changes must be as it says."""
     with catalog.database.transaction():
         steps = catalog.log.steps_to({Subject(item): label for item, label in wanted.items()})
+        if seen is not None:
+            require_labels(steps, seen)
         given = Counter(step.after for step in steps if step.after is not None)
         cleared = len(steps) - given.total()
         replaced = sum(step.before is not None and step.after is not None for step in steps)
@@ -185,7 +196,7 @@ def _for_absent_versions(catalog: Catalog, steps: Sequence[Step]) -> list[Step]:
     )
 
 
-def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
+def rename(catalog: Catalog, old: str, new: str, *, merge: bool = True) -> LabelReport:
     """Give every picture of one class another label, which may be in use already."""
     with catalog.database.transaction():
         waiting = catalog.annotations.labels_of(catalog.waiting())
@@ -193,6 +204,8 @@ def rename(catalog: Catalog, old: str, new: str) -> LabelReport:
         names = class_names.spelt_as_labels(catalog, catalog.settings.names)
         if old not in sizes and old not in names:
             raise no_such_class(catalog, old)
+        if not merge and new != old and (new in sizes or new in names):
+            raise StaleError(f"There is a class {new} already, so nothing was renamed. Merge them, or pick a new name.")
         renamed = class_names.rename(catalog, old, new)
         # The earlier versions of an edited picture are renamed too, but are not counted.
         steps = catalog.log.steps_to(dict.fromkeys(map(Subject, catalog.annotations.labelled(old).tolist()), new))

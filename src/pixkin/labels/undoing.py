@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pixkin.errors import NotFoundError
+from pixkin.errors import NotFoundError, StaleError
 from pixkin.indexing import forgetting
 from pixkin.indexing.forgetting import FORGET, Dropped
 from pixkin.labels import class_names
@@ -36,13 +36,15 @@ def history(catalog: Catalog, offset: int, limit: int | None) -> Page[Change]:
     return Page(changes, total)
 
 
-def target(catalog: Catalog, number: int | None) -> Target:
-    """The change with this number, or the latest."""
+def target(catalog: Catalog, number: int | None, time: datetime | None = None) -> Target:
+    """The change with this number, or the latest. It must have been made at `time`, if that is given."""
     change = next(iter(catalog.log.latest(1)), None) if number is None else catalog.log.get(number)
     if change is None:
         raise NotFoundError(
             "There is nothing to undo." if number is None else f"There is no change {number}. See: pixkin history"
         )
+    if time is not None and time != datetime.fromtimestamp(change.time, UTC):
+        raise StaleError(f"Change {number} of this collection is not the one that you saw, so nothing was undone.")
     origin, reapplies = change, False
     while origin.undoes and (earlier := catalog.log.get(origin.undoes)):
         origin, reapplies = earlier, not reapplies

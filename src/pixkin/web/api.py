@@ -1,6 +1,8 @@
 """The routes under /api."""
 
+import functools
 import io
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,10 +12,11 @@ from fastapi.security import HTTPBearer
 
 from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
-from pixkin.results import Change, Classes, Explanation, Groups, MarkReport, UndoReport
+from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
 from pixkin.web.audit_replies import Audit, Kind
-from pixkin.web.jobs import Activity
+from pixkin.web.jobs import Working
+from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
 from pixkin.web.replies import (
     BranchIds,
     Card,
@@ -24,6 +27,7 @@ from pixkin.web.replies import (
     FolderName,
     PlaneIds,
     Relabelled,
+    Standing,
     Tiles,
 )
 from pixkin.web.requests import (
@@ -33,6 +37,7 @@ from pixkin.web.requests import (
     Code,
     DifferentBody,
     Id,
+    IdsBody,
     LabelBody,
     Limit,
     NamesBody,
@@ -44,6 +49,7 @@ from pixkin.web.requests import (
     SearchBody,
     Served,
     Sort,
+    UndoBody,
     Wanted,
     rectangle,
 )
@@ -58,12 +64,14 @@ def _stamp(pictures: Pictures, response: Response) -> None:
 
 router = APIRouter(
     prefix="/api",
+    route_class=RepeatableRoute,
     # The bearer scheme is only for the description; guards.py does the checking.
     dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(_stamp)],
     responses={status: {"model": Problem} for status in (400, 401, 403, 404, 409, 413, 422)},
 )
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 _JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": _BINARY}}}}
+_SLOW: dict[str, Any] = {"responses": {202: {"model": Unfinished}}}
 _PREVIEW_SIDE, _MOST_FOLDERS, _MOSAIC = 1600, 500, 6
 Factor = Annotated[int, Query(ge=1, le=PLANE_AXES)]
 
@@ -167,8 +175,8 @@ def upload_preview(service: Served, id: str) -> Response:
     return _jpeg(service.collection.thumbnail(service.uploads.get(id)[0], _PREVIEW_SIDE))
 
 
-@router.post("/search")
-def search(service: Served, body: SearchBody) -> Cards:
+@router.post("/search", **_SLOW)
+def search(service: Served, slow: Slow, body: SearchBody) -> Cards:
     """The pictures most like the examples, the text or both, best first. Each score is a similarity.
 
     With `text`, it is the cosine with the text: that is small even for a right match, and is no probability.
@@ -177,7 +185,8 @@ def search(service: Served, body: SearchBody) -> Cards:
     waits until the keypoints of every picture are found.
     """
     examples = body.examples(service.uploads)
-    found = service.collection.search(
+    find = functools.partial(
+        service.collection.search,
         examples,
         body.k,
         body.by,
@@ -188,6 +197,7 @@ def search(service: Served, body: SearchBody) -> Cards:
         best_tile=body.best_tile,
         **body.filters(),
     )
+    found = slow(lambda progress: find(progress=progress), lane="source" if body.by == "source" else "")
     return Cards.of(found, len(found), skipped=len(found.skipped))
 
 
@@ -204,19 +214,27 @@ def explain(service: Served, id: Id, body: Asked) -> Explanation:
 @router.post("/labels")
 def label(pictures: Pictures, body: LabelBody) -> Relabelled:
     """Label pictures. The labels are on disk before the reply, and learning follows in the background."""
-    return Relabelled.of(pictures.label(dict.fromkeys(body.ids, body.label)))
+    return Relabelled.of(pictures.label(dict.fromkeys(body.ids, body.label), seen=body.seen_labels()))
+
+
+@router.post("/labels/lookup")
+def look_up(pictures: Pictures, body: IdsBody) -> Standing:
+    """Which of these pictures have which label, and which have gone. It changes nothing."""
+    return Standing.of(body.ids, pictures.labels_of(body.ids))
 
 
 @router.post("/labels/region")
 def label_region(pictures: Pictures, body: RegionBody) -> Relabelled:
     """Label the tiles of a picture whose centres are in a rectangle."""
-    return Relabelled.of(pictures.label_all(body.label, picture=body.picture, within=body.within))
+    return Relabelled.of(
+        pictures.label_all(body.label, seen=body.seen_labels(), picture=body.picture, within=body.within)
+    )
 
 
 @router.post("/labels/rename")
 def rename_label(pictures: Pictures, body: RenameBody) -> Relabelled:
     """Rename a class, or merge it into another."""
-    return Relabelled.of(pictures.rename_label(body.old, body.new))
+    return Relabelled.of(pictures.rename_label(body.old, body.new, merge=body.merge))
 
 
 @router.get("/history")
@@ -226,9 +244,9 @@ def history(pictures: Pictures, offset: Offset = 0, limit: Limit = 100) -> list[
 
 
 @router.post("/history/{change}/undo")
-def undo(pictures: Pictures, change: Id) -> UndoReport:
+def undo(pictures: Pictures, change: Id, body: UndoBody | None = None) -> UndoReport:
     """Take a change back, except where a later change has set the same picture's label."""
-    return pictures.undo(change)
+    return pictures.undo(change, time=body.time if body else None)
 
 
 @router.post("/undo/{change}")
@@ -262,19 +280,18 @@ def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: L
     return Cards.of(page, page.total, confidences=True)
 
 
-@router.get("/suggestions")
-def suggestions(pictures: Pictures, wanted: Wanted, limit: Limit = 24) -> Cards:
+@router.get("/suggestions", **_SLOW)
+def suggestions(pictures: Pictures, slow: Slow, wanted: Wanted, limit: Limit = 24) -> Cards:
     """The pictures most worth labelling next."""
-    found = [
-        Card(path.id, printable(path.name), None, region=path.region) for path in pictures.suggest(limit, **wanted)
-    ]
+    paths = slow(lambda progress: pictures.suggest(limit, progress=progress, **wanted))
+    found = [Card(path.id, printable(path.name), None, region=path.region) for path in paths]
     return Cards(len(found), found)
 
 
-@router.get("/tree")
-def tree(pictures: Pictures, code: Code = "") -> list[BranchIds]:
+@router.get("/tree", **_SLOW)
+def tree(pictures: Pictures, slow: Slow, code: Code = "") -> list[BranchIds]:
     """A node of the cluster tree, then its main branches."""
-    return list(map(BranchIds.of, pictures.tree(code, typical=_MOSAIC)))
+    return list(map(BranchIds.of, slow(lambda progress: pictures.tree(code, typical=_MOSAIC, progress=progress))))
 
 
 @router.get("/tree/members")
@@ -288,20 +305,25 @@ def members(pictures: Pictures, wanted: Wanted, code: Code = "", offset: Offset 
 @router.post("/tree/labels")
 def label_branch(pictures: Pictures, body: BranchBody) -> Relabelled:
     """Label every picture of a node that has no label yet."""
-    return Relabelled.of(pictures.label_all(body.label, branch=body.code, unlabelled=True))
+    return Relabelled.of(pictures.label_all(body.label, digest=body.digest, branch=body.code, unlabelled=True))
 
 
-@router.get("/map")
+@router.get("/map", **_SLOW)
 def factor_map(
-    pictures: Pictures, x: Factor = 1, y: Factor = 2, colour: Literal["branch", "label", "predicted"] = "branch"
+    pictures: Pictures,
+    slow: Slow,
+    x: Factor = 1,
+    y: Factor = 2,
+    colour: Literal["branch", "label", "predicted"] = "branch",
 ) -> PlaneIds:
     """Up to 100,000 pictures on two factors."""
-    return PlaneIds.of(pictures.plane(x, y, colour))
+    return PlaneIds.of(slow(lambda progress: pictures.plane(x, y, colour, progress=progress)))
 
 
-@router.get("/duplicates")
+@router.get("/duplicates", **_SLOW)
 def duplicates(
-    service: Served,
+    pictures: Pictures,
+    slow: Slow,
     wanted: Wanted,
     offset: Offset = 0,
     limit: Limit = 20,
@@ -313,17 +335,18 @@ def duplicates(
 
     With `related`, the groups are of edited versions and bursts instead, and nothing in them is spare.
     """
-    if wanted or exact or keep_under is not None:
-        kept = [folder.path for folder in service.collection.folders() if folder.id == keep_under]
-        if keep_under is not None and not kept:
-            raise InputError(f"There is no folder {keep_under}. GET /api/folders lists them.")
-        found: Groups | Activity = service.collection.duplicates(
-            related=related, exact=exact, keep_under=kept, **wanted
-        )
+    kept = [] if keep_under is None else [folder.path for folder in pictures.folders() if folder.id == keep_under]
+    if keep_under is not None and not kept:
+        raise InputError(f"There is no folder {keep_under}. GET /api/folders lists them.")
+    find = functools.partial(pictures.duplicates, related=related, exact=exact, keep_under=kept, **wanted)
+    lane = "related" if related else "copies"
+    if slow.ticket or wanted or exact or kept:
+        found = slow(lambda progress: find(progress=progress), lane)
     else:
-        found = service.duplicates(related=related)
-    if isinstance(found, Activity):
-        return CopiesPage(0, [], found)
+        try:  # a client without a ticket is told of the wait in `working`
+            found = replace(slow, ticket=lane)(lambda progress: find(progress=progress), lane)
+        except Working as unfinished:
+            return CopiesPage(0, [], unfinished.activity)
     groups = list(map(Copies.of, found[offset : offset + limit]))
     return CopiesPage(len(found), groups, None, found.spare_bytes, len(found.skipped))
 
@@ -336,10 +359,10 @@ def duplicates_table(pictures: Pictures, wanted: Wanted, related: bool = False) 
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
 
 
-@router.get("/audit")
-def audit(pictures: Pictures, wanted: Wanted, kind: Kind | None = None) -> Audit:
-    """Wrong labels, odd and spoilt pictures, and leaks, kind by kind. The reply waits until they are found."""
-    found = pictures.audit(kinds=kind, **wanted)
+@router.get("/audit", **_SLOW)
+def audit(pictures: Pictures, slow: Slow, wanted: Wanted, kind: Kind | None = None) -> Audit:
+    """Wrong labels, odd and spoilt pictures, and leaks, kind by kind."""
+    found = slow(lambda progress: pictures.audit(kinds=kind, progress=progress, **wanted))
     return Audit.of(found, found.unchecked, len(found.skipped))
 
 

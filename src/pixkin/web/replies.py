@@ -1,6 +1,6 @@
 """The library's results as the API sends them: pictures by id, and paths as text that is safe to show."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -128,11 +128,28 @@ class Relabelled:
 
 
 @dataclass(frozen=True)
+class Standing:
+    """How some pictures stand now: the ids of those with each label, and of those that have `gone`."""
+
+    labels: dict[str, list[int]]
+    gone: list[int]
+
+    @classmethod
+    def of(cls, ids: Iterable[int], labels: Mapping[int, str | None]) -> "Standing":
+        """`labels` are those of the pictures that are there."""
+        found = cls({}, [id for id in ids if id not in labels])
+        for id, label in labels.items():
+            if label is not None:
+                found.labels.setdefault(label, []).append(id)
+        return found
+
+
+@dataclass(frozen=True)
 class BranchIds:
     """A node of the tree, with its `typical` pictures by id.
 
     `attributes` compare it with the whole collection, and `distinctions` with the other branches of the reply. `name`
-    is null unless it is sure.
+    is null unless it is sure. `digest` stands for exactly its pictures.
     """
 
     code: str
@@ -142,12 +159,22 @@ class BranchIds:
     attributes: list[str]
     distinctions: list[str]
     name: str | None
+    digest: str
 
     @classmethod
     def of(cls, branch: results.Branch) -> "BranchIds":
         """The same branch."""
         ids = [path.id for path in branch.typical]
-        return cls(branch.code, branch.size, ids, branch.labels, branch.attributes, branch.distinctions, branch.name)
+        return cls(
+            branch.code,
+            branch.size,
+            ids,
+            branch.labels,
+            branch.attributes,
+            branch.distinctions,
+            branch.name,
+            branch.digest,
+        )
 
 
 @dataclass(frozen=True)

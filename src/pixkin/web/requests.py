@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, cast
 
 from fastapi import Depends, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES, MOST_EXAMPLES
 from pixkin.collection import Collection
@@ -119,14 +119,34 @@ class SearchBody(Asked, Filtered):
     best_tile: bool = Field(False, description="Only the best tile of each tiled picture.")
 
 
-class LabelBody(Body):
+class IdsBody(Body):
+    """Some pictures."""
+
+    ids: list[Id] = Field(min_length=1, max_length=MOST_SELECTED)
+
+
+class Relabelling(Body):
+    """A change of labels, which may say what its user saw."""
+
+    seen: dict[str, list[Id]] | None = Field(
+        None,
+        description="The ids that were seen with each label; the rest were seen with none. If a label that would "
+        "change is not as seen, the status is 409.",
+    )
+
+    def seen_labels(self) -> dict[int, str] | None:
+        """The same by id."""
+        return None if self.seen is None else {id: label for label, ids in self.seen.items() for id in ids}
+
+
+class LabelBody(Relabelling):
     """One label for some pictures."""
 
     ids: list[Id] = Field(min_length=1, max_length=MOST_SELECTED)
     label: Name | None = Field(description="Null takes the labels off.")
 
 
-class RegionBody(Body):
+class RegionBody(Relabelling):
     """One label for the tiles of a picture whose centres are in a rectangle."""
 
     picture: Id
@@ -139,6 +159,13 @@ class RenameBody(Body):
 
     old: Name
     new: Name
+    merge: bool = Field(True, description="With false, the status is 409 if the name is taken.")
+
+
+class UndoBody(Body):
+    """What the user saw of a change."""
+
+    time: AwareDatetime = Field(description="As in the history. If it was made at another time, the status is 409.")
 
 
 class NamesBody(Body):
@@ -154,6 +181,11 @@ class BranchBody(Body):
 
     code: Code
     label: Name
+    digest: str | None = Field(
+        None,
+        max_length=64,
+        description="The node's, as seen. If it holds other pictures now, the status is 409.",
+    )
 
 
 class DifferentBody(Body):

@@ -7,20 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pixkin.collection import Collection
-from pixkin.errors import NotReadyError
-from pixkin.results import Groups, IndexReport, Info
+from pixkin.results import IndexReport, Info
 from pixkin.text import printable
-from pixkin.web.jobs import Activity, Job
+from pixkin.web.jobs import Activity, Job, SlowReads
 from pixkin.web.uploads import Uploads
 
 _PAUSE = 0.3  # seconds between two looks at whether there is something to learn
 _PAUSE_AFTER_ERROR = 3
-_PATIENCE = 0.5  # seconds that a request waits for the copies, before it says that they are being looked for
 
 
 @dataclass(frozen=True)
 class Status:
-    """`revision` rises whenever the collection changes. `learning` is true while predictions lag behind labels."""
+    """`revision` rises whenever the collection changes. `learning` is true while predictions lag behind labels.
+
+    `change` is the number of the latest entry of the history, or 0.
+    """
 
     name: str
     images: int
@@ -29,6 +30,7 @@ class Status:
     indexing: Activity | None
     learning: bool
     error: str | None
+    change: int
 
 
 class Service:
@@ -40,9 +42,8 @@ class Service:
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
-        self._copies = Job[tuple[int, Groups]](self._stopped)
-        self._related = Job[tuple[int, Groups]](self._stopped)
-        self._copies_lock = threading.Lock()
+        self.reads = SlowReads(self._stopped)
+        self.replies: dict[str, object] = {}  # of the latest writes, by their keys: see repeats.py
         self._info: Info = self.collection.info()
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
         self._learner.start()
@@ -50,7 +51,7 @@ class Service:
     def close(self) -> None:
         """Stop the threads, without waiting long for one that is deep in a step."""
         self._stopped.set()
-        for worker in (self._indexing, self._copies, self._related, self._learner):
+        for worker in (self._indexing, self.reads, self._learner):
             worker.join(2)
         self.collection.close()
 
@@ -66,26 +67,10 @@ class Service:
         info, error = self._info, self._indexing.error or self._learning.error
         name = printable(", ".join(folder.name for folder in info.folders[:3]))
         learning = self.collection.needs_refresh and not self._learning.error
+        change = next((entry.id for entry in self.collection.history(limit=1)), 0)
         return Status(
-            name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error)
+            name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error), change
         )
-
-    def duplicates(self, *, related: bool = False) -> Groups | Activity:
-        """The groups, or how far the search for them has got. Each result is handed out once."""
-        job, collection = self._related if related else self._copies, self.collection
-        with self._copies_lock:
-            # During indexing the collection never stands still, so the last result is the best there is.
-            if not job.error and not (job.result and (self._indexing.activity or job.result[0] == collection.revision)):
-                job.start(
-                    lambda progress: (collection.revision, collection.duplicates(related=related, progress=progress))
-                )
-                job.join(_PATIENCE)
-            if activity := job.activity:
-                return activity
-            result, error, job.result, job.error = job.result, job.error, None, None
-        if result is None:
-            raise NotReadyError(error or "The server is stopping.")
-        return result[1]
 
     def _keep_learning(self) -> None:
         """Runs until `close`, whatever goes wrong. While indexing, it rests as long as it worked."""
