@@ -187,6 +187,11 @@ class Collection:
         return self._catalog.settings.revision
 
     @property
+    def file_revision(self) -> int:
+        """A counter that rises whenever files are recorded, dropped, or found to have gone or come back."""
+        return self._catalog.settings.file_revision
+
+    @property
     def has_tiles(self) -> bool:
         """Whether any of the pictures is indexed in tiles."""
         return self._database.exists() and self._catalog.items.has_tiles()

@@ -20,7 +20,7 @@ _PAUSE_AFTER_ERROR = 3
 class Status:
     """`revision` rises whenever the collection changes. `learning` is true while predictions lag behind labels.
 
-    `change` is the number of the latest entry of the history, or 0.
+    `change` is the number of the latest entry of the history, or 0. `files` rises whenever files come, go or change.
     """
 
     name: str
@@ -31,6 +31,7 @@ class Status:
     learning: bool
     error: str | None
     change: int
+    files: int
 
 
 class Service:
@@ -67,9 +68,18 @@ class Service:
         info, error = self._info, self._indexing.error or self._learning.error
         name = printable(", ".join(folder.name for folder in info.folders[:3]))
         learning = self.collection.needs_refresh and not self._learning.error
+        files = self.collection.file_revision
         change = next((entry.id for entry in self.collection.history(limit=1)), 0)
         return Status(
-            name, info.images, len(info.failed), info.revision, indexing, learning, error and printable(error), change
+            name,
+            info.images,
+            len(info.failed),
+            info.revision,
+            indexing,
+            learning,
+            error and printable(error),
+            change,
+            files,
         )
 
     def _keep_learning(self) -> None:

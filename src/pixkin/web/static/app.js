@@ -1,9 +1,10 @@
 // The frame around the views: navigation, the server's status, the theme, and pictures that are dropped or pasted.
 
-import { announce, events, get, latest, post } from "./api.js";
+import { announce, events } from "./api.js";
 import { dialog, showDetail } from "./detail.js";
 import { count, failure, fill, h, icon, iconButton, loading } from "./dom.js";
-import { attempt, clearSelection, selectionBar } from "./labelling.js";
+import { clearSelection, selectionBar } from "./labelling.js";
+import { follow, patch, watch } from "./live.js";
 import { change, link, parameters } from "./router.js";
 import { docs } from "./views/docs.js";
 import { duplicates } from "./views/duplicates.js";
@@ -11,6 +12,7 @@ import { map } from "./views/map.js";
 import { search, searchWithFile } from "./views/search.js";
 import { teach } from "./views/teach.js";
 import { tree } from "./views/tree.js";
+import { write } from "./writing.js";
 
 const VIEWS = { search, teach, tree, map, duplicates, docs };
 const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", docs: "API" };
@@ -42,7 +44,11 @@ async function route(again = false) {
   document.title = `${TITLES[name]} · pixkin`;
   for (const [key, element] of Object.entries(links)) element.setAttribute("aria-current", key === name && "page");
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
-  const made = await VIEWS[name](values, signal).catch((error) => failure(error, () => route(true)));
+  const made = await VIEWS[name](values, signal).catch((error) => {
+    let failed = false; // the next change of the collection may be the cure
+    follow(signal, () => (failed ? route(true) : (failed = true)));
+    return failure(error, () => route(true));
+  });
   clearTimeout(slow);
   if (signal.aborted) return;
   const inside = main.contains(document.activeElement);
@@ -50,10 +56,12 @@ async function route(again = false) {
   if (inside) main.querySelector(".grid")?.focus({ preventScroll: true });
 }
 
-function showStatus({ name, images, failed, indexing, learning }) {
+function showStatus({ name, images, failed, indexing, learning, error }) {
+  fill(banner, error).hidden = !error;
+  if (name == null) return; // the server is not answering
   const progress = indexing?.total ? { max: indexing.total, value: indexing.done } : {};
   const detail = indexing?.total ? ` ${indexing.done.toLocaleString("en")} of ${indexing.total.toLocaleString("en")}` : "…";
-  fill(
+  patch(
     state,
     h("strong", { title: name }, name),
     h("span", {}, count(images, "picture")),
@@ -61,21 +69,6 @@ function showStatus({ name, images, failed, indexing, learning }) {
     indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
     learning && h("span.busy", {}, h(".spinner"), "Learning"),
   );
-}
-
-async function poll() {
-  try {
-    const [before, now] = [latest.status, await get("status")];
-    latest.status = now;
-    showStatus(now);
-    fill(banner, now.error).hidden = !now.error;
-    if (before && before.learning && !now.learning) announce("learned");
-    if (before && (before.revision !== now.revision || !before.indexing !== !now.indexing)) {
-      announce("changed", { images: before.images !== now.images });
-    }
-  } catch (error) {
-    fill(banner, error.message).hidden = false;
-  }
 }
 
 function acceptFiles() {
@@ -97,7 +90,7 @@ function acceptFiles() {
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 if (parameters().token) change({ token: null }, { replace: true });
 const tools = [
-  iconButton("rescan", "Rescan the folders", () => attempt(() => post("rescan").then(poll))),
+  iconButton("rescan", "Rescan the folders", () => write("rescan", undefined, () => {}, { undoable: false })),
   iconButton("theme", "Light or dark", toggleTheme),
 ];
 fill(
@@ -116,11 +109,6 @@ fill(
 );
 acceptFiles();
 events.addEventListener("route", () => route());
-events.addEventListener("refresh", () => route(true));
-events.addEventListener("labels", () => {
-  if (latest.status) latest.status.learning = true;
-  poll();
-});
-await poll();
+events.addEventListener("status", ({ detail }) => showStatus(detail));
+await watch();
 route();
-setInterval(() => document.hidden || poll(), 1000);

@@ -1,8 +1,9 @@
 // The large picture, with its files, its label, and why it matches the current query.
 
-import { events, get, post, preview } from "./api.js";
+import { get, post, preview } from "./api.js";
 import { failure, fill, h, iconButton, loading, megabytes, percent, picture } from "./dom.js";
 import { label, nameForm } from "./labelling.js";
+import { follow, patch } from "./live.js";
 import { change, go, parameters } from "./router.js";
 import { examples } from "./views/search.js";
 
@@ -12,35 +13,53 @@ function close(event) {
   else change({ view: null }, { replace: true });
 }
 
-export const dialog = h("dialog.detail", { "aria-label": "Picture", oncancel: close });
-events.addEventListener("labels", () => showDetail());
+const [stage, side] = [h(".stage"), h("aside")];
+export const dialog = h("dialog.detail", { "aria-label": "Picture", oncancel: close }, stage, side);
+let shown = { id: 0, leave: new AbortController() };
 
-export async function showDetail() {
-  const id = Number(parameters().view);
+export function showDetail(again = false) {
+  const id = Number(parameters().view) || 0;
+  if (id === shown.id && !again) return;
+  shown.leave.abort();
+  shown = { id, leave: new AbortController() };
   if (!id) return dialog.close();
-  const side = h("aside", {}, loading());
-  fill(dialog, h(".stage", {}, picture(preview(id)), iconButton("close", "Close", close)), side);
+  const { signal } = shown.leave;
+  fill(stage, picture(preview(id)), iconButton("close", "Close", close));
+  fill(side, loading());
   if (!dialog.open) dialog.showModal();
-  try {
-    const about = await get(`images/${id}`);
+
+  let about;
+  const form = nameForm("Save", (name) => label([id], name, [[id, about.label]]));
+  const reasons = h("div");
+  async function update() {
+    const fresh = await get(`images/${id}`);
+    if (signal.aborted) return;
+    about = fresh;
+    form.elements[0].defaultValue = about.label ?? ""; // which leaves alone anything that was typed
     const guess = about.predicted ? `Predicted: ${about.predicted}, ${percent(about.confidence)} sure` : "Like none of the taught classes";
-    fill(
+    patch(
       side,
       h("h2", {}, about.paths[0].split(/[\\/]/).at(-1)),
       h("p.muted", {}, `${about.width} × ${about.height} · ${megabytes(about.bytes)}`),
       about.paths.map((path) => h("p.path", {}, path)),
-      h("button", { onclick: () => go("/search", { like: id }) }, "Find similar"),
+      h("button", { onclick: () => go("/search", { like: id }), "data-id": id }, "Find similar"),
       h("h3", {}, "Label"),
-      nameForm("Save", (name) => label([id], name), about.label ?? ""),
+      form,
+      about.label && h("p.muted", {}, `Labelled “${about.label}”`),
       about.confidence != null && h("p.muted", {}, guess),
+      reasons,
     );
     const asked = examples();
     if (location.pathname === "/search" && (asked.upload || asked.like.length)) {
-      side.append(why(await post(`images/${id}/explain`, asked)));
+      patch(reasons, await post(`images/${id}/explain`, asked).then(why, (error) => h("p.muted", {}, error.message)));
     }
-  } catch (error) {
-    fill(side, failure(error, showDetail));
   }
+  follow(signal, () =>
+    update().catch((error) => {
+      if (about && error.status !== 404) throw error;
+      if (!signal.aborted) patch(side, failure(error, () => showDetail(true)));
+    }),
+  );
 }
 
 function why({ summary, themes, shared, only_first: queryOnly, only_second: ownOnly }) {

@@ -1,21 +1,25 @@
 // A grid of pictures of any length. Only the rows in sight exist as elements, and only nearby pages are kept.
 
 import { events, thumbnail } from "./api.js";
-import { failure, fill, h, icon, iconButton, loading, picture } from "./dom.js";
-import { attempt, select, selection, toast } from "./labelling.js";
+import { count, failure, fill, h, icon, iconButton, loading, picture } from "./dom.js";
+import { select, selection } from "./labelling.js";
+import { follow, patch } from "./live.js";
+import { attempt, toast } from "./messages.js";
 import { openDetail } from "./router.js";
 
 const PAGE = 200;
-const KEPT_PAGES = 12;
+const KEPT_PAGES = 30; // enough for the longest range
 const GAP = 6;
 const MOST_AT_ONCE = 5000;
 const TALLEST = 3e7; // browsers cannot scroll much further
 
 export class Grid {
-  // `load(offset, limit)` gives {total, items}. A click runs `activate(item)`, or selects if there is none.
-  constructor({ load, signal, empty, activate, score, actions = () => [], onload = () => {} }) {
-    Object.assign(this, { load, empty, activate, score, actions, onload });
-    Object.assign(this, { pages: new Map(), tiles: new Map(), total: 0, cursor: -1, anchor: 0, columns: 1, step: 1 });
+  // `load(offset, limit)` gives a page {total, items}, or `list()` gives them all. The grid asks again whenever the
+  // collection changes (`on` is as for `follow`), but with `hold`, not while there is a selection.
+  // A click runs `activate(item)`, or selects if there is none.
+  constructor({ load, list, on, hold, signal, empty, activate, score, actions = () => [], onload = () => {} }) {
+    Object.assign(this, { source: load, list, signal, empty, activate, score, actions, onload, turn: Promise.resolve() });
+    Object.assign(this, { pages: new Map(), tiles: new Map(), chosenAt: new Set(), total: 0, cursor: -1, anchor: 0, columns: 1, step: 1 });
     this.canvas = h(".grid-canvas");
     const onscroll = () => this.draw();
     this.element = h(".grid", { role: "listbox", "aria-multiselectable": "true", "aria-label": "Pictures", tabindex: 0, onscroll }, loading());
@@ -23,45 +27,82 @@ export class Grid {
     const watcher = new ResizeObserver(() => this.layOut());
     watcher.observe(this.element);
     signal.addEventListener("abort", () => watcher.disconnect());
-    events.addEventListener("selection", () => this.mark(), { signal });
-    this.reload();
+    const update = () => (this.held = hold && selection.size > 0) || this.reload();
+    events.addEventListener("selection", () => (this.mark(), this.held && update()), { signal });
+    follow(signal, update, on);
   }
 
-  // Fetches again, and keeps what is shown until the new page is here.
-  async reload(load = this.load) {
-    const pages = new Map();
-    const first = Math.floor((Math.floor(this.element.scrollTop / this.step) * this.columns) / PAGE);
-    Object.assign(this, { load, pages });
-    try {
-      const { total, items } = await load(first * PAGE, PAGE);
-      if (this.pages !== pages) return;
-      pages.set(first, items);
-      this.total = total;
-      if (!total) fill(this.element, this.empty());
-      else if (!this.canvas.isConnected) fill(this.element, this.canvas);
-      this.layOut();
-      this.onload(total);
-    } catch (error) {
-      this.total = 0;
-      if (this.pages === pages) fill(this.element, failure(error, () => this.reload()));
+  // Reloading and selecting a range take turns, so that a range is never of one list and the tiles of another.
+  inTurn(action) {
+    const result = this.turn.then(action);
+    this.turn = result.catch(() => {});
+    return result;
+  }
+
+  // Fetches again, and keeps what is shown until the new list is here. If that fails, an empty grid says so itself.
+  reload() {
+    return this.inTurn(async () => {
+      try {
+        const whole = this.list && (await this.list());
+        await this.adopt(whole ? async (offset, limit) => ({ ...whole, items: whole.items.slice(offset, offset + limit) }) : this.source);
+      } catch (error) {
+        if (this.total) throw error;
+        fill(this.element, failure(error, () => (fill(this.element, loading()), this.reload())));
+      }
+    });
+  }
+
+  // Shows a new list. The top row and the cursor stay with their pictures, and the selection keeps only what is in it.
+  async adopt(load) {
+    const [pages, places] = [new Map(), new Map()];
+    const firstShown = () => Math.floor(this.element.scrollTop / this.step) * this.columns;
+    let reply;
+    const read = async (number) => {
+      if (number < 0 || pages.has(number) || number * PAGE >= reply?.total) return;
+      reply = await load(number * PAGE, PAGE);
+      pages.set(number, reply.items);
+      reply.items.forEach(({ id }, index) => places.set(id, number * PAGE + index));
+    };
+    const near = Math.floor(firstShown() / PAGE);
+    for (const index of [firstShown(), ...this.tiles.keys()]) await read(Math.floor(index / PAGE));
+    const lost = () => [...selection].filter((id) => !places.has(id));
+    for (const index of this.chosenAt) if (lost().length) await read(index);
+    for (let away = 1; away <= MOST_AT_ONCE / PAGE && lost().length; away++) await Promise.all([read(near - away), read(near + away)]);
+    if (this.signal.aborted) return;
+
+    const [top, moved] = [firstShown(), (index) => places.get(this.tiles.get(index)?.item?.id) ?? index];
+    const rows = top && Math.floor(moved(top) / this.columns) - top / this.columns;
+    const { total } = reply;
+    Object.assign(this, { load, pages, total, cursor: Math.min(moved(this.cursor), total - 1), anchor: moved(this.anchor) });
+    this.chosenAt = new Set([...selection].filter((id) => places.has(id)).map((id) => Math.floor(places.get(id) / PAGE)));
+    patch(this.element, total ? this.canvas : this.empty());
+    this.layOut(rows);
+    if (lost().length) {
+      toast(`Unselected ${count(lost().length, "picture")} that left this list`);
+      select(lost(), false);
     }
+    this.onload(total, reply);
   }
 
   async fetch(number) {
     const { pages } = this;
     if (!pages.has(number)) pages.set(number, this.load(number * PAGE, PAGE).then(({ items }) => items));
-    const items = await pages.get(number);
+    const items = await Promise.resolve(pages.get(number)).catch((error) => {
+      pages.delete(number);
+      throw error;
+    });
     pages.set(number, items);
     if (pages.size > KEPT_PAGES) pages.delete(pages.keys().next().value);
     return items;
   }
 
-  layOut() {
+  layOut(rowsDown = 0) {
     const width = this.canvas.clientWidth + GAP;
     this.columns = Math.max(3, Math.floor(width / 170));
     this.step = width / this.columns;
     this.canvas.style.height = `${Math.min(TALLEST, Math.ceil(this.total / this.columns) * this.step)}px`;
     this.canvas.style.setProperty("--tile", `${this.step - GAP}px`);
+    if (rowsDown) this.element.scrollTop += rowsDown * this.step;
     this.draw(true);
   }
 
@@ -119,23 +160,27 @@ export class Grid {
 
   toggle(item, index) {
     this.anchor = index;
-    select([item.id], !selection.has(item.id));
+    this.chosenAt.add(Math.floor(index / PAGE));
+    select([item], !selection.has(item.id));
   }
 
   selectRange(from, to) {
-    const start = Math.min(from, to);
-    const stop = Math.min(Math.max(from, to) + 1, start + MOST_AT_ONCE);
-    if (stop <= Math.max(from, to)) toast(`Selected the first ${MOST_AT_ONCE.toLocaleString("en")}`);
-    return attempt(async () => {
+    const choose = async () => {
+      const [start, end] = [Math.min(from, to), Math.min(Math.max(from, to) + 1, this.total)];
+      const stop = Math.min(end, start + MOST_AT_ONCE);
+      if (stop < end) toast(`Selected the first ${MOST_AT_ONCE.toLocaleString("en")}`);
       for (let number = Math.floor(start / PAGE); number * PAGE < stop; number++) {
         const items = await this.fetch(number);
-        select(items.slice(Math.max(0, start - number * PAGE), stop - number * PAGE).map(({ id }) => id));
+        if (this.signal.aborted) return;
+        this.chosenAt.add(number);
+        select(items.slice(Math.max(0, start - number * PAGE), stop - number * PAGE));
       }
-    });
+    };
+    return attempt(() => this.inTurn(choose));
   }
 
   selectAll() {
-    return this.selectRange(0, this.total - 1);
+    return this.selectRange(0, Infinity);
   }
 
   key(event) {

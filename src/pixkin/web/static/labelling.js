@@ -1,83 +1,80 @@
-// The selection, the bar that labels it, undo, and the toast that tells what happened.
+// The selection, the bar that labels it, and the labels that the user has seen on it.
 
 import { announce, events, get, post } from "./api.js";
 import { count, fill, h, iconButton } from "./dom.js";
+import { follow } from "./live.js";
+import { attempt, messages } from "./messages.js";
 import { go } from "./router.js";
+import { undoLatest, write } from "./writing.js";
 
 const MOST_EXAMPLES = 200;
-export const selection = new Set();
-const changes = [];
+const SETTLING = 100; // milliseconds for which the selection must stand still before its labels are looked up
 
-export function select(ids, wanted = true) {
-  for (const id of ids) selection[wanted ? "add" : "delete"](id);
+export const selection = new Set();
+const seen = new Map(); // the labels that the bar says would be replaced, by id
+
+// `pictures` are ids, or items {id, label} whose labels are on show.
+export function select(pictures, wanted = true) {
+  for (const picture of pictures) {
+    const id = picture.id ?? picture;
+    selection[wanted ? "add" : "delete"](id);
+    if (wanted && picture.label) seen.set(id, picture.label);
+    else if (!wanted) seen.delete(id);
+  }
+  if (!selection.size) seen.clear();
   announce("selection");
 }
 export const clearSelection = () => select([...selection], false);
 
-const toastBox = h(".toast", { role: "status", hidden: true });
-let toastTimer;
-export function toast(message, ...actions) {
-  fill(toastBox, h("span", {}, message), actions).hidden = false;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toastBox.hidden = true), 7000);
+// What to tell the user of the reply to a change of labels.
+export function relabelled({ count: total, replaced, undo }, name) {
+  if (!undo) return `Nothing changed: they ${name ? "are labelled already" : "have no label"}`;
+  if (!name) return `Took the label off ${count(total, "picture")}`;
+  return `Labelled ${count(total, "picture")} “${name}”${replaced ? `, replacing ${count(replaced, "label")}` : ""}`;
 }
 
-// Runs an action, and shows its error if it has one.
-export const attempt = (action) => Promise.resolve().then(action).catch((error) => toast(error.message));
-
-// Tells of a change that was made, and makes it the next to be undone.
-export function offerUndo(change, message) {
-  changes.push(change);
-  toast(message, h("button", { onclick: undo }, "Undo"));
+// The field `seen` of a request, from [id, label] pairs.
+export function seenField(labels) {
+  const ids = Object.create(null);
+  for (const [id, name] of labels) if (name) (ids[name] ??= []).push(id);
+  return ids;
 }
 
-export const record = (request, name) =>
-  attempt(async () => {
-    const change = await request;
-    if (change.undo) {
-      const pictures = count(change.count, "picture");
-      const replaced = change.replaced ? `, replacing ${count(change.replaced, "label")}` : "";
-      offerUndo(change.undo, name ? `Labelled ${pictures} “${name}”${replaced}` : `Took the label off ${pictures}`);
-    } else {
-      toast(name ? "Nothing changed: they are labelled already" : "Nothing changed: they have no label");
-    }
-    clearSelection();
-    announce("labels");
+// Gives pictures a label, or with null takes it off. `labels` are the [id, label] pairs that the user saw. No other
+// label is ever replaced: the server refuses instead. Resolves to whether it succeeded.
+export function label(pictures, name, labels = []) {
+  const ids = [...pictures];
+  return write("labels", { ids, label: name, seen: seenField(labels) }, (reply) => {
+    select(ids, false);
+    return relabelled(reply, name);
   });
-
-export const label = (ids, name) => record(post("labels", { ids: [...ids], label: name }), name);
-
-export const undo = () =>
-  attempt(async () => {
-    if (!changes.length) return toast("There is nothing to undo");
-    const change = changes.pop();
-    const { restored, kept } = await post(`history/${change}/undo`).catch((error) => {
-      changes.push(change);
-      throw error;
-    });
-    toast(`Restored ${count(restored, "picture")}${kept ? `, and left ${count(kept, "later label")} alone` : ""}`);
-    announce("labels");
-  });
+}
 
 const names = h("datalist", { id: "class-names" });
 async function listNames() {
   fill(names, (await get("classes")).classes.map(({ name }) => h("option", { value: name })));
 }
 
+// `submit(name)` resolves to whether it succeeded. If not, the text stays. If so, it goes back to `value`.
 export function nameForm(action, submit, value = "") {
-  const onfocus = () => attempt(listNames);
+  const onfocus = () => listNames().catch(() => {}); // they are only hints
   const input = h("input", { list: names.id, placeholder: "Name…", "aria-label": "Label", required: true, maxlength: 200, value, onfocus });
-  const onsubmit = (event) => {
+  const onsubmit = async (event) => {
     event.preventDefault();
-    submit(input.value.trim());
+    const focused = document.activeElement === input;
+    const sent = submit(input.value.trim());
     input.blur(); // or Ctrl+Z would undo the typing, not the label
+    if (await sent) form.reset();
+    else if (focused) input.focus();
   };
-  return h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action));
+  const form = h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action));
+  return form;
 }
 
 export function selectionBar() {
-  const total = h("strong");
-  const form = nameForm("Label", (name) => label(selection, name).then(() => form.reset()));
+  const [total, replacing] = [h("strong"), h("span.muted")];
+  const form = nameForm("Label", (name) => label(selection, name, seen));
+  const remove = h("button", { onclick: () => label(selection, null, seen) }, "Remove label");
   const similar = () => {
     const step = Math.ceil(selection.size / MOST_EXAMPLES);
     go("/search", { like: [...selection].filter((_, index) => index % step === 0) });
@@ -87,25 +84,46 @@ export function selectionBar() {
     { role: "toolbar", "aria-label": "Selection", hidden: true },
     iconButton("close", "Clear the selection (Esc)", clearSelection),
     total,
+    replacing,
     form,
-    h("button", { onclick: () => label(selection, null) }, "Remove label"),
+    remove,
     h("button", { onclick: similar }, "Find similar"),
   );
-  events.addEventListener("selection", () => {
+  function draw() {
     const returning = !selection.size && bar.contains(document.activeElement);
     bar.hidden = !selection.size;
     total.textContent = `${selection.size.toLocaleString("en")} selected`;
+    replacing.textContent = seen.size ? `${count(seen.size, "label")} would be replaced` : "";
+    remove.disabled = replacing.hidden = !seen.size;
     if (returning) document.querySelector(".grid")?.focus();
+  }
+  let [version, timer] = [0];
+  async function lookUp() {
+    if (!selection.size) return;
+    const asked = ++version;
+    const { labels, gone } = await post("labels/lookup", { ids: [...selection] });
+    if (asked !== version) return;
+    seen.clear();
+    for (const [name, ids] of Object.entries(labels)) for (const id of ids) seen.set(id, name);
+    if (gone.length) select(gone, false);
+    draw();
+  }
+  follow(new AbortController().signal, lookUp);
+  events.addEventListener("selection", () => {
+    version++;
+    clearTimeout(timer);
+    timer = setTimeout(() => attempt(lookUp), SETTLING);
+    draw();
   });
   addEventListener("keydown", (event) => {
     if (document.querySelector("dialog[open]")) return;
     if (event.key === "Escape") clearSelection();
-    if (event.target.matches("input, select")) return;
+    if (event.target.matches("input, select, textarea")) return;
     const command = event.ctrlKey || event.metaKey;
-    if (event.key === "z" && command) undo();
+    if (event.key === "z" && command) event.repeat || undoLatest();
     else if (event.key === "l" && !command && selection.size) form.elements[0].focus();
     else return;
     event.preventDefault();
   });
-  return h(".floating", {}, toastBox, bar, names);
+  return h(".floating", {}, messages, bar, names);
 }

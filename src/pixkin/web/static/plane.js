@@ -23,7 +23,6 @@ export class Plane {
     this.canvas = h("canvas", { tabindex: 0, "aria-label": "The factor map. Arrow keys move it; plus and minus zoom." });
     this.layer = h("canvas");
     Object.assign(this, { scale: 1, centre: [0.5, 0.5], images: new Map(), drawn: [], loop: [], naming: false, lassoing: false });
-    [this.across, this.up] = [extent(data.x), extent(data.y)];
     this.show(data);
     const watcher = new ResizeObserver(() => this.invalidate());
     watcher.observe(this.canvas);
@@ -34,7 +33,7 @@ export class Plane {
   }
 
   show(data) {
-    this.data = data;
+    if (data !== this.data) [this.data, this.across, this.up] = [data, extent(data.x), extent(data.y)];
     this.x = Float32Array.from(data.x, (value) => (value - this.across[0]) / this.across[1]);
     this.y = Float32Array.from(data.y, (value) => 1 - (value - this.up[0]) / this.up[1]);
     const [inks, grey, faint] = [COLOURS.map(packed), packed("#9aa3ad"), 0x40ffffff];

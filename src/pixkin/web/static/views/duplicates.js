@@ -1,42 +1,64 @@
 import { keyed } from "../access.js";
-import { announce, events, get, post, query, thumbnail } from "../api.js";
-import { count, h, icon, loading, megabytes, notice, picture } from "../dom.js";
-import { attempt, offerUndo } from "../labelling.js";
-import { link, openDetail } from "../router.js";
+import { latest, query, slow, thumbnail } from "../api.js";
+import { count, failure, h, icon, loading, megabytes, notice, picture } from "../dom.js";
+import { follow, patch } from "../live.js";
+import { attempt } from "../messages.js";
+import { go, link, openDetail } from "../router.js";
+import { write } from "../writing.js";
 
 const PAGE = 20;
 
-export async function duplicates({ page = 1, related }, signal) {
-  const number = Number(page);
+export async function duplicates({ from = 0, related }, signal) {
+  const offset = Math.max(0, Math.floor(from) || 0);
   const kind = { related: related === "true" ? true : null };
-  events.addEventListener("labels", () => announce("refresh"), { signal }); // an undo may have taken a mark back
-  const { total, groups, working, skipped, spare_bytes: won } = await get("duplicates", { offset: (number - 1) * PAGE, limit: PAGE, ...kind });
+  const [view, header, list] = [h(".view"), h("header"), h(".groups")];
+  const scroll = h(".scroll", {}, list);
   const tab = (title, value) => {
     const element = link("a", "/duplicates", { related: value }, title);
     element.setAttribute("aria-current", value === kind.related && "page");
     return element;
   };
-  const header = (...children) => h("header", {}, h("h1", {}, "Duplicates"), h(".tabs", {}, tab("Copies", null), tab("Related", true)), children);
-  if (working && !total) {
-    setTimeout(() => signal.aborted || announce("refresh"), 1000);
-    return [header(), loading(working.total ? `${working.stage}: ${Math.round((100 * working.done) / working.total)}%` : `${working.stage}…`)];
-  }
-  const left = skipped ? `${count(skipped, "file")} could not be compared: unplugged, changed or unreadable` : "";
-  if (!total) return [header(), nothing(kind.related, left)];
-  const step = (title, to) => to >= 1 && (to - 1) * PAGE < total && link("a.button", "/duplicates", { page: to, ...kind }, title);
-  const gain = kind.related ? "versions and bursts, not copies to delete" : `${megabytes(won)} to be won`;
-  return [
-    header(
+  const draw = (body, ...tools) =>
+    patch(view, patch(header, h("h1", {}, "Duplicates"), h(".tabs", {}, tab("Copies", null), tab("Related", true)), tools), body);
+  const read = (start, limit) =>
+    slow("duplicates", { values: { offset: start, limit, ...kind }, doing: `Looking for ${kind.related ? "related pictures" : "copies"}`, signal });
+  const turnTo = (start, options) => go("/duplicates", { from: start > 0 ? start : null, ...kind }, options);
+  let shown = null;
+
+  // Groups come and go, so the next page starts at the first one that is not on show, wherever that now is.
+  const next = () =>
+    attempt(async () => {
+      const passed = new Set(shown.flatMap(({ files }) => files.map(({ path }) => path)));
+      const start = Math.max(0, offset - PAGE);
+      const isPassed = (await read(start, 3 * PAGE)).groups.map(({ files }) => files.every(({ path }) => passed.has(path)));
+      const first = isPassed.indexOf(true);
+      turnTo(first < 0 ? offset : start + [...isPassed, false].indexOf(false, first));
+    });
+
+  async function update() {
+    const { total, groups, skipped, spare_bytes: won } = await read(offset, PAGE);
+    if (total && !groups.length) return turnTo(total - PAGE, { replace: true });
+    shown = groups;
+    const left = skipped ? `${count(skipped, "file")} could not be compared: unplugged, changed or unreadable` : "";
+    if (!total) return draw(nothing(kind.related, left));
+    const gain = kind.related ? "versions and bursts, not copies to delete" : `${megabytes(won)} to be won`;
+    patch(list, groups.map(group));
+    draw(
+      scroll,
       h("span.muted", {}, [count(total, "group"), gain, left, !kind.related && "pixkin never deletes a file"].filter(Boolean).join(" · ")),
-      step("Previous", number - 1),
-      step("Next", number + 1),
+      offset > 0 && h("button", { onclick: () => turnTo(offset - PAGE) }, "Previous"),
+      offset + PAGE < total && h("button", { onclick: next }, "Next"),
       h("a.button", { href: keyed(`/api/duplicates.csv${query(kind)}`), download: true }, icon("download"), "Export the list"),
-    ),
-    h(".scroll", {}, h(".groups", {}, groups.map(group))),
-  ];
+    );
+  }
+  const updateOrFail = () => update().catch((error) => (shown ? Promise.reject(error) : draw(failure(error, () => (draw(loading()), updateOrFail())))));
+  draw(loading());
+  follow(signal, updateOrFail, (now) => [now.change, now.files, !now.indexing]);
+  return view;
 }
 
 function nothing(related, left) {
+  if (latest.status?.indexing) return loading("None among the pictures that are indexed so far.");
   if (left) return notice("duplicates", "Some files are out of reach", `${left}. Among the rest, no ${related ? "related pictures" : "copies"} were found.`);
   if (related) return notice("duplicates", "No related pictures", "No crops, screenshots, edited versions or bursts were found.");
   return notice("duplicates", "No copies", "No two pictures were found to be the same, or resized, turned or cropped copies of one.");
@@ -46,12 +68,8 @@ function group({ exact, related, count: total, files }) {
   const title = h("h2", {}, related ? `${total} related pictures` : `${total} ${exact ? "exact" : "near"} copies`);
   const role = (file, index) => (related ? !index && "likely source" : !index ? "best" : file.spare ? "spare" : "keep");
   const figure = (file, index) => {
-    const differ = () =>
-      attempt(async () => {
-        const { change } = await post("marks", { id: file.id, others: files.map(({ id }) => id).filter((id) => id !== file.id) });
-        if (change) offerUndo(change, "They will not be grouped again");
-        announce("refresh");
-      });
+    const others = files.map(({ id }) => id).filter((id) => id !== file.id);
+    const differ = () => write("marks", { id: file.id, others }, ({ change }) => (change ? "They will not be grouped again" : "They were marked already"));
     const cut = Math.max(file.path.lastIndexOf("/"), file.path.lastIndexOf("\\"));
     return h(
       "figure",

@@ -1,8 +1,10 @@
-import { events, get, latest, paged } from "../api.js";
-import { count, fill, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { events, get, latest, slow } from "../api.js";
+import { count, h, icon, iconButton, loading, notice, percent } from "../dom.js";
 import { Grid } from "../grid.js";
-import { attempt, label, selection, undo } from "../labelling.js";
+import { label, selection } from "../labelling.js";
+import { follow, patch } from "../live.js";
 import { link } from "../router.js";
+import { undoLatest } from "../writing.js";
 import { nothingYet } from "./search.js";
 
 function current(element, active) {
@@ -29,11 +31,11 @@ function outlook({ classes, expected, expected_range: range, confused, more_labe
 
 export async function teach({ class: name, show }, signal) {
   const list = h("aside.classes");
-  async function listClasses() {
+  const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
+  await follow(signal, async () => {
     const report = await get("classes");
     const { classes, unknown } = report;
-    const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
-    fill(
+    patch(
       list,
       outlook(report),
       row({}, "Label next", "", !name && !show),
@@ -43,13 +45,14 @@ export async function teach({ class: name, show }, signal) {
       unknown > 0 && row({ show: "unknown" }, "Like no class", unknown.toLocaleString("en"), show === "unknown"),
       classes.length > 0 && h("p.muted", {}, "labelled + predicted"),
     );
-  }
-  await listClasses();
+  });
 
   const queue = !name && !show;
   const reviewing = name && show !== "labelled";
-  const loader = () =>
-    queue ? paged(get("suggestions")) : (offset, limit) => get(show === "labelled" ? "images" : "predictions", { label: name, offset, limit });
+  // The queue is a fresh choice each time, so it stands still while learning catches up, and while one picks from it.
+  const source = queue
+    ? { list: () => slow("suggestions", { doing: "Choosing pictures", signal }), hold: true, on: (now) => [now.change, now.files, !now.indexing] }
+    : { load: (offset, limit) => get(show === "labelled" ? "images" : "predictions", { label: name, offset, limit }) };
   const summary = h("span.muted");
   const empty = () => {
     if (!latest.status?.images) return nothingYet();
@@ -57,7 +60,7 @@ export async function teach({ class: name, show }, signal) {
     return notice("check", queue ? "Everything has a label" : "Nothing here", queue ? "There is nothing left to teach." : "Label more pictures, and look again.");
   };
   const grid = new Grid({
-    load: loader(),
+    ...source,
     signal,
     empty,
     score: percent,
@@ -66,14 +69,10 @@ export async function teach({ class: name, show }, signal) {
         ? "Select pictures, press L, and type their name"
         : count(total, "picture") + (reviewing ? ", least sure first" : "")),
   });
-  const listen = (type, action) => events.addEventListener(type, () => attempt(action), { signal });
-  listen("labels", () => Promise.all([listClasses(), grid.reload(loader())]));
-  // The grid must not move under someone who is choosing from it.
-  listen("learned", () => Promise.all([listClasses(), selection.size || (queue && grid.total) || grid.reload(loader())]));
-  listen("changed", () => Promise.all([listClasses(), grid.total || grid.reload(loader())]));
 
+  // Predictions have no label, so Accept says that it saw none, and never replaces one.
   const accept = h("button.primary", { disabled: true, onclick: () => label(selection, name) }, icon("check"), "Accept selected");
-  listen("selection", () => (accept.disabled = !selection.size));
+  events.addEventListener("selection", () => (accept.disabled = !selection.size), { signal });
   const tab = (title, value) => current(link("a", "/teach", { class: name, show: value }, title), show === value);
   return [
     h(
@@ -82,7 +81,7 @@ export async function teach({ class: name, show }, signal) {
       h("h1", {}, name ?? (queue ? "Label next" : "Like no class")),
       summary,
       name && h(".tabs", {}, tab("Predicted", undefined), tab("Labelled", "labelled")),
-      iconButton("undo", "Undo (Ctrl+Z)", undo),
+      iconButton("undo", "Undo (Ctrl+Z)", undoLatest),
       h("button", { onclick: () => grid.selectAll() }, "Select all"),
       reviewing && accept,
     ),

@@ -1,29 +1,22 @@
-import { announce, events, get, post, thumbnail } from "../api.js";
-import { count, h, picture } from "../dom.js";
+import { get, slow, thumbnail } from "../api.js";
+import { count, h, notice, picture } from "../dom.js";
 import { Grid } from "../grid.js";
-import { nameForm, record } from "../labelling.js";
+import { nameForm, relabelled } from "../labelling.js";
+import { follow, patch } from "../live.js";
 import { link, openDetail } from "../router.js";
+import { write } from "../writing.js";
 import { nothingYet } from "./search.js";
 
 const SMALL_BRANCH = 30;
 
+const isGone = (error) => error.status === 400; // the tree has no node with that code
+
 // `via` holds the lengths of the codes that were walked through, for the breadcrumbs.
 export async function tree({ code = "", via, show }, signal) {
-  const [top, ...branches] = await get("tree", { code });
-  if (!top) {
-    events.addEventListener("changed", () => announce("refresh"), { signal });
-    return nothingYet();
-  }
   const trail = code ? [0, ...(via ? via.split(",").map(Number) : [])] : [];
   const at = (length) => ({ code: code.slice(0, length), via: trail.filter((each) => each && each < length) });
   const here = at(code.length);
   const crumbs = trail.map((length) => [link("a", "/tree", at(length), length ? code.slice(0, length) : "Everything"), h("span.muted", {}, "›")]);
-  const listing = show === "pictures" || (top.size <= SMALL_BRANCH && show !== "branches") || !branches.length;
-  const tab = (title, value) => {
-    const element = link("a", "/tree", { ...here, show: value }, title);
-    element.setAttribute("aria-current", listing === (value === "pictures") && "page");
-    return element;
-  };
   const card = (branch) =>
     link(
       "a.branch",
@@ -34,19 +27,47 @@ export async function tree({ code = "", via, show }, signal) {
       h(".chips", {}, Object.entries(branch.labels).map(([name, total]) => h("span.chip", {}, `${name} ${total}`))),
       h("ul.muted", {}, branch.attributes.map((mark) => h("li", {}, mark))),
     );
-  const load = (offset, limit) => get("tree/members", { code, offset, limit });
-  const grid = listing && new Grid({ load, signal, activate: openDetail, empty: nothingYet });
-  events.addEventListener("labels", () => (grid ? grid.reload() : announce("refresh")), { signal });
-  return [
-    h(
-      "header",
-      {},
+  const load = (offset, limit) => get("tree/members", { code, offset, limit }).catch((error) => (isGone(error) ? { total: 0, items: [] } : Promise.reject(error)));
+  const [view, header, cards] = [h(".view"), h("header"), h(".branches")];
+  const scroll = h(".scroll", {}, cards);
+  // A code may come to name other pictures. `seen` is the branch as it was opened, until the user accepts the new one.
+  let [seen, grid] = [];
+  const form = nameForm("Label branch", (name) => write("tree/labels", { code, label: name, digest: seen.digest }, (reply) => relabelled(reply, name)));
+
+  function draw([top, ...branches]) {
+    if (!top) return patch(view, code ? notice("tree", "This branch has gone", "The tree has changed with the pictures.", link("a.button", "/tree", {}, "Show everything")) : nothingYet());
+    seen ??= top;
+    const listing = show === "pictures" || (top.size <= SMALL_BRANCH && show !== "branches") || !branches.length;
+    const tab = (title, value) => {
+      const element = link("a", "/tree", { ...here, show: value }, title);
+      element.setAttribute("aria-current", listing === (value === "pictures") && "page");
+      return element;
+    };
+    patch(
+      header,
       h(".crumbs", { role: "navigation", "aria-label": "Breadcrumbs" }, crumbs, h("h1", {}, code || "Everything")),
       h("span.muted", {}, count(top.size, "picture")),
       branches.length > 0 && h(".tabs", {}, tab("Branches", "branches"), tab("Pictures", "pictures")),
-      code && nameForm("Label branch", (name) => record(post("tree/labels", { code, label: name }), name)),
-    ),
-    top.attributes.length > 0 && h("p.lead.muted", {}, `Marked by ${top.attributes.join(" · ")}`),
-    grid ? grid.element : h(".scroll", {}, h(".branches", {}, branches.map(card))),
-  ];
+      code && form,
+    );
+    if (listing) grid ??= new Grid({ load, signal, activate: openDetail, empty: nothingYet });
+    else patch(cards, branches.map(card));
+    const accept = () => ((seen = top), draw([top, ...branches]));
+    patch(
+      view,
+      header,
+      code && top.digest !== seen.digest && h(
+        "p.changed",
+        { role: "status", "data-digest": top.digest },
+        `The tree has changed, and this branch no longer holds the same ${count(seen.size, "picture")}. Look before you label it.`,
+        h("button", { onclick: accept }, "I have looked"),
+      ),
+      top.attributes.length > 0 && h("p.lead.muted", {}, `Marked by ${top.attributes.join(" · ")}`),
+      listing ? grid.element : scroll,
+    );
+  }
+  await follow(signal, async () =>
+    draw(await slow("tree", { values: { code }, doing: "Describing the branches", signal }).catch((error) => (isGone(error) ? [] : Promise.reject(error)))),
+  );
+  return view;
 }

@@ -1,0 +1,111 @@
+// The page shows the present, and acts on what it shows. A view is `async (values, signal) => elements`, and:
+//
+// - reads inside `follow(signal, update)`, which runs `update` now and after every change of the collection, and
+//   draws there with `patch(element, ...children)`, which leaves alone whatever is the same. Make inputs and canvases
+//   once, outside `update`. A `Grid` follows by itself, and keeps its place, cursor and selection.
+// - reads with `get`, or with `slow` (api.js) if the route may take long. On the server that route takes `slow: Slow`.
+// - changes things only with `write` (writing.js), and puts what the user saw in the body, so that the server can
+//   refuse. For labels, `label` (labelling.js) does that. Errors, repeats, Undo and catching up are then seen to.
+// - says things with `toast`, `complain` and `note` (messages.js), which show over a dialog too.
+//
+// While pictures are being indexed, a note on every view says that it is partial.
+
+import { announce, get, latest } from "./api.js";
+import { count } from "./dom.js";
+import { complain, note } from "./messages.js";
+
+const POLL = 1000; // milliseconds
+
+const followers = new Set();
+const partial = note();
+let outages = 0; // after one, the server may be another, which has lost its uploads
+
+// Whatever could alter an answer. The predictions and the fitted space catch up after the counter has risen.
+const anything = ({ revision, indexing, learning }) => [revision, !indexing, learning];
+
+// Runs `update` now, and again whenever `on(status)` differs, until `signal` aborts. Runs never overlap. The promise
+// is that of the first run; a later one that fails says so, and is tried again on request or at the next change.
+export function follow(signal, update, on = anything) {
+  let [shown, rested, turn, waiting] = [null, 0, Promise.resolve(), null];
+  const stamp = () => JSON.stringify([outages, latest.status && on(latest.status)]);
+  async function run() {
+    const began = performance.now();
+    shown = stamp();
+    try {
+      await update();
+    } finally {
+      rested = 2 * performance.now() - began; // indexing gets at least half of the time
+    }
+  }
+  function catchUp(eager, force = false) {
+    waiting ??= turn = turn.then(async () => {
+      waiting = null;
+      const resting = !eager && latest.status?.indexing && performance.now() < rested;
+      if (signal.aborted || (!force && (resting || shown === stamp()))) return;
+      await run().catch((error) => signal.aborted || complain(error, () => catchUp(true, true)));
+    });
+    return waiting;
+  }
+  if (!signal.aborted) followers.add(catchUp);
+  signal.addEventListener("abort", () => followers.delete(catchUp));
+  const first = run();
+  turn = first.catch(() => {});
+  return first;
+}
+
+let asked = 0;
+async function poll(eager) {
+  const mine = ++asked;
+  try {
+    const status = await get("status");
+    if (mine === asked || eager) latest.status = status;
+  } catch (error) {
+    outages++;
+    partial.hide();
+    return announce("status", { error: error.message });
+  }
+  const { indexing, images } = latest.status;
+  announce("status", latest.status);
+  if (indexing) partial.show(`Still indexing: this is partial, from ${count(images, "picture")} so far`);
+  const caughtUp = Promise.all([...followers].map((catchUp) => catchUp(eager)));
+  if (!indexing) caughtUp.then(() => latest.status.indexing || partial.hide());
+  if (eager) await caughtUp;
+}
+
+// Looks at once, and resolves when every view has caught up.
+export const refresh = () => poll(true);
+
+// Resolves after the first look. A hidden tab rests, and catches up when it is shown.
+export async function watch() {
+  const again = async () => {
+    if (!document.hidden) await poll(false);
+    setTimeout(again, POLL);
+  };
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  await refresh();
+  setTimeout(again, POLL);
+}
+
+// As `fill`, but an element that is there already, or equal to one that is, stays, with its scroll position and focus.
+// So a handler must not rest on anything that its element does not show. A lost focus goes to what took its place.
+export function patch(element, ...children) {
+  const old = new Set(element.childNodes);
+  const focused = [...element.children].findIndex((child) => child.contains(document.activeElement));
+  const wanted = children
+    .flat(2)
+    .filter((child) => child != null && child !== false && child !== "")
+    .map((child) => {
+      const node = child instanceof Node ? child : new Text(child);
+      const kept = old.has(node) ? node : [...old].find((each) => !children.includes(each) && each.isEqualNode(node));
+      old.delete(kept);
+      return kept ?? node;
+    });
+  for (const node of old) node.remove();
+  wanted.forEach((node, index) => element.childNodes[index] === node || element.insertBefore(node, element.childNodes[index] ?? null));
+  if (focused >= 0 && !element.contains(document.activeElement)) {
+    const heir = element.children[focused] ?? element.lastElementChild;
+    const controls = "a[href], button, input, select, [tabindex]";
+    (heir?.matches(controls) ? heir : heir?.querySelector(controls))?.focus({ preventScroll: true });
+  }
+  return element;
+}

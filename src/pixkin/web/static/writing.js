@@ -1,0 +1,82 @@
+// The one way to change the collection, and to take a change back.
+
+import { get, newKey, post } from "./api.js";
+import { count } from "./dom.js";
+import { refresh } from "./live.js";
+import { attempt, complain, toast, toastButton } from "./messages.js";
+
+const MOST_REMEMBERED = 200;
+const RECENT = 50; // entries of the history, among which one that was just made is sought
+
+// The second click of a double click would land on whatever has taken the place of the first one's target.
+let clickWrote = false;
+function dropSecondClick(event) {
+  if (event.detail === 1) clickWrote = false;
+  if (event.detail < 2 || !clickWrote) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", dropSecondClick, true);
+
+// This tab's changes, the latest last, as {id, time}. They outlive a reload, and the store keeps what they did.
+const made = () => JSON.parse(sessionStorage.getItem("changes") ?? "[]");
+const keep = (changes) => sessionStorage.setItem("changes", JSON.stringify(changes.slice(-MOST_REMEMBERED)));
+
+async function remember(id) {
+  keep([...made(), { id }]);
+  const entry = (await get("history", { limit: RECENT }).catch(() => [])).find((each) => each.id === id);
+  keep(made().map((each) => (each.id === id ? { id, time: entry?.time } : each)));
+  return { id, time: entry?.time };
+}
+
+// Requests that have had no answer, by their text. One that is sent again has the same key, so it counts once.
+const unanswered = new Map();
+
+// Sends a change. `done(reply)` runs if it succeeds, also after "Try again", and returns what to tell the user, who is
+// offered Undo if the reply names a change. Resolves to whether it succeeded, and never rejects.
+export function write(path, body, done = () => {}, { method = "POST", undoable = true } = {}) {
+  clickWrote = true;
+  const text = JSON.stringify([path, body]);
+  const request = unanswered.get(text) ?? { key: newKey() };
+  unanswered.set(text, request);
+  async function send() {
+    let reply;
+    try {
+      reply = await post(path, body, { method, headers: { "idempotency-key": request.key } });
+    } catch (error) {
+      const refused = error.status < 500;
+      if (refused) unanswered.delete(text);
+      request.flight = null;
+      complain(error, !refused && (() => write(path, body, done, { method, undoable })));
+      return false;
+    }
+    const id = undoable && (reply?.undo ?? reply?.change);
+    const change = id && (await remember(id));
+    unanswered.delete(text);
+    const message = done(reply);
+    if (message) toast(message, change ? toastButton("Undo", () => undo(change)) : null);
+    return true;
+  }
+  return (request.flight ??= send().finally(() => void refresh()));
+}
+
+// Takes back one entry of the history, {id, time}. It stays this tab's next to undo unless the server has answered.
+export function undo({ id, time }) {
+  const told = ({ change, summary, restored, kept }) => {
+    keep(made().filter((each) => each.id !== id));
+    const later = kept ? `, and left ${count(kept, "later label")} alone` : "";
+    if (change) return `Undid “${summary}”: restored ${restored.toLocaleString("en")}${later}`;
+    return `Nothing is left to undo of “${summary}”: ${kept ? "later changes have replaced it" : "it was undone already"}`;
+  };
+  return write(`history/${id}/undo`, time && { time }, told, { undoable: false });
+}
+
+// This tab's latest change. With none, the latest in the history is offered by name, since it may be another's.
+export const undoLatest = () =>
+  attempt(async () => {
+    const own = made().at(-1);
+    if (own) return undo(own);
+    const entry = (await get("history", { limit: RECENT })).find(({ kind, undone }) => kind !== "undo" && !undone);
+    if (!entry) return toast("There is nothing to undo");
+    toast(`This tab has nothing to undo. The latest change was “${entry.summary}”`, toastButton("Undo that", () => undo(entry)));
+  });
