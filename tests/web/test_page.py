@@ -1,60 +1,11 @@
 """All five views in Chromium. A console error, or a request to another host, fails any of these tests."""
 
 import re
-import shutil
 
 import pytest
-from helpers import encoded, eventually, fill, picture, require, require_module, versions
+from browsing import drag, expect
+from helpers import encoded, eventually, fill, picture, versions
 from PIL import Image
-
-FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require_module("playwright")
-    require(shutil.which("chromium"), "chromium is not on PATH")
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-
-
-@pytest.fixture
-def visit(browser, start):
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
-
-    def visit(collection, path="/"):
-        server, page = start(collection)[0], context.new_page()
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        page.goto(server.url.replace("/?", f"{path}?"))
-        return page
-
-    yield visit
-    context.close()
-    assert not faults
-
-
-def expect(thing):
-    return require_module("playwright.sync_api").expect(thing)
-
-
-def drag(page, selector, *shares):
-    box = page.locator(selector).bounding_box()
-    for number, (x, y) in enumerate(shares):
-        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=3)
-        if not number:
-            page.mouse.down()
-    page.mouse.up()
 
 
 def test_search(visit, indexed, samples):
