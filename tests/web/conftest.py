@@ -1,4 +1,4 @@
-"""Servers on loopback, and a browser to visit them with. See also browsing.py."""
+"""Servers on loopback, and a browser to visit them with. See also tests/browsing.py."""
 
 import shutil
 import threading

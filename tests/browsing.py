@@ -1,4 +1,4 @@
-"""What the browser tests share, besides the fixtures in conftest.py."""
+"""What the browser tests share, besides the fixtures in web/conftest.py."""
 
 from helpers import require_module
 
