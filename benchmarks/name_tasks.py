@@ -74,7 +74,7 @@ def wording(names, unnamed=()):
 
 
 def folder(name, kind, rng):
-    """`kind` is "even", "half" (in one class), "skewed", "few" (classes), "tiny" or "mixed" (with other pictures)."""
+    """Some pictures of a set. `kind` says how many of each class; "mixed" and "varied" add some of another set."""
     values, truth = labelled(name)
     classes, most = rng.permutation(np.unique(truth)), PER_CLASS[name]
     rank = np.arange(len(classes))
@@ -84,13 +84,15 @@ def folder(name, kind, rng):
         "skewed": most // (rank + 1),
         "few": np.where(rank <= rng.integers(4), most, 0),
         "tiny": rng.integers(1, 5, len(rank)),
+        "rare": np.where(rank % 2, most // 2, rng.integers(1, 3, len(rank))),
+        "varied": np.where(rank < rng.integers(3), 8, rank < rng.integers(4, 22)),
         "mixed": np.full(len(rank), most // 3),
     }[kind]
     rows = np.concatenate(
         [rng.permutation(np.flatnonzero(truth == each))[:n] for each, n in zip(classes, sizes, strict=True)]
     )
     values, truth = values[np.sort(rows)], truth[np.sort(rows)]
-    if kind == "mixed":  # with pictures of another trade, which no name is for
+    if kind in ("mixed", "varied"):  # with pictures of another trade, which no name is for
         others, their_classes = labelled(
             rng.choice([each for each in LABELLED if (each == "corel1000") != (name == "corel1000")])
         )
@@ -111,6 +113,9 @@ def some_names(own, rng):
         [len(names), len(names) - 1, rng.integers(1, len(names) + 1), rng.integers(3)], p=(0.35, 0.2, 0.3, 0.15)
     )
     spare = rng.permutation(SPARE.split(", "))[: max(rng.choice([0, 0, 1, 3]), not kept)].tolist()
+    if kept and rng.random() < 0.15:  # two names for one kind, which only a coin tells apart
+        spare.append(f"{rng.choice(['old', 'large', 'northern'])} {names[0]}")
+        truth[(truth == names[0]) & (rng.random(len(truth)) < 0.5)] = spare[-1]
     return names[:kept] + spare, truth.astype(str)
 
 

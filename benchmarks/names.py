@@ -19,13 +19,13 @@ from sklearn.neural_network import MLPClassifier
 from pixkin.factors.hyperparameters import Settings
 from pixkin.learning.confidence import RIGHT, UNTAUGHT, WRONG, cautious
 from pixkin.learning.fit import fit_classifier
-from pixkin.learning.name_classifier import LEAST_KNOWN, WEIGHTS
+from pixkin.learning.name_classifier import WEIGHTS, is_known
 from pixkin.learning.name_fit import NameFit
 from pixkin.learning.named_model import labels_worth
 from pixkin.learning.outlook import range_of
 
 NAMEABLE = LABELLED[:3]  # the names of steel defects mean nothing to the model
-KINDS = ("even", "half", "skewed", "few", "tiny", "mixed")
+KINDS = ("even", "half", "skewed", "few", "tiny", "mixed", "rare", "varied", "varied")
 SEEDS = 10
 
 
@@ -107,29 +107,33 @@ def simulated(name, seed):
     rng = np.random.default_rng([seed, LABELLED.index(name)])
     own = folder(name, KINDS[seed % len(KINDS)], rng)
     for _ in range(6):
-        (names, truth), rows = some_names(own, rng), []
+        (names, truth), rows, given = some_names(own, rng), [], None
         for _ in range(2):
-            classifier, classes = sorted_by(own, names, rows, truth)
+            classifier, classes = sorted_by(own, names, rows, given)
             numbers, cues = classifier.cues(own.pool.values)
             outcomes = np.where(classes[numbers] == truth, RIGHT, np.where(np.isin(truth, classes), WRONG, UNTAUGHT))
             scored = rng.permutation(np.setdiff1d(np.arange(len(truth)), rows))[:150]
             yield Sorting(name, len(rows) / len(classes), cues[scored], outcomes[scored])
-            rows = some_labels(truth, classes[numbers], rng)
+            rows, given = some_labels(truth, classes[numbers], rng), truth.astype(object)
+            if len(rows) and rng.random() < 0.2:  # a slip of the hand
+                given[rows[0]] = rng.choice(names)
 
 
 def network_for(sortings):
     """As in calibration.py, but smaller and held back more, since it sees so few kinds of picture."""
     cues, outcomes = np.vstack([each.cues for each in sortings]), np.concatenate([each.outcomes for each in sortings])
+    sizes = np.array([len(each.outcomes) for each in sortings])
+    weights = np.repeat(sizes**-0.5, sizes)  # a tiny folder counts for less than a large one, but not in proportion
     low, high = np.quantile(cues, (0.001, 0.999), axis=0)
     cues = cues.clip(low, high)
     mean, scale = cues.mean(axis=0), cues.std(axis=0)
     fits = [
-        MLPClassifier((8,), alpha=3, batch_size=2048, learning_rate_init=0.01, max_iter=15, random_state=seed)
+        MLPClassifier((12,), alpha=3, batch_size=2048, learning_rate_init=0.01, max_iter=15, random_state=seed)
         for seed in range(4)
     ]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         for each in fits:
-            each.fit((cues - mean) / scale, outcomes)
+            each.fit((cues - mean) / scale, outcomes, sample_weight=weights / weights.mean())
     return averaged(fits, low, high, mean, scale)
 
 
@@ -140,16 +144,16 @@ def calibration_row(title, network, sortings):
         low, high = range_of(own[:, RIGHT].mean(), labels_worth(each.labels), len(own))
         held.append(low <= np.mean(each.outcomes == RIGHT) <= high)
     chances, outcomes = np.vstack(chances), np.concatenate([each.outcomes for each in sortings])
-    known = 1 - chances[:, UNTAUGHT] >= LEAST_KNOWN
+    known = is_known(chances)
     confidence, right = cautious(chances[:, RIGHT], known), outcomes == RIGHT
     bands = [(low <= confidence) & (confidence < high) for low, high in ((0.5, 0.7), (0.7, 0.9), (0.9, 2))]
     cells = [f"{right[band].mean():.2f} ({band.mean():.0%})" if band.any() else "" for band in bands]
-    shares = np.mean(~known[outcomes == UNTAUGHT]), np.mean(known[outcomes != UNTAUGHT]), np.mean(held)
+    shares = np.mean(~known[outcomes == UNTAUGHT]), np.mean(known[right]), np.mean(held)
     return title, *cells, *(f"{share:.2f}" for share in shares)
 
 
 def confidence():
-    sortings = [each for name in LABELLED for seed in range(36) for each in simulated(name, seed)]
+    sortings = [each for name in LABELLED for seed in range(45) for each in simulated(name, seed)]
     whole, rows = network_for(sortings), []
     for name in LABELLED:
         own = [each for each in sortings if each.set == name]
@@ -158,7 +162,7 @@ def confidence():
             calibration_row("left out of the fit", network_for([each for each in sortings if each.set != name]), own)
         )
     bands = ("right at 0.5 to 0.7 (share)", "0.7 to 0.9", "0.9 to 1")
-    table(("set", *bands, "fits no name: unknown", "fits one: known", "`expected` in range"), rows)
+    table(("set", *bands, "fits no name: unknown", "right: known", "`expected` in range"), rows)
     if "--write" in sys.argv:
         write(whole, WEIGHTS)
 

@@ -22,7 +22,9 @@ from pixkin.learning.predictor import Guesses
 WEIGHTS = Path(__file__).with_suffix(".json")
 _LOGIT_SCALE = 117.3  # SigLIP's own factor from a cosine to a logit
 _MOST_LEAD = 12  # logits; a single name has no rival
-LEAST_KNOWN = 0.5  # the chance of fitting some name
+# An image is known if it more likely fits a name than not, and its own class is no long shot: `export classes` files
+# it under that class.
+_LEAST_KNOWN, _LEAST_RIGHT = 0.5, 0.25
 _WORD_SHARPNESS = 0.5  # of the softmax over the vocabulary, so that the best few words count
 
 
@@ -87,7 +89,8 @@ class Reading(NamedTuple):
 class NameClassifier:
     """Applies to the descriptor of any image.
 
-    `learned` and `intercepts` are the rule, on descriptors. The `neighbourhood` has the images of the fit, with their
+    `learned` and `intercepts` are the rule, on descriptors, and `overlaps` are for `decided`.
+    The `neighbourhood` has the images of the fit, with their
     `Reading`s smoothed over the graph as its values. `usual` has the median support in each class, and `best` that of
     its best members. `context` has more cues for each class. `labelled_vectors` are in the search space.
     """
@@ -96,6 +99,7 @@ class NameClassifier:
     learned: Projection
     intercepts: Floats
     name_weight: float
+    overlaps: Floats
     search_projection: Projection
     neighbourhood: Neighbourhood
     usual: Floats
@@ -109,7 +113,7 @@ class NameClassifier:
         """Classify some descriptors, (images, values)."""
         classes, cues = self.cues(values)
         chances = self.network.chances(cues).astype(np.float32)
-        known = 1 - chances[:, UNTAUGHT] >= LEAST_KNOWN
+        known = is_known(chances)
         return Guesses(classes, chances[:, RIGHT], cautious(chances[:, RIGHT], known), known)
 
     def cues(self, values: Floats) -> tuple[Ints, Floats]:
@@ -117,7 +121,7 @@ class NameClassifier:
         reading, vectors = self.wording.read(values), self.search_projection(values)
         logits = self.wording.levelled(reading.logits)
         scores = self.learned.linear(values) + self.intercepts + self.name_weight * logits
-        classes = scores.argmax(axis=1).astype(np.int32)
+        classes = decided(scores, logits, self.overlaps)
 
         rows, similarity, weights = self.neighbourhood.links(vectors)
         around = sum(
@@ -128,10 +132,34 @@ class NameClassifier:
 
         to_labels, is_own = vectors @ self.labelled_vectors.T, classes[:, None] == self.labelled_classes
         nearest = [to_labels.max(axis=1, initial=0, where=each) for each in (is_own, ~is_own)]
-        own = np.log1p(_lead(scores, classes).clip(max=100)), agreement, (weights * similarity).sum(axis=1), *nearest
+        own = (
+            np.arcsinh(_lead(scores, classes).clip(-100, 100)),
+            agreement,
+            (weights * similarity).sum(axis=1),
+            *nearest,
+        )
         # The logit itself is left out, since its level differs more between kinds of picture than right from wrong.
         leads = (each[:, 1:] for each in (reading.support(classes), support, self.usual[classes]))
         return classes, np.column_stack([*own, *leads, support - self.best[classes], self.context[classes]])
+
+
+def decided(scores: Floats, logits: Floats, overlaps: Floats) -> Ints:
+    """Each image's class: that of its best score, unless a name whose class overlaps that one clearly fits better.
+
+    Red and yellow buses form one group, so the groups cannot tell them apart, and the names must. A name prevails if
+    its lead in `logits`, times the `overlaps` of the two classes, is above 1.
+    """
+    by_score = scores.argmax(axis=1)
+    claims = (logits - logits[np.arange(len(logits)), by_score, None]) * overlaps[by_score]
+    rivals = np.where(claims > 1, logits, -np.inf).argmax(axis=1)
+    classes: Ints = np.where(claims.max(axis=1) > 1, rivals, by_score).astype(np.int32)
+    return classes
+
+
+def is_known(chances: Floats) -> Flags:
+    """For each row of the network's chances, whether the image is said to fit a name."""
+    known: Flags = (1 - chances[:, UNTAUGHT] >= _LEAST_KNOWN) & (chances[:, RIGHT] >= _LEAST_RIGHT)
+    return known
 
 
 def _lead(scores: Floats, classes: Ints) -> Floats:

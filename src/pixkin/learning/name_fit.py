@@ -21,7 +21,7 @@ from pixkin.factors.projection import Projection
 from pixkin.factors.starts import scatter_of
 from pixkin.learning.calibration import FOLDS
 from pixkin.learning.confidence import fitted_network
-from pixkin.learning.name_classifier import WEIGHTS, NameClassifier, Reading, Wording
+from pixkin.learning.name_classifier import WEIGHTS, NameClassifier, Reading, Wording, decided
 from pixkin.learning.neighbourhood import Neighbourhood
 from pixkin.learning.pool import Pool
 from pixkin.learning.predictor import Guesses
@@ -33,10 +33,15 @@ _SHARPNESS = 6  # of later guesses, which are nearly all or nothing: soft ones l
 _SMOOTHING = 0.35  # the neighbours' share in an image's logits
 # In a class's mean, an image counts less by this factor for each logit by which it prefers another name. Otherwise a
 # name that has no picture grows from a few stray ones, until it holds half of some other class.
-_ANCHORING = 4.0
+_ANCHORING = 3.0
+# The best everyday word, less this many logits, counts as such a name. Otherwise pictures that fit no name draw the
+# means away from those that do.
+_WORD_HANDICAP = 4
 # A class that is larger than this many even shares gains so many logits for each factor of e beyond that. Otherwise
 # the names that are near its own would share it out. Favouring every larger class would harm even folders.
 _DOMINANT, _DOMINANCE = 2, 6
+_OVERLAP_WEIGHT = 4  # times the share of links that join two classes; see `decided`
+_OVERLAP_FADING = 8  # the factors of e by which that falls, if the names misread one labelled image for each class
 _ROUNDS, _CORRECTING_ROUNDS = 12, 5
 _FEWEST_FACTORS, _LABELS_A_FACTOR = 40, 5  # more factors fit more closely, which is of use only with labels
 _NEIGHBOUR_SHARE = 0.8  # of the scatter within classes is taken from the differences between neighbours
@@ -46,8 +51,12 @@ _LABEL_WEIGHT = 5  # against 1 for a guess
 _REACH_POWER, _REACH_RIDGE = 4.5, 0.27  # a correction reaches an image by their similarity to this power
 _CORRECTION_GAIN = 11  # so a tenth of a correction is enough to change a first guess
 _HALVING_MISTAKES = 1.6  # contradicted labels for each class, at which the names count half
+# Where the names deny a label by more logits than the second number, its correction falls by a factor of e for each so
+# many more, times the square of the number of like labels. So one slip does not overturn a class, but a few labels do.
+_DOUBT_LOGITS, _SURE_LEAD = 2, 5
 
 _BEST_OF_CLASS = 0.85  # the quantile that stands for a class's true members, which may be a minority in it
+_LARGE_POOL = 200  # pictures; among fewer, neighbours are often of other kinds
 _LARGE_CLASS = 20  # pictures; beyond this, a class's size says nothing of whether it is real
 
 
@@ -73,16 +82,26 @@ class NameFit:
     @one_blas_thread()  # as for `fit_classifier`
     def __init__(self, pool: Pool, wording: Wording) -> None:
         self._pool, self._wording, self._reading = pool, wording, wording.read(pool.values)
-        logits = (1 - _SMOOTHING) * self._reading.logits + _SMOOTHING * (pool.transitions @ self._reading.logits)
+        own = np.column_stack([self._reading.logits, self._reading.best_word - _WORD_HANDICAP])
+        mixed = (1 - _SMOOTHING) * own + _SMOOTHING * (pool.transitions @ own)
+        logits, best = mixed[:, :-1], mixed.max(axis=1, keepdims=True)
         start, none = softmax(_FIRST_SHARPNESS * logits), np.full(len(logits), -1)
-        self._rule, self._guesses = _self_trained(pool, logits, start, _anchors(logits, 1), none, _NAME_WEIGHT, _ROUNDS)
-        self._logits = wording.levelled(logits)
+        self._rule, self._guesses = _self_trained(pool, logits - best, start, _ANCHORING ** (logits - best), none, 1)
+        self._logits = wording.levelled(logits) - best
+        shares = self._guesses * _ANCHORING ** self._logits.max(axis=1, keepdims=True)
+        links = shares.T @ (pool.transitions @ shares)
+        inner = np.minimum.outer(*[links.sum(axis=0) + links.sum(axis=1)] * 2)
+        self._overlaps = _OVERLAP_WEIGHT * (links + links.T) / (inner + 1e-9)
+        classes = decided(self._rule.scores(pool.scores, logits), self._reading.logits, self._overlaps)
+        self._guesses = (classes[:, None] == np.arange(len(links))).astype(np.float32)
 
     @one_blas_thread()
     def classifier(self, labels: Ints) -> NameClassifier:
         """The classifier that the names and these labels give."""
         rule = _corrected(self._pool, self._logits, self._guesses, labels) if labels.max() >= 0 else self._rule
-        return _classifier(self._pool, self._wording, self._reading, rule, labels)
+        misread = np.count_nonzero((labels >= 0) & (labels != self._logits.argmax(axis=1))) / len(self._overlaps)
+        overlaps = self._overlaps * np.exp(-_OVERLAP_FADING * misread)
+        return _classifier(self._pool, self._wording, self._reading, rule, overlaps, labels)
 
     def held_out(self, labels: Ints) -> Guesses:
         """A guess at each labelled image, made without its own label."""
@@ -99,39 +118,39 @@ def _corrected(pool: Pool, logits: Floats, guesses: Floats, labels: Ints) -> _Ru
     """The rule that `labels` make of the `guesses` by names alone."""
     rows, classes = np.flatnonzero(labels >= 0), guesses.shape[1]
     errors = (labels[rows, None] == np.arange(classes)) - guesses[rows]
+    is_wrong, guessed = errors.max(axis=1) > 0.5, guesses[rows].argmax(axis=1)
+    _, pair, alike = np.unique(guessed * classes + labels[rows], return_inverse=True, return_counts=True)
+    denial = (logits[rows, guessed] - logits[rows, labels[rows]] - _SURE_LEAD).clip(min=0)
+    errors *= np.exp(-denial / (_DOUBT_LOGITS * alike[pair] ** 2))[:, None]
     # Kernel regression of the errors: a label that was guessed right holds back the corrections around it.
     reach = (pool.vectors @ pool.vectors[rows].T).clip(min=0) ** _REACH_POWER
     corrections = reach @ np.linalg.solve(reach[rows] + _REACH_RIDGE * np.eye(len(rows)), errors).astype(np.float32)
     corrections = _CORRECTION_GAIN * pool.smoothed(corrections)
-    mistakes = np.count_nonzero(errors.max(axis=1) > 0.5) / classes
+    mistakes = np.count_nonzero(is_wrong) / classes
     trust, start = 1 / (1 + mistakes / _HALVING_MISTAKES), softmax(_SHARPNESS * (guesses + corrections))
-    anchors = np.maximum(_anchors(logits, trust), corrections.clip(max=1))
+    anchors = np.maximum(_ANCHORING ** (trust * logits), corrections.clip(max=1))
     anchors[rows] = 1
-    return _self_trained(pool, logits, start, anchors, labels, trust * _NAME_WEIGHT, _CORRECTING_ROUNDS)[0]
-
-
-def _anchors(logits: Floats, trust: float) -> Floats:
-    """What each image counts for in each class's mean, from 0 to 1."""
-    anchors: Floats = _ANCHORING ** (trust * (logits - logits.max(axis=1, keepdims=True)))
-    return anchors
+    return _self_trained(pool, logits, start, anchors, labels, trust)[0]
 
 
 def _self_trained(
-    pool: Pool, logits: Floats, guesses: Floats, anchors: Floats, labels: Ints, name_weight: float, rounds: int
+    pool: Pool, logits: Floats, guesses: Floats, anchors: Floats, labels: Ints, trust: float
 ) -> tuple[_Rule, Floats]:
-    labelled = labels >= 0
+    """`logits` are relative to each image's best. `anchors` weigh it in each class's mean. `trust` is in the names."""
+    labelled, name_weight = labels >= 0, trust * _NAME_WEIGHT
     factors = pool.scores[:, : _FEWEST_FACTORS + np.count_nonzero(labelled) // _LABELS_A_FACTOR]
     count, weights = factors.shape[1], np.where(labelled, _LABEL_WEIGHT, 1).astype(np.float32)
     total = scatter_of(factors, weights)
     steady = _NEIGHBOUR_SHARE * pool.neighbour_scatter[:count, :count] + _RIDGE_SHARE * pool.ridge * np.eye(count)
-    for _ in range(rounds):
+    for _ in range(_CORRECTING_ROUNDS if labelled.any() else _ROUNDS):
         guesses[labelled] = labels[labelled, None] == np.arange(guesses.shape[1])
         shares = guesses * weights[:, None]
         means = _means(factors, shares)
         within = (total - (means.T * shares.sum(axis=0)) @ means) / weights.sum()
         means = _means(factors, shares * anchors)
         axes = np.linalg.solve((1 - _NEIGHBOUR_SHARE) * within + steady, means.T)
-        dominance = _DOMINANCE * np.log((guesses.mean(axis=0) * len(means) / _DOMINANT).clip(min=1))
+        sizes = anchors.max(axis=1) @ guesses
+        dominance = _DOMINANCE * np.log((sizes / (sizes.mean() + 1e-9) / _DOMINANT).clip(min=1))
         intercepts = name_weight * dominance - (means * axes.T).sum(axis=1) / 2
         rule = _Rule(axes.astype(np.float32), intercepts.astype(np.float32), name_weight)
         guesses = softmax(_SHARPNESS * rule.scores(factors, logits))
@@ -144,10 +163,13 @@ def _means(factors: Floats, shares: Floats) -> Floats:
     return means
 
 
-def _classifier(pool: Pool, wording: Wording, reading: Reading, rule: _Rule, labels: Ints) -> NameClassifier:
+def _classifier(
+    pool: Pool, wording: Wording, reading: Reading, rule: _Rule, overlaps: Floats, labels: Ints
+) -> NameClassifier:
     """The `rule`, with what the cues need to know of the pool and of each class."""
     count, labelled, factors = len(wording.names), labels >= 0, pool.basis.factors
-    classes = rule.scores(pool.scores, wording.levelled(reading.logits)).argmax(axis=1)
+    logits = wording.levelled(reading.logits)
+    classes = decided(rule.scores(pool.scores, logits), logits, overlaps)
     classes[labelled] = labels[labelled]
     smooth = pool.smoothed(np.column_stack(reading))
     support, sizes = Reading.of_columns(smooth).support(classes), np.bincount(classes, minlength=count)
@@ -158,12 +180,20 @@ def _classifier(pool: Pool, wording: Wording, reading: Reading, rule: _Rule, lab
     taught = np.log1p(np.bincount(labels[labelled], minlength=count))
     by_class = [np.bincount(classes, each, count) / sizes.clip(min=1) for each in (as_named, among_own)]
     by_class += [np.log1p(sizes.clip(max=_LARGE_CLASS)), taught, wording.is_named]
-    overall = as_named.mean(), among_own.mean(), taught.mean(), rule.name_weight, 1 / count
+    overall = (
+        as_named.mean(),
+        among_own.mean(),
+        taught.mean(),
+        rule.name_weight,
+        1 / count,
+        np.log(min(len(classes), _LARGE_POOL)),
+    )
     return NameClassifier(
         wording=wording,
         learned=Projection(factors.centre, factors.matrix[:, : len(rule.axes)] @ rule.axes),
         intercepts=rule.intercepts,
         name_weight=rule.name_weight,
+        overlaps=overlaps,
         search_projection=pool.basis.look,
         neighbourhood=Neighbourhood(pool.vectors, classes.astype(np.int32), smooth),
         usual=np.array([np.median(each, axis=0) for each in members]),
