@@ -179,3 +179,9 @@ def test_a_shortlist_holds_the_best_rows_and_one_unlike_all_others():
     ]
     assert np.mean(found) >= 0.99
     assert all(each[0] for each in found)
+
+
+def test_when_all_the_first_results_are_wrong_the_search_leaves_their_group(pictures):
+    first = pictures.search(text="red or green", k=12)
+    (wrong,) = set(kinds(first))
+    assert set(kinds(pictures.search(text="red or green", unlike=first, k=10))) == {"red", "green"} - {wrong}

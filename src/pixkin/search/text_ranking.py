@@ -57,6 +57,11 @@ _RIDGE, _WEAK_RIDGE = 0.5, 2  # the second is multiplied by one more than the nu
 _MARKS_IN_EXPANSION, _MARKS_IN_SCORE = 4, 2  # the regression's weight, in standard deviations of the text's score
 _FADING = 0.05  # with each counter-example the text counts for less, as it has been shown wrong
 
+# If there is no example, and nearly all of so many best rows are counter-examples, their group is wrong. They then
+# add up against it, by the first number for their similarity above the second. With fewer, some of the group is right.
+_FEWEST_TO_REJECT, _NEARLY_ALL = 10, 0.9
+_REJECTION, _SAME_GROUP = 0.6, 0.3
+
 _SOFTNESS = 0.2  # a row that scores this much under the best weighs 1/e as much in the expansion
 _BONUS, _BONUS_FROM, _BONUS_WIDTH = 8, 0.15, 0.3  # it is the first * tanh((similarity - the second) / the third)
 _LAST = 1e9  # taken from the score of a row that must lose to all others
@@ -133,15 +138,34 @@ def _auto_scores(words: WordSpace, plain: _Scores, rows: Ints, like: Floats, unl
     for_unmarked = by_words - _LAST * _is_among(words, np.vstack([like, unlike]), rows)
     regression = _regression(like, unlike, vectors[np.argsort(-for_unmarked, kind="stable")[:_WEAK_EXAMPLES]])
     strength = for_unmarked + _MARKS_IN_EXPANSION * regression(vectors)
-    direction = unit(np.exp((strength - strength.max()) / _SOFTNESS) @ vectors).astype(np.float32)
+    if not len(like) and len(unlike) >= _FEWEST_TO_REJECT and _lead(words, unlike, rows, vectors, by_words):
+        strength -= _REJECTION * (vectors @ unlike.T - _SAME_GROUP).clip(min=0).sum(axis=1)
+    direction = _direction(strength, vectors)
 
     def scores(some: Ints, own: Floats) -> Floats:
         points = space.vectors(some)
-        bonus = _BONUS * np.tanh((points @ direction - _BONUS_FROM) / _BONUS_WIDTH)
-        total: Floats = own / (1 + _FADING * len(unlike)) + bonus + _MARKS_IN_SCORE * regression(points)
+        total: Floats = (
+            own / (1 + _FADING * len(unlike)) + _bonus(points, direction) + _MARKS_IN_SCORE * regression(points)
+        )
         return total - _LAST * _is_among(words, unlike, some)
 
     return scores(rows, by_words), lambda others: scores(others, plain(others))
+
+
+def _direction(strength: Floats, vectors: Floats) -> Floats:
+    """Step 4: the weighted mean of the strongest rows."""
+    return unit(np.exp((strength - strength.max()) / _SOFTNESS) @ vectors).astype(np.float32)
+
+
+def _bonus(points: Floats, direction: Floats) -> Floats:
+    bonus: Floats = _BONUS * np.tanh((points @ direction - _BONUS_FROM) / _BONUS_WIDTH)
+    return bonus
+
+
+def _lead(words: WordSpace, marks: Floats, rows: Ints, vectors: Floats, by_words: Floats) -> bool:
+    """Whether the `marks` are nearly all the first results that the text alone would give."""
+    first = _in_order(rows, by_words + _bonus(vectors, _direction(by_words, vectors)))[: len(marks)]
+    return bool(_is_among(words, marks, first).mean() >= _NEARLY_ALL)
 
 
 def _smoothed(scores: Floats, vectors: Floats) -> Floats:
