@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
-from pixkin.errors import CollectionError, InputError, NotReadyError
+from pixkin.descriptors.sums import text_part
+from pixkin.errors import CollectionError, InputError, ModelError, NotReadyError
 from pixkin.explore.planes import Places, places_in
 from pixkin.learner import Learner
 from pixkin.learning.model import Model
@@ -103,7 +104,10 @@ class Cache:
     def required_model(self, progress: Progress) -> Model:
         """The model, or an error that says why there is none."""
         if not self.catalog.annotations.any_label():
-            raise InputError("Nothing has been taught yet. Label a few images first: pixkin label NAME IMAGE...")
+            advice = "Label a few images first: pixkin label NAME IMAGE..."
+            if text_part(self.catalog.chosen) is not None and not self.learner.names:
+                advice += " Or sort by class names: pixkin classify --names A,B,C"
+            raise InputError(f"Nothing has been taught yet. {advice}")
         return self._required(self.model, progress)
 
     def required_predictor(self, progress: Progress) -> Predictor:
@@ -202,6 +206,8 @@ class Cache:
             raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
         if found := get(space, progress):
             return found
+        if (failure := self.learner.failure) and get == self.predictor:
+            raise ModelError(f"The class names cannot be read. {failure} Give them again: pixkin classify --names ...")
         if self.background:
             raise NotReadyError("pixkin is still learning. Try again in a moment.")
         raise InputError("No labelled picture has been described yet. Plug their drive in, and run: pixkin index")

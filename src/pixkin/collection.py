@@ -1049,7 +1049,8 @@ class Collection:
         images : picture or iterable of pictures, optional
             They need not be in the collection. By default, every unlabelled file, in the order of their paths.
         names : list of str, or mapping from str to str, optional
-            Sort by these class names, which needs no label. They are remembered: see `set_names`.
+            Sort by these class names, which needs no label. They are remembered, as by `set_names`; in a read-only
+            collection, until it is closed.
 
         Returns
         -------
@@ -1069,7 +1070,7 @@ class Collection:
         """
         cache = self._ready(progress)
         if names is not None:
-            self.set_names(names)
+            cache.learner.set_names(class_names.checked(names), or_in_memory=True)
         catalog, wanted = cache.catalog, selected(cache, filters, progress)
         if images is not None:
             given = self._searched(images, wanted if filters else None)
@@ -1390,7 +1391,10 @@ class Collection:
     def _relabel(self, change: Callable[[Catalog], LabelReport], learn: bool, progress: Progress) -> LabelReport:
         cache, learn = self._ready(progress), checks.flag("learn", learn)
         files_before = cache.catalog.settings.file_revision
+        classes_before = [*cache.catalog.annotations.class_names(), *cache.learner.names]
         report = change(cache.catalog)
+        classes = [*cache.catalog.annotations.class_names(), *cache.learner.names]
+        report.notes.extend(class_names.lookalikes([name for name in classes_before if name in classes], classes))
         if cache.catalog.settings.file_revision != files_before and (waiting := len(cache.catalog.waiting())):
             note = (
                 f"Files have changed since the last scan, and {counted(waiting, 'label')} will wait. See: pixkin info"

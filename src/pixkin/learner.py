@@ -15,7 +15,7 @@ import numpy as np
 
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of, text_part
-from pixkin.errors import CollectionError
+from pixkin.errors import CollectionError, ModelError
 from pixkin.explore.text_vectors import text_vectors
 from pixkin.explore.vocabulary import vocabulary
 from pixkin.factors.hyperparameters import Settings
@@ -88,6 +88,7 @@ class Learner:
         self._model, self._named = _Kept(catalog, MODEL, Model), _Kept(catalog, NAMES, NamedModel)
         self._ground: tuple[object, Ground] | None = None
         self._unstored_names: dict[str, str] | None = None
+        self.failure: ModelError | None = None  # why the names could not be read
 
     @property
     def names(self) -> dict[str, str]:
@@ -95,15 +96,20 @@ class Learner:
         given = self._catalog.settings.names if self._unstored_names is None else self._unstored_names
         return class_names.spelt_as_labels(self._catalog, given)
 
-    def set_names(self, given: dict[str, str]) -> None:
-        """Remember the names, if the model can read each of their texts."""
-        if new := sorted(set(given.values()) - set(self.names.values())):
-            reader = require_text(self._catalog)
+    def set_names(self, given: dict[str, str], *, or_in_memory: bool = False) -> None:
+        """Store the names, if the model can read each of their texts. A model that is absent is downloaded.
+
+        With `or_in_memory`, a collection that cannot be written is no error, and the names last while it is open.
+        """
+        if given:
+            new = sorted(set(given.values()) - set(self.names.values())) or [min(given.values())]
             # Alone a text may have no words, and in a sentence it may have too many.
-            reader.describe_text([each for text in new for each in (text, max(sentences([text]), key=len))])
+            require_text(self._catalog).describe_text([*new, *(max(sentences([text]), key=len) for text in new)])
         try:
             self._catalog.settings.names, self._unstored_names = given, None
-        except CollectionError:  # a read-only collection can be sorted too
+        except CollectionError:
+            if not or_in_memory:
+                raise
             self._unstored_names = given
 
     def names_in_use(self) -> dict[str, str]:
@@ -152,17 +158,19 @@ class Learner:
         return self._model.current(space, _Teaching(revision, settings), learn)
 
     def _current_named(self, space: Space | None, names: dict[str, str], progress: Progress) -> NamedModel | None:
-        def learn(space: Space) -> NamedModel:
+        def learn(space: Space) -> NamedModel | None:
             labels, reader = self._labels(), text_part(self._catalog.chosen)
             before = takewhile(lambda part: part is not reader, parts_of(self._catalog.chosen))
             classes = sorted({*names, *labels.values()})
             texts = [names.get(name) or class_names.as_words(name) for name in classes]
-            wording = Wording(
-                names=name_vectors(lambda sentences: text_vectors(reader, sentences, progress), texts),
-                is_named=np.isin(classes, list(names)),
-                vocabulary=text_vectors(reader, [word.text for word in vocabulary()], progress),
-                first_value=sum(map(size_of, before)),
-            )
+            try:
+                vectors = name_vectors(lambda sentences: text_vectors(reader, sentences, progress), texts)
+                everyday = text_vectors(reader, [word.text for word in vocabulary()], progress)
+            except ModelError as error:  # lists and labels must go on working, on a machine that lacks the model
+                self.failure = error
+                return None
+            self.failure = None
+            wording = Wording(vectors, np.isin(classes, list(names)), everyday, sum(map(size_of, before)))
             return NamedModel.learn(space, self._ground_of(space, labels, progress), classes, wording, labels, progress)
 
         return self._named.current(space, _Teaching(self._catalog.settings.label_revision, names), learn)

@@ -11,14 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pixkin
+from pixkin import learner
 from pixkin.descriptors import Block, get_descriptor
 from pixkin.descriptors.sums import Sum
-from pixkin.errors import CollectionError, InputError, NotReadyError
+from pixkin.errors import CollectionError, InputError, ModelError, NotReadyError
 from pixkin.factors.projection import unit
 from pixkin.factors.search_space import fit_basis
 from pixkin.labels.class_names import checked
 from pixkin.learning import named_model
-from pixkin.learning.name_classifier import Wording
+from pixkin.learning.name_classifier import Wording, decided
 from pixkin.learning.name_fit import NameFit
 from pixkin.learning.pool import Pool
 from pixkin.search import refitting
@@ -123,7 +124,34 @@ def test_a_collection_that_cannot_be_written_keeps_the_names_in_memory(pictures,
         raise CollectionError("read-only")
 
     monkeypatch.setattr(type(vars(StoredSettings)["names"]), "__set__", refuse)
+    with pytest.raises(CollectionError):
+        pictures.set_names(NAMES)
     assert outcomes(pictures.classify(names=NAMES)) == {(name, name) for name in NAMES}
+
+
+def test_without_the_model_only_predictions_are_refused(pictures, tmp_path, monkeypatch):
+    def absent(*_):
+        raise ModelError("It is not here.")
+
+    pictures.set_names(NAMES)
+    monkeypatch.setattr(learner, "text_vectors", absent)
+    assert pictures.label({tmp_path / "a" / "red" / "0.png": "red"}).labelled == 1
+    assert len(pictures.pictures()) == 54 and not any(item.prediction for item in pictures.pictures())
+    with pytest.raises(ModelError, match=r"not here.*--names"):
+        pictures.classify()
+
+
+def test_a_renamed_or_merged_class_keeps_its_pictures(pictures):
+    pictures.set_names(NAMES)
+    pictures.rename_label("red", "Grandma's farm")
+    pictures.rename_label("green", "blue")
+    assert outcomes(pictures.classify()) == {("red", "Grandma's farm"), ("green", "blue"), ("blue", "blue")}
+
+
+@pytest.mark.parametrize(("label", "noted"), [("bus", True), ("BUSES", True), ("Buses", False), ("bush", False)])
+def test_a_new_class_that_looks_like_another_is_noted(pictures, tmp_path, label, noted):
+    pictures.label({tmp_path / "a" / "red" / "0.png": "Buses"})
+    assert bool(pictures.label({tmp_path / "a" / "red" / "1.png": label}).notes) == noted
 
 
 def test_in_the_background_old_names_are_not_served(pictures):
@@ -166,6 +194,9 @@ def test_names_as_people_type_them():
         "AnnualCrop": "Annual Crop",
     }
     assert checked("a=b, c; d\ne") == {"a": "b, c", "d": "d", "e": "e"}
+    assert list(checked("\u9a6c\uff0c\u8c61")) == ["\u8c61", "\u9a6c"]
+    with pytest.raises(InputError, match="semicolons"):
+        checked("horse=a brown horse, in a field")
 
 
 def test_the_command(tmp_path, tiny_siglip):
@@ -173,19 +204,19 @@ def test_the_command(tmp_path, tiny_siglip):
     process("index", folder, *path)
     assert b"--change-descriptor spectral+siglip" in process("classify", "--names", "red,blue", *path).stderr
     process("index", "--change-descriptor", f"spectral+{tiny_siglip}", *path)
-    done = process("classify", "--names", "red,blue", *path)
-    assert len(done.stdout.splitlines()) == 7 and b"Expect" in done.stderr
+    done = process("classify", "--names", "red", "--names", "blue", *path)
+    assert len(done.stdout.splitlines()) == 7 and b"Error" not in done.stderr
     assert process("classify", *path).stdout == done.stdout
     process("classify", "--no-names", *path)
     assert b"Nothing has been taught" in process("classify", *path).stderr
 
 
 def blobs(seed, sizes, swapped=False):
-    """Clear groups of vectors, and names that are right for about two pictures in three."""
+    """Clear groups of vectors, and names that misread some of them."""
     rng, width = np.random.default_rng(seed), 64
     truth = np.repeat(np.arange(len(sizes)), sizes)
-    values = np.eye(width)[truth] + 0.1 * rng.standard_normal((len(truth), width))
-    texts = 0.05 * np.eye(width)[: len(sizes)] + 0.2 * np.eye(width)[10 : 10 + len(sizes)]
+    values = np.eye(width)[truth] + 0.05 * rng.standard_normal((len(truth), width))
+    texts = 0.02 * np.eye(width)[: len(sizes)] + 0.2 * np.eye(width)[10 : 10 + len(sizes)]
     texts[:, -1], values[:, -1] = 1, 0  # texts lie apart from pictures
     values = unit(values).astype(np.float32)
     texts = unit(texts).astype(np.float32)[[1, 0, *range(2, len(sizes))] if swapped else slice(None)]
@@ -211,3 +242,15 @@ def test_two_labels_each_mend_swapped_names():
     assert np.mean(fit.classifier(labels).cues(values)[0] == truth) < 0.4
     labels[[0, 1, 60, 61]] = 0, 0, 1, 1
     assert np.mean(fit.classifier(labels).cues(values)[0] == truth) > 0.9
+
+
+def test_one_slip_of_the_hand_does_not_overturn_a_class(pictures, tmp_path):
+    pictures.set_names(NAMES)
+    pictures.label({tmp_path / "a" / "red" / "0.png": "blue"})
+    assert outcomes(pictures.classify()) == {(name, name) for name in NAMES}
+
+
+def test_names_decide_between_classes_that_overlap():
+    scores, logits = np.array([[9.0, 0, 0]] * 3), np.array([[0, 3, 9], [0, 0.5, 9], [3, 0, 0]])
+    overlaps = np.array([[4, 1, 0], [1, 4, 0], [0, 0, 4]])
+    assert decided(scores, logits, overlaps).tolist() == [1, 0, 0]

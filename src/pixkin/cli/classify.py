@@ -13,9 +13,10 @@ from pixkin.cli import options
 from pixkin.cli.image_arguments import parse_images
 from pixkin.cli.output import say, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.errors import ImageError
+from pixkin.errors import CollectionError, ImageError
+from pixkin.name_lists import entries
 from pixkin.progress import silent
-from pixkin.text import printable, spelled
+from pixkin.text import counted, printable, spelled
 
 if TYPE_CHECKING:
     from pixkin.results import Failure, Prediction
@@ -29,6 +30,7 @@ _CLASSES_TALLIED = 12
 @click.option(
     "--names",
     metavar="A,B,C",
+    multiple=True,
     help="Sort by these class names, with no labels. They are remembered. Write NAME=DESCRIPTION to say more, with "
     "semicolons between the classes if a description has a comma.",
 )
@@ -42,7 +44,7 @@ _CLASSES_TALLIED = 12
 @options.as_json
 def classify(
     images: tuple[str, ...],
-    names: str | None,
+    names: tuple[str, ...],
     no_names: bool,
     model: str | None,
     descriptor: str | None,
@@ -58,9 +60,9 @@ def classify(
     """
     if model is not None and (filters or path is not None or not images):
         raise click.UsageError("--model uses no collection. Give it images or folders, and no filter or --collection.")
-    if names is not None and (no_names or not names.strip(" ,;")):
+    if names and (no_names or not all(each.strip(" ,;") for each in names)):
         raise click.UsageError("Give --names some names, such as gull,tern. Or drop the names with --no-names alone.")
-    if model is not None and (names is not None or no_names):
+    if model is not None and (names or no_names):
         raise click.UsageError("A model file has its own classes. Leave out --names and --no-names.")
     if model is None and (descriptor or device or workers):
         raise click.UsageError("--descriptor, --device and --workers go with --model.")
@@ -73,8 +75,14 @@ def classify(
         collection.set_names([])
         say("Pictures are no longer sorted by class names.")
         return
+    wanted = [entry for each in names for entry in entries(each)] or None
+    if wanted:
+        try:
+            collection.set_names(wanted)
+        except CollectionError:
+            say("The collection cannot be written, so these names hold for this command only.")
     with progress_bar() as progress:
-        found = collection.classify(given if images else None, names=names, progress=progress, **filters)
+        found = collection.classify(given if images else None, names=wanted, progress=progress, **filters)
     for failure in found.skipped:
         _say_skipped(failure)
     if as_json:
@@ -85,20 +93,38 @@ def classify(
         say(f"No {'given' if images else 'unlabelled'} picture of the collection passes the filters.")
     elif not images:
         say(_tally(Counter(map(_outcome, found))) or "Every image has a label already.")
-    if names is not None and (expected := collection.classes().expected_range):
-        say(f"Expect {expected[0]:.0%} to {expected[1]:.0%} of all to be right. Labels will correct it: pixkin suggest")
+    if wanted:
+        _say_outlook(found, list(collection.classes().names))
+
+
+def _say_outlook(found: Sequence["Prediction"], names: Sequence[str]) -> None:
+    sorted_ = [each for each in found if each.known]
+    if len(found) > 1 and (unused := sorted(set(names) - {each.label for each in sorted_})):
+        say(f"No picture for: {_some([repr(name) for name in unused])}.")
+    if sorted_:
+        share = sum(each.confidence for each in sorted_) / len(sorted_)
+        say(
+            f"Mean confidence in the {counted(len(sorted_), 'picture')} with a class: {share:.0%}. "
+            "A few labels correct it: pixkin suggest"
+        )
+
+
+def _some(parts: Sequence[str]) -> str:
+    more = len(parts) - _CLASSES_TALLIED
+    return ", ".join(parts[:_CLASSES_TALLIED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _cells(each: "Prediction") -> tuple[str, ...]:
     return each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", spelled(str(each.path), each.region)
 
 
-def _outcome(prediction: "Prediction") -> str:
-    return prediction.label if prediction.known else "like no class"
+def _outcome(prediction: "Prediction") -> str | None:
+    return prediction.label if prediction.known else None
 
 
-def _tally(outcomes: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in outcomes.most_common(_CLASSES_TALLIED))
+def _tally(outcomes: Counter[str | None]) -> str:
+    classes = _some([f"{count:,} {name}" for name, count in outcomes.most_common() if name is not None])
+    return ", ".join(filter(None, (classes, f"{outcomes[None]:,} like no class" if outcomes[None] else "")))
 
 
 def _say_skipped(failure: "Failure") -> None:
@@ -114,7 +140,7 @@ def _classify_by_file(
     from pixkin.tuning import tune_process
 
     tune_process()
-    model, outcomes = load_model(file, descriptor, device), Counter[str]()
+    model, outcomes = load_model(file, descriptor, device), Counter[str | None]()
 
     def predictions(answers: Iterable["Prediction | Failure"]) -> Iterator["Prediction"]:
         for each in answers:

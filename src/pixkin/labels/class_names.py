@@ -6,6 +6,7 @@ Each of the latter has a text, which the model reads.
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
 from typing import TypeAlias
 
 import numpy as np
@@ -13,9 +14,13 @@ import numpy as np
 from pixkin import checks
 from pixkin.bounds import LONGEST_LABEL, MOST_CLASSES
 from pixkin.errors import InputError
+from pixkin.name_lists import entries
 from pixkin.store.catalog import Catalog
 
 Names: TypeAlias = str | Iterable[str] | Mapping[str, str | None]
+
+_RESPELT = 0.75  # the share of letters that a name has in common with its misspelling
+_LONGEST_MERGED = 120  # characters in the joined text of two classes: well within what a model reads
 
 
 def clean_label(label: object) -> str:
@@ -36,16 +41,16 @@ def clean_label(label: object) -> str:
 def checked(names: Names) -> dict[str, str]:
     """Each name with its text, in the order of the names.
 
-    An entry is "name" or "name=description". In one string, commas part the entries, unless semicolons or lines do.
+    An entry is "name" or "name=description". One string may hold them all.
     """
     if isinstance(names, str):
-        names = [entry for entry in re.split("[;\n]" if re.search("[;\n]", names) else ",", names) if entry.strip()]
+        names = entries(names)
     if not np.iterable(names) or isinstance(names, bytes):
         raise checks.refusal("names", "a list of names, or a mapping from names to descriptions", names)
-    entries = names.items() if isinstance(names, Mapping) else map(_parted, names)
+    pairs = names.items() if isinstance(names, Mapping) else map(_parted, names)
     found: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    for given, description in entries:
+    for given, description in pairs:
         name = clean_label(given)
         if (key := _key(name)) in spellings:
             raise InputError(f"The names {spellings[key]} and {name} are the same. Give each class once.")
@@ -69,13 +74,19 @@ def spelt_as_labels(catalog: Catalog, names: Mapping[str, str]) -> dict[str, str
 
 
 def rename(catalog: Catalog, old: str, new: str) -> list[dict[str, str]] | None:
-    """Rename one of the stored names, if it is one. Returns the names before and after, for `put_back`."""
+    """Rename one of the stored names, if it is one. Returns the names before and after, for `put_back`.
+
+    The class keeps its pictures: the model goes on reading the old text, unless only its spelling was mended.
+    """
     before = spelt_as_labels(catalog, catalog.settings.names)
     if old not in before or old == new:
         return None
     after = dict(before)
     text = after.pop(old)
-    after.setdefault(new, as_words(new) if text == as_words(old) else text)
+    if text == as_words(old) and SequenceMatcher(None, _key(old), _key(new)).ratio() >= _RESPELT:
+        text = after.get(new, as_words(new))
+    both = " or ".join(dict.fromkeys([after.get(new, text), text]))
+    after[new] = both if len(both) <= _LONGEST_MERGED else after.get(new, text)
     catalog.settings.names = after = dict(sorted(after.items()))
     return [before, after]
 
@@ -86,6 +97,16 @@ def put_back(catalog: Catalog, renamed: list[dict[str, str]] | None, *, again: b
         return False
     catalog.settings.names = renamed[again]
     return True
+
+
+def lookalikes(before: Iterable[str], after: Iterable[str]) -> list[str]:
+    """A note on each new class that differs from another only by case, spaces or a plural ending."""
+    old, seen, notes = list(before), dict[str, str](), []
+    for name in dict.fromkeys([*old, *after]):
+        other = seen.setdefault(re.sub("(?<=..)(e?s|e)+$", "", _key(name).replace(" ", "")), name)
+        if other != name and name not in old:
+            notes.append(f"{name} is a new class, beside {other}. If they are one, rename it: that merges them.")
+    return notes
 
 
 def _parted(entry: object) -> tuple[object, str | None]:
