@@ -216,6 +216,7 @@ class Info:
 
     `tiled` has the folders for which tiles were chosen. `tiles` counts the tiles that are searched, and `blank_tiles`
     those that were left out. `unused_labels` counts, by class, the labels that the present tiling has no place for.
+    `names` are the class names to sort by, each with the text that the model reads.
     """
 
     path: Path
@@ -235,6 +236,7 @@ class Info:
     tiles: int
     blank_tiles: int
     unused_labels: dict[str, int]
+    names: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,7 @@ def info(catalog: Catalog) -> Info:
             bands=catalog.settings.bands,
             revision=catalog.settings.revision,
             tiled=[TiledFolder(as_path(root), *(each or (0,))) for root, each in catalog.files.tile_choices().items()],
+            names=catalog.settings.names,
             tiles=catalog.tiles.count(),
             blank_tiles=catalog.tiles.count_blank(),
             unused_labels=dict(sorted(Counter(catalog.tiles.unused_labels().values()).items())),

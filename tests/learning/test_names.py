@@ -207,6 +207,7 @@ def test_the_command(tmp_path, tiny_siglip):
     done = process("classify", "--names", "red", "--names", "blue", *path)
     assert len(done.stdout.splitlines()) == 7 and b"Error" not in done.stderr
     assert process("classify", *path).stdout == done.stdout
+    assert b"Names       blue" in process("info", *path).stdout
     process("classify", "--no-names", *path)
     assert b"Nothing has been taught" in process("classify", *path).stderr
 
@@ -221,7 +222,7 @@ def blobs(seed, sizes, swapped=False):
     values = unit(values).astype(np.float32)
     texts = unit(texts).astype(np.float32)[[1, 0, *range(2, len(sizes))] if swapped else slice(None)]
     pool = Pool(values, fit_basis(values, [Block("all", range(width), signed=True)]))
-    everyday = unit(rng.standard_normal((20, width))).astype(np.float32)
+    everyday = unit(0.005 * rng.standard_normal((20, width)) + np.eye(width)[-1]).astype(np.float32)
     return NameFit(pool, Wording(texts, np.ones(len(sizes), bool), everyday, 0)), values, texts, truth
 
 

@@ -39,6 +39,8 @@ def info(path: str | None, as_json: bool) -> None:
         "Labels": [f"{name}: {count:,}" for name, count in state.labels.items()],
         "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
     }
+    if state.names:
+        fields["Names"] = [name if text == name else f"{name}: {text}" for name, text in state.names.items()]
     if state.excluded:
         fields["Excluded"] = [f"{', '.join(patterns)} in {folder}" for folder, patterns in state.excluded.items()]
     if state.tiled:

@@ -92,7 +92,8 @@ def search(
             say(f"No source was found among the {'pictures that pass the filters' if filters else 'indexed pictures'}.")
         say_what_was_not_compared(collection, matches.skipped, "sources")
     elif not matches:
-        say("No other image passes the filters." if filters else "There is no other image to match.")
+        image = "other image" if images else "image"
+        say(f"No {image} passes the filters." if filters else f"There is no {image} to match.")
     elif text is not None:
         say("These fit the words best. Something always comes first, even if no picture shows the thing.")
     if as_json:
