@@ -5,13 +5,14 @@ package that does it.
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
-from typing import IO, Self, TypeAlias, TypeVar, Unpack, cast
+from typing import IO, Any, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
@@ -31,8 +32,9 @@ from pixkin.export import split, writing
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import Region, as_images, decode
 from pixkin.images.kept_scenes import close_scenes
-from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating
+from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating, watching
 from pixkin.indexing.locating import Named, PathLike, PictureLike
+from pixkin.indexing.scanning import Job
 from pixkin.indexing.workers import Workforce, hired
 from pixkin.labels import changes, class_names, undoing
 from pixkin.labels.class_names import Names
@@ -278,6 +280,60 @@ class Collection:
             self.prepare(map(os.fsdecode, wanted), progress=progress)
             load_models(self.descriptor, progress, start=False)
             return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress)
+
+    def watch(
+        self,
+        *folders: PathLike | Iterable[PathLike],
+        index_first: bool = True,
+        stop: threading.Event | None = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> Iterator[IndexReport]:
+        """Index, then keep all the known folders indexed as files come, change and go, for as long as you iterate.
+
+        A file is read once it has stayed the same for two seconds. While another program is indexing, this waits.
+
+        Parameters
+        ----------
+        *folders, **options
+            As for `index`. `workers`, `executor` and `scheduler` serve the later scans too.
+        index_first : bool
+            If false, and there are no `folders`, only what has changed since the last scan is read.
+        stop : threading.Event, optional
+            Set it, from any thread, to end the iteration. A scan that is under way is finished first.
+
+        Yields
+        ------
+        IndexReport
+            One for each scan, about the folders in which something changed.
+
+        Examples
+        --------
+        >>> for report in pictures.watch("~/Pictures"):
+        ...     break
+        >>> report.unchanged
+        240
+        """
+        wanted = list(map(os.fsdecode, _folders(folders)))
+        index_first = checks.flag("index_first", index_first) or bool(wanted)
+        if not isinstance(stop, threading.Event | None):
+            raise checks.refusal("stop", "a threading.Event", stop)
+
+        def first() -> IndexReport:
+            return self.index(wanted, progress=progress, **options)
+
+        def record(scope: Sequence[bytes], ready: Callable[[Job], bool]) -> IndexReport:
+            def rescan() -> IndexReport:
+                known = [root for root in self._catalog.files.roots() if root in scope]  # one may be forgotten by now
+                load_models(self.descriptor, progress, start=False)
+                return updating.rescan(self._catalog, known, workforce, progress, ready=ready)
+
+            with hired(*map(options.get, ("workers", "executor", "scheduler"))) as workforce:
+                return self._write(rescan, progress)
+
+        with self._calls:
+            self.prepare(wanted, progress=progress)
+            yield from watching.watch(self._catalog, first if index_first else None, record, stop or threading.Event())
 
     def change_descriptor(
         self,

@@ -1,11 +1,18 @@
 """`pixkin index`: add folders, or rescan them."""
 
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
+
 import click
 
 from pixkin.cli import options
 from pixkin.cli.output import say, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
+
+if TYPE_CHECKING:
+    from pixkin.collection import Collection
+    from pixkin.results import Failure, IndexReport
 
 
 def _bands(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:
@@ -23,6 +30,7 @@ def _side(ctx: click.Context, param: click.Parameter, value: str | None) -> int 
 @click.option("--tiles", callback=_side, metavar="SIDE", help="Search large pictures tile by tile. Remembered; or off.")
 @click.option("--level", type=int, metavar="N", help="Take the tiles from this level of a pyramid. 0 is the largest.")
 @click.option("--microns", type=float, metavar="SIZE", help="Scale the tiles to so many microns a pixel.")
+@click.option("--watch", is_flag=True, help="Go on indexing as files come, change and go, until Ctrl-C.")
 @options.descriptor
 @click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
 @click.option(
@@ -39,6 +47,7 @@ def index(
     tiles: int | None,
     level: int | None,
     microns: float | None,
+    watch: bool,
     descriptor: str | None,
     change: str | None,
     device: str,
@@ -49,30 +58,46 @@ def index(
 ) -> None:
     """Add folders to the collection, or rescan the known ones."""
     if change and (
-        folders or descriptor or exclude or any(each is not None for each in (bands, tiles, level, microns))
+        folders or descriptor or watch or exclude or any(each is not None for each in (bands, tiles, level, microns))
     ):
         raise click.UsageError(
             "--change-descriptor works on the known folders, as they are, and takes no other choice."
         )
     collection = options.opened(path, descriptor, "cpu" if change else device)
+    choices: dict[str, Any] = {"workers": workers, "scheduler": scheduler}
+    if not change:
+        choices |= {"exclude": exclude or None, "bands": bands, "tiles": tiles, "level": level, "microns": microns}
+    if watch:
+        _watch(collection, folders, choices, as_json)
+        return
     with progress_bar() as progress:
         if change:
-            report = collection.change_descriptor(
-                change, device=device, workers=workers, scheduler=scheduler, progress=progress
-            )
+            report = collection.change_descriptor(change, device=device, progress=progress, **choices)
         else:
-            report = collection.index(
-                folders,
-                exclude=exclude or None,
-                bands=bands,
-                tiles=tiles,
-                level=level,
-                microns=microns,
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-            )
-    say_some([f"Skipped {each.path}: {each.reason}" for each in report.failed], "`pixkin info` lists them")
+            report = collection.index(folders, progress=progress, **choices)
+    _tell(collection, report, as_json)
+
+
+def _watch(collection: "Collection", folders: tuple[str, ...], choices: dict[str, Any], as_json: bool) -> None:
+    """Tell of the first scan, and of each later one that changed something. A failure is named only once."""
+    # Each scan has a bar of its own, so that none is left on the terminal in between.
+    scans = collection.watch(folders, progress=lambda *step: progress(*step), **choices)
+    told: set[Failure] = set()
+    revision = None
+    while True:
+        with progress_bar() as progress:
+            report = next(scans)
+        if collection.revision != revision:
+            _tell(collection, report, as_json, told)
+        if revision is None:
+            say("Watching for changes. Press Ctrl-C to stop.")
+        revision = collection.revision
+        told.update(report.failed)
+
+
+def _tell(collection: "Collection", report: "IndexReport", as_json: bool, known: Container["Failure"] = ()) -> None:
+    skipped = [f"Skipped {each.path}: {each.reason}" for each in report.failed if each not in known]
+    say_some(skipped, "`pixkin info` lists them")
     changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
     say_some(changed, "`pixkin info` lists the labels that wait")
     if report.labels_missing:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @options.no_browser
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Another name that the server goes by.")
+@click.option("--no-watch", is_flag=True, help="Do not index new and changed files until Rescan is pressed.")
 @options.descriptor
 @options.workers
 @options.collection
@@ -27,18 +28,21 @@ def serve(
     no_browser: bool,
     host: str,
     names: tuple[str, ...],
+    no_watch: bool,
     descriptor: str | None,
     workers: int | None,
     path: str | None,
 ) -> None:
-    """Open the web page and the REST API. Indexes the folders meanwhile."""
+    """Open the web page and the REST API. Keeps the folders indexed meanwhile."""
     from pixkin.web.server import Server
 
     collection = options.opened(path, descriptor)
     with progress_bar() as progress:
         collection.prepare(folders, progress=progress)
     server = Server(collection, host=host, port=port, names=names)
-    if folders:
+    if not no_watch:
+        server.watch(folders, workers)
+    elif folders:
         server.index(folders, workers)
     run_server(server, no_browser)
 

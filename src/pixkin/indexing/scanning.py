@@ -39,7 +39,8 @@ class Scan:
 
     `passed_over` are known files that are still there, but are hidden or excluded now. `placeholders` counts the images
     that are only in the cloud, and `unread` the files of each kind that holds pictures but is not read.
-    `fitted` counts the files and folders that each of the user's patterns left out.
+    `fitted` counts the files and folders that each of the user's patterns left out. `folders` are all that were
+    entered, and `repeats` the ids of the files among the jobs that have not changed since they were last read.
     """
 
     jobs: list[Job] = field(default_factory=list)
@@ -52,6 +53,8 @@ class Scan:
     placeholders: int = 0
     unread: Counter[str] = field(default_factory=Counter)
     fitted: Counter[str] = field(default_factory=Counter)
+    folders: set[bytes] = field(default_factory=set)
+    repeats: set[int] = field(default_factory=set)
 
 
 def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], progress: Progress) -> Scan:
@@ -73,7 +76,10 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
                 result.jobs.append(Job(listing.folder, name, stamp, tiles=tiles))
                 continue
             size, mtime, ctime, inode = stamp
-            if (file.size, file.mtime, file.ctime) != (size, mtime, ctime) or file.retry or file.content in wanted:
+            same = (file.size, file.mtime, file.ctime) == (size, mtime, ctime)
+            if not same or file.retry or file.content in wanted:
+                if same and not file.missing:
+                    result.repeats.add(file.id)
                 result.jobs.append(Job(listing.folder, name, stamp, file.id, file.content, tiles))
                 continue
             result.unchanged += file.content is not None
@@ -87,6 +93,8 @@ def scan(files: Files, scope: Sequence[bytes], wanted: Container[int | None], pr
             result.placeholders += named_as_image(name) and (file is None or file.missing)
         passed_over.update(listing.passed_over)
         result.unreadable |= {path: reason_for(error) for path, error in listing.unreadable.items()}
+        if listing.folder not in passed_over and listing.folder not in listing.unreadable:
+            result.folders.add(listing.folder)
         found += len(listing.files)
         progress("Looking for files", found, None)
 

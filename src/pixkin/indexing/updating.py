@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -102,16 +102,20 @@ def rescan(
     workforce: Workforce,
     progress: Progress,
     new_patterns: Mapping[str, set[str]] | None = None,
+    ready: Callable[[Job], bool] | None = None,
 ) -> IndexReport:
     """Scan some known folders, or folders inside those. The caller holds the writer's lock.
 
     The user is told what each of the `new_patterns` left out. They go from the typed form to the stored ones.
+    With `ready`, a new or changed file that fails that test is left for a later scan.
     """
     database, files, settings = catalog.database, catalog.files, catalog.settings
     if settings.followed_to is None:
         settings.followed_to = catalog.contents.last_id()
     needs = _descriptors_needed(catalog)
     found = scan(files, scope, needs.keys() | catalog.contents.outdated(), progress)
+    if ready:
+        found.jobs = [job for job in found.jobs if job.id in found.repeats or ready(job)]
     for typed, forms in (new_patterns or {}).items():
         count = sum(found.fitted[form] for form in forms)
         fits = f"{count:,} {'file or folder' if count == 1 else 'files or folders'}" if count else "nothing"

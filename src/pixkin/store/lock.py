@@ -45,3 +45,12 @@ def refitting_if_idle(database: Database) -> Iterator[None]:
     """The writer's lock, for a reader that wants to store a snapshot. Raises BusyError at once if it is held."""
     with writer_lock(database, wait=0, job="refit"), writer_lock(database, wait=0):
         yield
+
+
+def is_being_changed(database: Database) -> bool:
+    """Whether the writer's lock is held at this moment."""
+    try:
+        with writer_lock(database, wait=0):
+            return False
+    except BusyError:
+        return True

@@ -63,6 +63,10 @@ class Server:
         """Start indexing these folders in the background."""
         self._service.index(folders, workers)
 
+    def watch(self, folders: Sequence[str] = (), workers: int | None = None) -> None:
+        """Start indexing these folders in the background, and then follow the changes in all the known ones."""
+        self._service.watch(folders, workers)
+
     def run(self, *, browser: bool = False) -> None:
         """Serve until `stop` is called or the process is interrupted."""
         with self._socket, closing(self._service), tempfile.TemporaryDirectory(prefix="pixkin-") as private:

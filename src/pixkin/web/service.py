@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pixkin.collection import Collection
+from pixkin.progress import Progress
 from pixkin.results import IndexReport, Info
 from pixkin.text import printable
 from pixkin.web.jobs import Activity, Job, SlowReads
@@ -14,6 +15,7 @@ from pixkin.web.uploads import Uploads
 
 _PAUSE = 0.3  # seconds between two looks at whether there is something to learn
 _PAUSE_AFTER_ERROR = 3
+_PAUSE_AFTER_FAILED_SCAN = 60  # a full disk is not mended in a moment, and every try reads the new files again
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,42 @@ class Service:
         self.reads = SlowReads(self._stopped)
         self.replies: dict[str, object] = {}  # of the latest writes, by their keys: see repeats.py
         self._info: Info = self.collection.info()
+        self._watching = Job[None](self._stopped)
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
         self._learner.start()
 
     def close(self) -> None:
         """Stop the threads, without waiting long for one that is deep in a step."""
         self._stopped.set()
-        for worker in (self._indexing, self.reads, self._learner):
+        for worker in (self._indexing, self._watching, self.reads, self._learner):
             worker.join(2)
         self.collection.close()
 
     def index(self, folders: Sequence[str | os.PathLike[str]] = (), workers: int | None = None) -> None:
         """Start indexing, unless that is going on."""
         self._indexing.start(lambda progress: self.collection.index(folders, workers=workers, progress=progress))
+
+    def watch(self, folders: Sequence[str | os.PathLike[str]] = (), workers: int | None = None) -> None:
+        """Start indexing `folders`, and then whatever changes. Its scans show as indexing, as those of `index` do."""
+        indexing, left = self._indexing, list(folders)
+
+        def follow(progress: Progress) -> IndexReport:
+            for _ in self.collection.watch(
+                left, index_first=False, stop=self._stopped, workers=workers, progress=progress
+            ):
+                indexing.activity = indexing.error = None
+                left.clear()
+            return IndexReport()
+
+        def keep_following(_: Progress) -> None:
+            indexing.run(follow)
+            while not self._stopped.wait(_PAUSE_AFTER_FAILED_SCAN):
+                indexing.run(follow)
+
+        if folders:
+            indexing.activity = Activity("Starting")
+        if folders or os.access(self.collection.path, os.W_OK):  # a read-only collection is served as it is
+            self._watching.start(keep_following)
 
     def status(self) -> Status:
         """The collection's size, and what is going on in the background."""
