@@ -117,6 +117,8 @@ def images(
     """A page of the pictures, by default in the order in which they were indexed. Exact copies share an id.
 
     With `whole`, a tiled picture is listed once, in place of its tiles.
+
+    Example: /api/images?sort=name&limit=5
     """
     page = pictures.pictures(
         sort=sort, reverse=reverse, offset=offset, limit=limit, distinct=True, whole=whole, **wanted
@@ -165,13 +167,19 @@ async def upload(service: Served, request: Request) -> Upload:
 
 @router.get("/uploads/{id}")
 def uploaded(service: Served, id: str) -> Upload:
-    """An upload's size."""
+    """An upload's size.
+
+    Example: /api/uploads/$UPLOAD
+    """
     return service.uploads.get(id)[1]
 
 
 @router.get("/uploads/{id}/preview", **_JPEG)
 def upload_preview(service: Served, id: str) -> Response:
-    """An upload as a JPEG."""
+    """An upload as a JPEG.
+
+    Example: /api/uploads/$UPLOAD/preview
+    """
     return _jpeg(service.collection.thumbnail(service.uploads.get(id)[0], _PREVIEW_SIDE))
 
 
@@ -183,6 +191,8 @@ def search(service: Served, slow: Slow, body: SearchBody) -> Cards:
 
     By `source`, they are only those that the one example was made from, each with its `region`. The first such search
     waits until the keypoints of every picture are found.
+
+    Example: {"like": [1], "k": 5}
     """
     examples = body.examples(service.uploads)
     find = functools.partial(
@@ -203,7 +213,10 @@ def search(service: Served, slow: Slow, body: SearchBody) -> Cards:
 
 @router.post("/images/{id}/explain")
 def explain(service: Served, id: Id, body: Asked) -> Explanation:
-    """What this picture shares with the nearest example, and where they differ. With `text`: how it fits that."""
+    """What this picture shares with the nearest example, and where they differ. With `text`: how it fits that.
+
+    Example: {"like": [2]}
+    """
     if body.text is not None:
         return service.collection.explain_text(body.text, id)
     if examples := body.examples(service.uploads):
@@ -225,7 +238,10 @@ def look_up(pictures: Pictures, body: IdsBody) -> Standing:
 
 @router.post("/labels/region")
 def label_region(pictures: Pictures, body: RegionBody) -> Relabelled:
-    """Label the tiles of a picture whose centres are in a rectangle."""
+    """Label the tiles of a picture whose centres are in a rectangle.
+
+    Example: {"picture": 40, "within": [0, 0, 512, 512], "label": "cat"}
+    """
     return Relabelled.of(
         pictures.label_all(body.label, seen=body.seen_labels(), picture=body.picture, within=body.within)
     )
@@ -233,7 +249,10 @@ def label_region(pictures: Pictures, body: RegionBody) -> Relabelled:
 
 @router.post("/labels/rename")
 def rename_label(pictures: Pictures, body: RenameBody) -> Relabelled:
-    """Rename a class, or merge it into another."""
+    """Rename a class, or merge it into another.
+
+    Example: {"old": "cat", "new": "kitten"}
+    """
     return Relabelled.of(pictures.rename_label(body.old, body.new, merge=body.merge))
 
 
@@ -263,7 +282,10 @@ def classes(pictures: Pictures) -> Classes:
 
 @router.put("/names", status_code=204)
 def set_names(pictures: Pictures, body: NamesBody) -> None:
-    """Sort by class names, which needs no label. The predictions follow in the background."""
+    """Sort by class names, which needs no label. The predictions follow in the background.
+
+    Example: {"names": ["cat", "gull=a white sea bird"]}
+    """
     pictures.set_names(body.names)
 
 
@@ -272,6 +294,8 @@ def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: L
     """The predictions of `label`, least sure first. Each score is a confidence.
 
     With no label, they are those that are like no class, or with `known` or `predicted`, those that are like some.
+
+    Example: /api/predictions?label=cat&limit=5
     """
     name = wanted.pop("label", None)
     wanted.setdefault("known", bool(name or wanted.get("predicted")))
@@ -304,7 +328,10 @@ def members(pictures: Pictures, wanted: Wanted, code: Code = "", offset: Offset 
 
 @router.post("/tree/labels")
 def label_branch(pictures: Pictures, body: BranchBody) -> Relabelled:
-    """Label every picture of a node that has no label yet."""
+    """Label every picture of a node that has no label yet.
+
+    Example: {"code": "0", "label": "cat"}
+    """
     return Relabelled.of(pictures.label_all(body.label, digest=body.digest, branch=body.code, unlabelled=True))
 
 
@@ -368,11 +395,17 @@ def audit(pictures: Pictures, slow: Slow, wanted: Wanted, kind: Kind | None = No
 
 @router.post("/marks")
 def mark_different(pictures: Pictures, body: DifferentBody) -> MarkReport:
-    """Remember that a picture is no copy of these others."""
+    """Remember that a picture is no copy of these others.
+
+    Example: {"id": 1, "others": [2]}
+    """
     return pictures.mark_different(body.id, body.others)
 
 
 @router.post("/different", status_code=204)
 def different(pictures: Pictures, body: DifferentBody) -> None:
-    """The same, with no reply."""
+    """The same, with no reply.
+
+    Example: {"id": 1, "others": [2]}
+    """
     pictures.mark_different(body.id, body.others)

@@ -1,25 +1,23 @@
 """Putting the API, the page and the guards together."""
 
+import functools
 import mimetypes
 from collections.abc import Collection
 from typing import Any
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from pixkin.errors import CollectionError, NotFoundError, NotReadyError, PixkinError
-from pixkin.text import printable
 from pixkin.web.api import router
 from pixkin.web.credentials import STATIC, VIEWS, Credentials, page
+from pixkin.web.examples import add_examples
 from pixkin.web.guards import Guards
 from pixkin.web.invitation import Invitation
+from pixkin.web.refusals import answer_refusals
 from pixkin.web.service import Service
 
 # FastAPI would otherwise report requests to whatever collector the environment names.
 _NO_TELEMETRY: dict[str, Any] = {"telemetry": dict.fromkeys(("auto_configure", "tracing", "metrics", "logs"), False)}
-_STATUSES = {NotFoundError: 404, CollectionError: 409, NotReadyError: 409, PixkinError: 400}
 
 
 def create_app(
@@ -39,15 +37,13 @@ def create_app(
     for view in VIEWS:
         app.add_api_route(view, page, include_in_schema=False)
     app.add_middleware(Guards, credentials=credentials, hosts=hosts, any_address=any_address, invitation=invitation)
+    answer_refusals(app)
+    describe = app.openapi
 
-    @app.exception_handler(PixkinError)
-    async def refused(request: Request, error: PixkinError) -> JSONResponse:
-        status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-        return JSONResponse({"detail": printable(str(error))}, status)
+    @functools.cache
+    def described() -> dict[str, Any]:
+        add_examples(description := describe())
+        return description
 
-    @app.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
-        faults = [f"{'.'.join(map(str, fault['loc']))[:80]}: {fault['msg']}" for fault in error.errors()[:3]]
-        return JSONResponse({"detail": printable("; ".join(faults))}, 422)
-
+    app.openapi = described  # type: ignore[method-assign]
     return app

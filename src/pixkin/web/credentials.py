@@ -4,6 +4,7 @@ No cookie is used, because a browser sends a cookie to every port of a host. The
 secrets written into it, and static/access.js keeps them in the browser's storage, which no other port can read.
 """
 
+import hashlib
 import html
 import json
 import secrets
@@ -12,6 +13,8 @@ from pathlib import Path
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
+
+from pixkin.paths import IGNORE_MARK
 
 STATIC = Path(__file__).parent / "static"
 VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/docs")
@@ -31,6 +34,12 @@ class Credentials:
     collection: str
     token: str = field(default_factory=_secret)
     key: str = field(default_factory=_secret)
+
+
+def identity_of(collection: Path) -> str:
+    """Differs also for a collection that was deleted and made again, since its mark is written only at the start."""
+    mark = collection.resolve() / IGNORE_MARK
+    return hashlib.sha256(ascii((str(mark), mark.exists() and mark.stat().st_mtime_ns)).encode()).hexdigest()
 
 
 def page(request: Request) -> HTMLResponse:

@@ -1,5 +1,6 @@
 """What every request must pass: the Host, the token, the origin of a change, and the size of its body."""
 
+import html
 import ipaddress
 import secrets
 from collections.abc import Collection
@@ -8,11 +9,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pixkin.web.credentials import VIEWS, Credentials
 from pixkin.web.invitation import Invitation
+from pixkin.web.refusals import is_navigation, notice
 
 UPLOAD_PATH, UPLOAD_BYTES, BODY_BYTES = "/api/uploads", 128_000_000, 4_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -66,8 +68,7 @@ class Guards:
                 headers.setdefault("cache-control", "no-cache")
             await send(message)
 
-        app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers) if refusal else self._app
-        await app(scope, counted, stamped)
+        await (_answer(request, refusal) if refusal else self._app)(scope, counted, stamped)
 
     def _is_invited(self, request: Request) -> bool:
         return bool(
@@ -86,7 +87,7 @@ class Guards:
         if not self._knows(host):
             return HTTPException(403, "This server does not answer to that host name. See --allow-host.")
         path, reads = request.scope["path"], request.method in ("GET", "HEAD")
-        if reads and (path in VIEWS or path.startswith("/static/")):
+        if reads and (path in VIEWS or path.startswith("/static/")):  # pixkin's own code, and nothing of the user's
             return None
         if reads and _same(request.query_params.get("key"), self._credentials.key):
             return None
@@ -97,6 +98,15 @@ class Guards:
         if not reads and origin is not None and origin.partition("://")[2].lower() != host.lower():
             return HTTPException(403, "Changes are accepted only from pixkin's own page.")
         return None
+
+
+def _answer(request: Request, refusal: HTTPException) -> Response:
+    if not is_navigation(request):
+        return JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+    if refusal.status_code == 401:
+        advice = "It is mistyped, or from an earlier start. Open the link that <code>pixkin serve</code> printed."
+        return notice("This address does not work", advice, 401, refusal.headers)
+    return notice("pixkin cannot show this", html.escape(refusal.detail), refusal.status_code)
 
 
 def _same(given: str | None, secret: str) -> bool:

@@ -1,10 +1,8 @@
 """Listening on a port, and opening the browser."""
 
 import errno
-import hashlib
 import html
 import ipaddress
-import os
 import socket
 import sys
 import tempfile
@@ -19,7 +17,7 @@ import uvicorn
 from pixkin.collection import Collection
 from pixkin.errors import InputError
 from pixkin.web.app import create_app
-from pixkin.web.credentials import Credentials
+from pixkin.web.credentials import Credentials, identity_of
 from pixkin.web.invitation import Invitation
 from pixkin.web.service import Service
 
@@ -39,7 +37,7 @@ class Server:
         self._socket = _listen(host, port)
         address, self.port = self._socket.getsockname()[:2]
         everywhere = ipaddress.ip_address(address).is_unspecified
-        credentials = Credentials(hashlib.sha256(os.fsencode(collection.path)).hexdigest())
+        credentials = Credentials(identity_of(collection.path))
         self.token = credentials.token
         shown = socket.gethostname() if everywhere else host
         self.url = self._link(shown, self.token)

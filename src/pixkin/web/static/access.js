@@ -8,7 +8,9 @@ const stored = () => JSON.parse(localStorage.getItem("credentials"));
 const bearer = ({ token }) => ({ authorization: `Bearer ${token}` });
 
 async function admission() {
-  const granted = JSON.parse(document.querySelector("meta[name=credentials]").content);
+  const meta = document.querySelector("meta[name=credentials]");
+  const granted = JSON.parse(meta.content);
+  meta.remove(); // or a saved copy of the page would hold the token
   if (granted) {
     localStorage.setItem("credentials", JSON.stringify(granted));
     return granted;
