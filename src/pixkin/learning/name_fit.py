@@ -41,6 +41,7 @@ _WORD_HANDICAP = 4
 # the names that are near its own would share it out. Favouring every larger class would harm even folders.
 _DOMINANT, _DOMINANCE = 2, 6
 _OVERLAP_WEIGHT = 4  # times the share of links that join two classes; see `decided`
+_PREVAILING_LEADS = 2, 12  # logits by which a name prevails whatever the groups say, in a tiny pool and a large one
 _OVERLAP_FADING = 8  # the factors of e by which that falls, if the names misread one labelled image for each class
 _ROUNDS, _CORRECTING_ROUNDS = 12, 5
 _FEWEST_FACTORS, _LABELS_A_FACTOR = 40, 5  # more factors fit more closely, which is of use only with labels
@@ -83,7 +84,8 @@ class NameFit:
     def __init__(self, pool: Pool, wording: Wording) -> None:
         self._pool, self._wording, self._reading = pool, wording, wording.read(pool.values)
         own = np.column_stack([self._reading.logits, self._reading.best_word - _WORD_HANDICAP])
-        mixed = (1 - _SMOOTHING) * own + _SMOOTHING * (pool.transitions @ own)
+        fullness = min(1, len(own) / _LARGE_POOL)
+        mixed = own + _SMOOTHING * fullness * (pool.transitions @ own - own)
         logits, best = mixed[:, :-1], mixed.max(axis=1, keepdims=True)
         start, none = softmax(_FIRST_SHARPNESS * logits), np.full(len(logits), -1)
         self._rule, self._guesses = _self_trained(pool, logits - best, start, _ANCHORING ** (logits - best), none, 1)
@@ -91,7 +93,8 @@ class NameFit:
         shares = self._guesses * _ANCHORING ** self._logits.max(axis=1, keepdims=True)
         links = shares.T @ (pool.transitions @ shares)
         inner = np.minimum.outer(*[links.sum(axis=0) + links.sum(axis=1)] * 2)
-        self._overlaps = _OVERLAP_WEIGHT * (links + links.T) / (inner + 1e-9)
+        least = 1 / np.interp(fullness, (0, 1), _PREVAILING_LEADS)
+        self._overlaps = (_OVERLAP_WEIGHT * (links + links.T) / (inner + 1e-9)).clip(min=least)
         classes = decided(self._rule.scores(pool.scores, logits), self._reading.logits, self._overlaps)
         self._guesses = (classes[:, None] == np.arange(len(links))).astype(np.float32)
 
