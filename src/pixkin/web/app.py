@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from pixkin.web.api import router
@@ -36,6 +37,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=STATIC))
     for view in VIEWS:
         app.add_api_route(view, page, include_in_schema=False)
+    app.add_api_route("/favicon.ico", lambda: FileResponse(STATIC / "logo.svg"), include_in_schema=False)
     app.add_middleware(Guards, credentials=credentials, hosts=hosts, any_address=any_address, invitation=invitation)
     answer_refusals(app)
     describe = app.openapi

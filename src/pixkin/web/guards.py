@@ -18,6 +18,7 @@ from pixkin.web.refusals import is_navigation, notice
 
 UPLOAD_PATH, UPLOAD_BYTES, BODY_BYTES = "/api/uploads", 128_000_000, 4_000_000
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PUBLIC = ("/static/", "/favicon.ico")  # like the views' frame, these hold nothing of the user's
 
 _HEADERS = {
     "content-security-policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
@@ -87,7 +88,7 @@ class Guards:
         if not self._knows(host):
             return HTTPException(403, "This server does not answer to that host name. See --allow-host.")
         path, reads = request.scope["path"], request.method in ("GET", "HEAD")
-        if reads and (path in VIEWS or path.startswith("/static/")):  # pixkin's own code, and nothing of the user's
+        if reads and (path in VIEWS or path.startswith(_PUBLIC)):
             return None
         if reads and _same(request.query_params.get("key"), self._credentials.key):
             return None

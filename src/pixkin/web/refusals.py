@@ -116,7 +116,7 @@ def _demand(kind: str, context: Mapping[str, Any], message: str) -> str:
     if "pattern" in context:
         return f"must be {_FORMS.get(context['pattern']) or 'of the form ' + context['pattern']}"
     if "expected" in context:
-        return "must be " + context["expected"].replace("'", '"')
+        return f"must be {context['expected']}".replace("'", '"')
     for key, words in _BOUNDS.items():
         if key in context:
             return f"must be {words} {context[key]:,}"
