@@ -78,7 +78,7 @@ from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
 from pixkin.store.filters import Filter
 from pixkin.store.items import ORDERS
-from pixkin.store.lock import changing
+from pixkin.store.lock import changing, is_being_scanned
 from pixkin.store.settings import stored_identity
 from pixkin.text import counted
 
@@ -192,6 +192,11 @@ class Collection:
     def file_revision(self) -> int:
         """A counter that rises whenever files are recorded, dropped, or found to have gone or come back."""
         return self._catalog.settings.file_revision
+
+    @property
+    def is_being_indexed(self) -> bool:
+        """Whether any program is in `index` now, so that answers may be partial."""
+        return self._database.exists() and is_being_scanned(self._database)
 
     @property
     def has_tiles(self) -> bool:
@@ -974,9 +979,7 @@ class Collection:
         Raises
         ------
         NotFoundError
-            If there is no such change.
-        StaleError
-            If it was not made at `time`.
+            If there is no such change, or it was not made at `time`.
 
         Examples
         --------
@@ -1262,6 +1265,14 @@ class Collection:
             clusters = branches.USUAL_CLUSTERS
         cut = space.tree.cut(depth=depth, size=size, clusters=clusters, code=code)
         return branches.branches(cache.catalog, space, space.tree.node(code), cut, typical, progress)
+
+    def branch_of(self, ids: Iterable[int], *, progress: Progress = silent) -> str | None:
+        """The code of the smallest branch that holds three in four of these pictures, or None if all have gone.
+
+        Codes change when the tree is built anew. Given a branch's `typical` pictures, this finds it again.
+        """
+        space = self._ready(progress).space(progress)
+        return branches.holding(space, list(self.labels_of(ids))) if space else None
 
     def members(self, code: str) -> list[ItemPath]:
         """The files in a node of the cluster tree, in the order of their paths."""

@@ -23,6 +23,7 @@ from pixkin.tree.cluster_tree import Node
 USUAL_CLUSTERS = 8  # as many as can be taken in at a glance
 
 _DESCRIBED, _NAMED = 200, 100  # members that a branch is judged by: a share of 100 is right to within about 0.1
+_MOST = 0.75  # of six typical pictures, one may have strayed
 _LABELS = 3  # shown for each branch
 _SEARCHED = 2000  # members of a part among which its most central one is looked for
 
@@ -57,6 +58,17 @@ def branches(
         return Branch(node.code, len(items), node.variance, paths, commonest, *words, name, digest_of(items))
 
     return list(map(branch, nodes, described))
+
+
+def holding(space: Space, items: Sequence[int]) -> str | None:
+    """The code of the smallest node that holds most of those of these items that are in the space, if any is."""
+    wanted = space.flags(np.array(items, np.int64))
+    node = space.tree.root
+    if not (total := wanted[node.members].sum()):
+        return None
+    while below := [child for child in node.children if wanted[child.members].sum() >= _MOST * total]:
+        node = below[0]
+    return node.code
 
 
 def _typical_rows(space: Space, node: Node, count: int) -> Ints:

@@ -25,6 +25,7 @@ from pixkin.progress import Progress
 from pixkin.results import Failure, IndexReport, TileFailure
 from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
 from pixkin.store.files import File, Files
+from pixkin.store.lock import scanning
 from pixkin.store.tiles import Grid, TileChoice
 from pixkin.store.vectors import drop_other_tables
 
@@ -84,7 +85,8 @@ def index(
         settings.incomplete += [table.fingerprint for table in new]
     everywhere = not folders or other_bands or catalog.undescribed()
     scope = [root for root in files.roots() if everywhere or is_within_any(root, folders)]
-    return rescan(catalog, scope, workforce, progress, patterns)
+    with scanning(database):
+        return rescan(catalog, scope, workforce, progress, patterns)
 
 
 def _use_bands(catalog: Catalog, bands: list[int]) -> None:

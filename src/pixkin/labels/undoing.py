@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pixkin.errors import NotFoundError, StaleError
+from pixkin.errors import NotFoundError
 from pixkin.indexing import forgetting
 from pixkin.indexing.forgetting import FORGET, Dropped
 from pixkin.labels import class_names
@@ -44,7 +44,7 @@ def target(catalog: Catalog, number: int | None, time: datetime | None = None) -
             "There is nothing to undo." if number is None else f"There is no change {number}. See: pixkin history"
         )
     if time is not None and time != datetime.fromtimestamp(change.time, UTC):
-        raise StaleError(f"Change {number} of this collection is not the one that you saw, so nothing was undone.")
+        raise NotFoundError(f"Change {number} of this collection is not the one that you saw, so nothing was undone.")
     origin, reapplies = change, False
     while origin.undoes and (earlier := catalog.log.get(origin.undoes)):
         origin, reapplies = earlier, not reapplies

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from pixkin.errors import BusyError
+from pixkin.errors import BusyError, CollectionError
 from pixkin.store.database import Database
 
 _REFIT_SECONDS = 300  # far longer than fitting a million pictures takes
+_GLANCE_SECONDS = 0.06  # time for a second try, in case the first met another reader's glance
 
 
 @contextmanager
@@ -38,6 +39,22 @@ def changing(database: Database) -> Iterator[None]:
         with writer_lock(database, wait=_REFIT_SECONDS, job="refit"):
             held.enter_context(writer_lock(database))
         yield
+
+
+@contextmanager
+def scanning(database: Database) -> Iterator[None]:
+    """Tells other programs that the collection is partial. The caller holds the writer's lock."""
+    with writer_lock(database, job="scan"):
+        yield
+
+
+def is_being_scanned(database: Database) -> bool:
+    """Whether any program is in `scanning`. Where the collection is read-only, that cannot be told."""
+    try:
+        with writer_lock(database, wait=_GLANCE_SECONDS, job="scan"):
+            return False
+    except CollectionError as error:
+        return isinstance(error, BusyError)
 
 
 @contextmanager

@@ -326,6 +326,12 @@ def members(pictures: Pictures, wanted: Wanted, code: Code = "", offset: Offset 
     return Cards.of(page, page.total)
 
 
+@router.post("/tree/lookup")
+def branch_of(pictures: Pictures, body: IdsBody) -> str | None:
+    """The code of the smallest node that holds three in four of these pictures, or null. It changes nothing."""
+    return pictures.branch_of(body.ids)
+
+
 @router.post("/tree/labels")
 def label_branch(pictures: Pictures, body: BranchBody) -> Relabelled:
     """Label every picture of a node that has no label yet.

@@ -165,7 +165,7 @@ class RenameBody(Body):
 class UndoBody(Body):
     """What the user saw of a change."""
 
-    time: AwareDatetime = Field(description="As in the history. If it was made at another time, the status is 409.")
+    time: AwareDatetime = Field(description="As in the history. If it was made at another time, the status is 404.")
 
 
 class NamesBody(Body):

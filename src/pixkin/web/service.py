@@ -88,6 +88,8 @@ class Service:
     def status(self) -> Status:
         """The collection's size, and what is going on in the background."""
         indexing = self._indexing.activity
+        if not indexing and self.collection.is_being_indexed:
+            indexing = self._indexing.activity or Activity("Another pixkin is indexing")
         if self.collection.revision != self._info.revision:
             self._info = self.collection.info()
         info, error = self._info, self._indexing.error or self._learning.error

@@ -30,12 +30,13 @@ function toggleTheme() {
 }
 
 let shown = { address: null, leave: new AbortController() };
-async function route(again = false) {
+async function route({ again = false, drawn = false } = {}) {
   const values = parameters();
   delete values.view; // opening a picture must not redraw the page behind it
   const name = location.pathname.slice(1) || "search";
   const address = JSON.stringify([name, values]);
   showDetail();
+  if (drawn) shown.address = address;
   if (address === shown.address && !again) return;
   shown.leave.abort();
   shown = { address, leave: new AbortController() };
@@ -46,8 +47,8 @@ async function route(again = false) {
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
   const made = await VIEWS[name](values, signal).catch((error) => {
     let failed = false; // the next change of the collection may be the cure
-    follow(signal, () => (failed ? route(true) : (failed = true)));
-    return failure(error, () => route(true));
+    follow(signal, () => (failed ? route({ again: true }) : (failed = true)));
+    return failure(error, () => route({ again: true }));
   });
   clearTimeout(slow);
   if (signal.aborted) return;
@@ -108,7 +109,7 @@ fill(
   dialog,
 );
 acceptFiles();
-events.addEventListener("route", () => route());
+events.addEventListener("route", ({ detail }) => route(detail ?? {}));
 events.addEventListener("status", ({ detail }) => showStatus(detail));
 await watch();
 route();

@@ -1,7 +1,7 @@
 // A grid of pictures of any length. Only the rows in sight exist as elements, and only nearby pages are kept.
 
 import { events, thumbnail } from "./api.js";
-import { count, failure, fill, h, icon, iconButton, loading, picture } from "./dom.js";
+import { failure, fill, h, icon, iconButton, loading, picture } from "./dom.js";
 import { select, selection } from "./labelling.js";
 import { follow, patch } from "./live.js";
 import { attempt, toast } from "./messages.js";
@@ -77,10 +77,7 @@ export class Grid {
     this.chosenAt = new Set([...selection].filter((id) => places.has(id)).map((id) => Math.floor(places.get(id) / PAGE)));
     patch(this.element, total ? this.canvas : this.empty());
     this.layOut(rows);
-    if (lost().length) {
-      toast(`Unselected ${count(lost().length, "picture")} that left this list`);
-      select(lost(), false);
-    }
+    if (lost().length) select(lost(), false);
     this.onload(total, reply);
   }
 

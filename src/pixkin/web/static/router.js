@@ -6,9 +6,10 @@ import { h } from "./dom.js";
 export const parameters = () => Object.fromEntries(new URLSearchParams(location.search));
 export const numbers = (text) => (text ? text.split(",").map(Number) : []);
 
-export function go(path, values = {}, { replace = false } = {}) {
+// With `drawn`, the view shows the new address already, and is not made anew.
+export function go(path, values = {}, { replace = false, drawn = false } = {}) {
   history[replace ? "replaceState" : "pushState"]({ ours: !replace }, "", path + query(values));
-  announce("route");
+  announce("route", { drawn });
 }
 
 export const change = (values, options) => go(location.pathname, { ...parameters(), ...values }, options);

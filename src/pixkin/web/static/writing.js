@@ -33,8 +33,10 @@ async function remember(id) {
 const unanswered = new Map();
 
 // Sends a change. `done(reply)` runs if it succeeds, also after "Try again", and returns what to tell the user, who is
-// offered Undo if the reply names a change. Resolves to whether it succeeded, and never rejects.
-export function write(path, body, done = () => {}, { method = "POST", undoable = true } = {}) {
+// offered Undo if the reply names a change. Resolves to whether it succeeded, and never rejects. The options are
+// `method`, `undoable`, and `refused(error)`, which runs if the server says no.
+export function write(path, body, done = () => {}, options = {}) {
+  const { method = "POST", undoable = true, refused = () => {} } = options;
   clickWrote = true;
   const text = JSON.stringify([path, body]);
   const request = unanswered.get(text) ?? { key: newKey() };
@@ -44,10 +46,10 @@ export function write(path, body, done = () => {}, { method = "POST", undoable =
     try {
       reply = await post(path, body, { method, headers: { "idempotency-key": request.key } });
     } catch (error) {
-      const refused = error.status < 500;
-      if (refused) unanswered.delete(text);
+      const answered = error.status < 500;
+      if (answered) (unanswered.delete(text), refused(error));
       request.flight = null;
-      complain(error, !refused && (() => write(path, body, done, { method, undoable })));
+      complain(error, !answered && (() => write(path, body, done, options)));
       return false;
     }
     const id = undoable && (reply?.undo ?? reply?.change);
@@ -60,15 +62,16 @@ export function write(path, body, done = () => {}, { method = "POST", undoable =
   return (request.flight ??= send().finally(() => void refresh()));
 }
 
-// Takes back one entry of the history, {id, time}. It stays this tab's next to undo unless the server has answered.
+// Takes back one entry of the history, {id, time}. After a failure that may pass, it is still the next to undo.
 export function undo({ id, time }) {
+  const drop = () => keep(made().filter((each) => each.id !== id));
   const told = ({ change, summary, restored, kept }) => {
-    keep(made().filter((each) => each.id !== id));
+    drop();
     const later = kept ? `, and left ${count(kept, "later label")} alone` : "";
     if (change) return `Undid “${summary}”: restored ${restored.toLocaleString("en")}${later}`;
     return `Nothing is left to undo of “${summary}”: ${kept ? "later changes have replaced it" : "it was undone already"}`;
   };
-  return write(`history/${id}/undo`, time && { time }, told, { undoable: false });
+  return write(`history/${id}/undo`, time && { time }, told, { undoable: false, refused: ({ status }) => status === 404 && drop() });
 }
 
 // This tab's latest change. With none, the latest in the history is offered by name, since it may be another's.
