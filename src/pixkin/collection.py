@@ -467,7 +467,7 @@ class Collection:
         return listing.page(cache.catalog, space, cache.any_predictor(progress), wanted, paging)
 
     def folders(self) -> list[Folder]:
-        """Every folder that holds an indexed file, in the order of their paths."""
+        """Every folder that held an indexed file at the last scan, in the order of their paths."""
         return listing.folders(self._catalog)
 
     def paths(self, pictures: Pictures) -> list[Path]:

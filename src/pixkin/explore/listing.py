@@ -117,9 +117,10 @@ def _by_confidence(catalog: Catalog, model: Predictor | None, wanted: Filter) ->
 
 
 def folders(catalog: Catalog) -> list[Folder]:
-    """Every folder that holds a file, in the order of their paths."""
+    """Every folder that holds a present file, in the order of their paths."""
     found: dict[bytes, Folder] = {}
     for root in catalog.files.roots():
         for path, id in catalog.files.folders_under(root).items():
             found.setdefault(path, Folder(id, as_path(path), os.fsdecode(os.path.relpath(path, os.path.dirname(root)))))
-    return [found[path] for path in sorted(found)]
+    occupied = catalog.files.occupied_folders()
+    return [found[path] for path in sorted(found) if found[path].id in occupied]

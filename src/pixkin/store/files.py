@@ -104,6 +104,11 @@ class Files:
         """Every folder that holds a file, by id."""
         return dict(self._database.rows("SELECT id, path FROM folders"))
 
+    def occupied_folders(self) -> set[int]:
+        """The ids of the folders in which some file was there at the last scan."""
+        sql = "SELECT id FROM folders WHERE EXISTS (SELECT 1 FROM files WHERE folder = folders.id AND NOT missing)"
+        return set(self._database.ids(sql).tolist())
+
     def folders_under(self, top: bytes) -> dict[bytes, int]:
         """The ids of the folders that hold a file, at or below `top`."""
         sql = f"SELECT path, id FROM folders WHERE id IN ({FOLDERS_UNDER})"

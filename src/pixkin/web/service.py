@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from pixkin.collection import Collection
 from pixkin.progress import Progress
@@ -23,6 +24,7 @@ class Status:
     """`revision` rises whenever the collection changes. `learning` is true while predictions lag behind labels.
 
     `change` is the number of the latest entry of the history, or 0. `files` rises whenever files come, go or change.
+    `started` is when this server did: another has none of its uploads.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Status:
     error: str | None
     change: int
     files: int
+    started: datetime
 
 
 class Service:
@@ -41,7 +44,7 @@ class Service:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = Collection(collection.path, collection.descriptor, background=True)
-        self.uploads = Uploads()
+        self.uploads, self._started = Uploads(), datetime.now().astimezone()
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
@@ -107,6 +110,7 @@ class Service:
             error and printable(error),
             change,
             files,
+            self._started,
         )
 
     def _keep_learning(self) -> None:

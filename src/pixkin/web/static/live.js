@@ -18,7 +18,7 @@ const POLL = 1000; // milliseconds
 
 const followers = new Set();
 const partial = note();
-let outages = 0; // after one, the server may be another, which has lost its uploads
+let outages = 0; // an update may have failed in one, so each is followed by another update
 
 // Whatever could alter an answer. The predictions and the fitted space catch up after the counter has risen.
 const anything = ({ revision, indexing, learning }) => [revision, !indexing, learning];
@@ -27,7 +27,7 @@ const anything = ({ revision, indexing, learning }) => [revision, !indexing, lea
 // is that of the first run; a later one that fails says so, and is tried again on request or at the next change.
 export function follow(signal, update, on = anything) {
   let [shown, rested, turn, waiting] = [null, 0, Promise.resolve(), null];
-  const stamp = () => JSON.stringify([outages, latest.status && on(latest.status)]);
+  const stamp = () => JSON.stringify([outages, latest.status?.started, latest.status && on(latest.status)]);
   async function run() {
     const began = performance.now();
     shown = stamp();
