@@ -1,5 +1,6 @@
 """Servers on loopback, and a browser to visit them with. See also tests/browsing.py."""
 
+import os
 import shutil
 import threading
 from urllib.parse import urlsplit
@@ -63,8 +64,13 @@ def playwright():
 
 @pytest.fixture(scope="module")
 def browser(playwright):
-    require(shutil.which("chromium"), "chromium is not on PATH")
-    launched = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+    """Chromium, or with PIXKIN_TEST_BROWSER=firefox-esr, Debian's Firefox. .ci/run says what that needs."""
+    name = os.environ.get("PIXKIN_TEST_BROWSER", "chromium")
+    require(path := shutil.which(name), f"{name} is not on PATH")
+    if "firefox" in name:
+        launched = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+    else:
+        launched = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
     yield launched
     launched.close()
 
