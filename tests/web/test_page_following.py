@@ -65,7 +65,7 @@ def test_views_say_that_they_are_partial_and_then_fill(visit, collection, tmp_pa
             eventually(lambda: len(collection) == 5)
             pages = open_views(visit, collection)
             for page in pages.values():
-                expect(page.locator(".notes")).to_contain_text("this is partial, from 5 pictures so far")
+                expect(page.locator(".notes")).to_contain_text("what you see is partial")
             expect_present(pages, 5, 0)
             expect(pages["/duplicates"].locator("main")).to_contain_text("indexed so far")
         finally:

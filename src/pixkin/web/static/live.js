@@ -2,7 +2,8 @@
 //
 // - reads inside `follow(signal, update)`, which runs `update` now and after every change of the collection, and
 //   draws there with `patch(element, ...children)`, which leaves alone whatever is the same. Make inputs and canvases
-//   once, outside `update`. A `Grid` follows by itself, and keeps its place, cursor and selection.
+//   once, outside `update`. A `Grid` follows by itself, and keeps its place, cursor and selection. It
+//   takes out of the selection whatever is not in its list.
 // - reads with `get`, or with `slow` (api.js) if the route may take long. On the server that route takes `slow: Slow`.
 // - changes things only with `write` (writing.js), and puts what the user saw in the body, so that the server can
 //   refuse. For labels, `label` (labelling.js) does that. Errors, repeats, Undo and catching up are then seen to.
@@ -11,7 +12,6 @@
 // While pictures are being indexed, a note on every view says that it is partial.
 
 import { announce, get, latest } from "./api.js";
-import { count } from "./dom.js";
 import { complain, note } from "./messages.js";
 
 const POLL = 1000; // milliseconds
@@ -26,13 +26,14 @@ const anything = ({ revision, indexing, learning }) => [revision, !indexing, lea
 // Runs `update` now, and again whenever `on(status)` differs, until `signal` aborts. Runs never overlap. The promise
 // is that of the first run; a later one that fails says so, and is tried again on request or at the next change.
 export function follow(signal, update, on = anything) {
-  let [shown, rested, turn, waiting] = [null, 0, Promise.resolve(), null];
+  let [shown, rested, turn, waiting, retract] = [null, 0, null, null, null];
   const stamp = () => JSON.stringify([outages, latest.status?.started, latest.status && on(latest.status)]);
   async function run() {
     const began = performance.now();
     shown = stamp();
     try {
       await update();
+      retract?.();
     } finally {
       rested = 2 * performance.now() - began; // indexing gets at least half of the time
     }
@@ -42,12 +43,12 @@ export function follow(signal, update, on = anything) {
       waiting = null;
       const resting = !eager && latest.status?.indexing && performance.now() < rested;
       if (signal.aborted || (!force && (resting || shown === stamp()))) return;
-      await run().catch((error) => signal.aborted || complain(error, () => catchUp(true, true)));
+      await run().catch((error) => signal.aborted || (retract = complain(error, () => catchUp(true, true))));
     });
     return waiting;
   }
   if (!signal.aborted) followers.add(catchUp);
-  signal.addEventListener("abort", () => followers.delete(catchUp));
+  signal.addEventListener("abort", () => (followers.delete(catchUp), retract?.()));
   const first = run();
   turn = first.catch(() => {});
   return first;
@@ -64,9 +65,9 @@ async function poll(eager) {
     partial.hide();
     return announce("status", { error: error.message });
   }
-  const { indexing, images } = latest.status;
+  const { indexing } = latest.status;
   announce("status", latest.status);
-  if (indexing) partial.show(`Still indexing: this is partial, from ${count(images, "picture")} so far`);
+  if (indexing) partial.show("Still indexing: what you see is partial");
   const caughtUp = Promise.all([...followers].map((catchUp) => catchUp(eager)));
   if (!indexing) caughtUp.then(() => latest.status.indexing || partial.hide());
   if (eager) await caughtUp;

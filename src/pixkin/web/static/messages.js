@@ -16,7 +16,7 @@ const place = () => {
 new MutationObserver(place).observe(document.documentElement, { subtree: true, attributeFilter: ["open"] });
 
 let timer;
-export const dismiss = () => (toastBox.hidden = true);
+const dismiss = () => (toastBox.hidden = true);
 
 function show(role, ...children) {
   clearTimeout(timer);
@@ -33,9 +33,12 @@ export function toast(message, ...actions) {
 }
 
 // An error stays until it is closed or something else is said. With `retry`, it offers to try again.
+// Returns a function that takes it back, if it is still on show.
 export function complain(error, retry) {
-  if (error.name === "AbortError") return; // the user has moved on
-  show("alert", h("span", {}, error.message), retry && toastButton("Try again", retry), iconButton("close", "Dismiss", dismiss));
+  if (error.name === "AbortError") return () => {}; // the user has moved on
+  const words = h("span", {}, error.message);
+  show("alert", words, retry && toastButton("Try again", retry), iconButton("close", "Dismiss", dismiss));
+  return () => words.isConnected && dismiss();
 }
 
 // Runs an action, and shows its error if it has one.

@@ -1,5 +1,5 @@
 import { keyed } from "../access.js";
-import { get, latest, post, preview, slow, thumbnail, upload } from "../api.js";
+import { events, get, latest, post, preview, slow, thumbnail, upload } from "../api.js";
 import { choice, count, h, icon, iconButton, loading, notice, picture } from "../dom.js";
 import { Grid } from "../grid.js";
 import { follow, patch } from "../live.js";
@@ -36,8 +36,9 @@ async function dropWhatHasGone({ like, unlike, upload }, { label, folder, by }, 
     by === "class" && !classes.length && ["the ranking by class, since there are no labels", { by: null }],
   ].filter(Boolean);
   if (!dropped.length || signal.aborted) return false;
-  complain(new Error(`Left out of this search: ${dropped.map(([words]) => words).filter(Boolean).join("; ")}.`));
+  const retract = complain(new Error(`Left out of this search: ${dropped.map(([words]) => words).filter(Boolean).join("; ")}.`));
   change(Object.assign({}, ...dropped.map(([, values]) => values)), { replace: true });
+  events.addEventListener("route", retract, { once: true });
   return true;
 }
 
@@ -70,7 +71,7 @@ export async function search({ by = "auto", label, folder }, signal) {
   signal.throwIfAborted();
   const panel = searching && (await queryPanel(asked));
   const whenChecked = (read) => async (...page) => {
-    await checked; // or it might ask for something that has gone
+    await checked.catch(() => {}); // or it might ask for something that has gone
     signal.throwIfAborted();
     return read(...page);
   };
