@@ -74,6 +74,7 @@ _JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"conten
 _SLOW: dict[str, Any] = {"responses": {202: {"model": Unfinished}}}
 _PREVIEW_SIDE, _MOST_FOLDERS, _MOSAIC = 1600, 500, 6
 Factor = Annotated[int, Query(ge=1, le=PLANE_AXES)]
+Side = Annotated[int, Query(ge=1, le=_PREVIEW_SIDE)]
 
 
 def _jpeg(data: bytes) -> Response:
@@ -151,9 +152,9 @@ def thumbnail(pictures: Pictures, id: Id) -> Response:
 
 
 @router.get("/images/{id}/preview", **_JPEG)
-def preview(pictures: Pictures, id: Id, region: Area = None) -> Response:
-    """The picture, or a `region` of the whole picture, as a JPEG of up to 1,600 pixels."""
-    return _jpeg(pictures.thumbnail(id, _PREVIEW_SIDE, region=rectangle(region)))
+def preview(pictures: Pictures, id: Id, region: Area = None, side: Side = _PREVIEW_SIDE) -> Response:
+    """The picture, or a `region` of the whole picture, as a JPEG of up to `side` pixels."""
+    return _jpeg(pictures.thumbnail(id, side, region=rectangle(region)))
 
 
 @router.post(
