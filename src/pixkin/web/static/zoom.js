@@ -93,7 +93,8 @@ export class Zoom extends EventTarget {
   }
 
   invalidate() {
-    this.#request ??= requestAnimationFrame(() => {
+    if (this.#request) return;
+    this.#request = requestAnimationFrame(() => {
       this.#request = null;
       if (this.canvas.clientWidth && this.canvas.clientHeight && !this.signal.aborted) this.#draw();
     });
