@@ -16,7 +16,7 @@ from typing import IO, Any, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks, exporting, segmenting, upkeep
+from pixkin import bounds, checks, exporting, packing, segmenting, upkeep
 from pixkin.arrays import Floats
 from pixkin.audit import checklist
 from pixkin.audit.findings import LISTED_FROM, Findings
@@ -62,6 +62,7 @@ from pixkin.results import (
     LearnReport,
     MarkReport,
     Matches,
+    Package,
     Page,
     Plane,
     Predictions,
@@ -1400,6 +1401,32 @@ class Collection:
             checks.flag("related", related),
         )
         return exporting.export(self._ready(progress), what, target, options, filters, progress)
+
+    def pack(
+        self, what: str, *, distinct: bool = False, progress: Progress = silent, **filters: Unpack[Filters]
+    ) -> Package:
+        """Make an export as bytes, to send somewhere. Nothing is written, and a zip is made only as it is read.
+
+        Parameters
+        ----------
+        what : {"paths", "pictures", "files", "labels", "predictions", "classes", "model"}
+            "paths" is a text with one on each line, and "files" is a zip. They and the table "pictures" keep the order
+            of the filter `ids`. The others are as for `export`: tables in CSV, and "classes" as a zip. In a zip a tile
+            is a PNG, and "left out.txt" names any picture that has gone, has changed or cannot be read.
+        distinct : bool
+            For the first three: take one file of each set of exact copies.
+
+        Returns
+        -------
+        Package
+
+        Examples
+        --------
+        >>> package = pictures.pack("files", under="~/Pictures/cat")
+        >>> package.name, package.count, b"".join(package)[:2]
+        ('pictures.zip', 24, b'PK')
+        """
+        return packing.pack(self._ready(progress), what, checks.flag("distinct", distinct), filters, progress)
 
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""

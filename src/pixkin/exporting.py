@@ -15,6 +15,7 @@ from pixkin.errors import InputError
 from pixkin.explore import listing
 from pixkin.export import folders, rows, split, writing
 from pixkin.indexing.locating import PathLike
+from pixkin.learning.model import Model
 from pixkin.learning.named_model import ENOUGH_LABELS
 from pixkin.progress import Progress
 from pixkin.results import Exported, Item
@@ -69,14 +70,7 @@ def export(
             raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
         placements = folders.by_rank(catalog, what)
     elif kind == "model":
-        if filters:
-            raise InputError("Filters do not apply to a model, which is learned from all the labels.")
-        if cache.learner.names_in_use():
-            raise InputError(
-                "A model file holds only what labels taught, and this collection is still sorted by class names. "
-                f"Give each name {ENOUGH_LABELS} labels, or drop the names with: pixkin classify --no-names"
-            )
-        return writing.write_model(catalog, cache.required_model(progress), path, replace)
+        return writing.write_model(catalog, model_to_save(cache, filters, progress), path, replace)
     elif kind == "vectors":
         return writing.write_vectors(catalog, wanted, path, replace, progress)
     else:
@@ -85,11 +79,25 @@ def export(
     return folders.write_folders(catalog, placements, path, options.copy, replace, progress)
 
 
+def model_to_save(cache: Cache, filters: Filters, progress: Progress) -> Model:
+    """The model for a model file, or the reason why there is none."""
+    if filters:
+        raise InputError("Filters do not apply to a model, which is learned from all the labels.")
+    if cache.learner.names_in_use():
+        raise InputError(
+            "A model file holds only what labels taught, and this collection is still sorted by class names. "
+            f"Give each name {ENOUGH_LABELS} labels, or drop the names with: pixkin classify --no-names"
+        )
+    return cache.required_model(progress)
+
+
 def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: Progress) -> rows.Table:
     match what:
         case "pictures":
             space = cache.space(progress)
-            return rows.pictures(cache.catalog, space, cache.predictor(space, progress), wanted)
+            return rows.pictures(
+                cache.catalog, space, cache.predictor(space, progress), cache.catalog.items.records(wanted)
+            )
         case "labels":
             return rows.labels(cache.catalog, wanted)
         case "predictions":

@@ -6,7 +6,7 @@ full size, or None for all of it.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -579,3 +579,19 @@ class Exported:
     path: Path | None
     count: int
     skipped: list[Failure]
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """An export as bytes. Iterating gives them piece by piece, from the start each time.
+
+    `name` suits its file, and `count` is as in `Exported`. `skipped` pictures were found to have gone or changed.
+    """
+
+    name: str
+    count: int
+    skipped: list[Failure]
+    _pieces: Callable[[], Iterator[bytes]] = field(repr=False)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._pieces()

@@ -131,11 +131,10 @@ def _must_stay(folder: Path) -> bool:
     return False
 
 
-class _Names:
-    """Gives out the free names below `top`, and makes their folders. `listing` is for the export's mark."""
+class FreeNames:
+    """Gives out relative paths that differ on any common file system, in a folder for each label."""
 
-    def __init__(self, top: Path) -> None:
-        self.top, self.listing = top, dict[str, str]()
+    def __init__(self) -> None:
         self._folders: dict[str, tuple[str, dict[str, int]]] = {}
         self._taken: dict[str, int] = {}
 
@@ -148,10 +147,24 @@ class _Names:
         """The same for a stem and an ending that are safe already."""
         if label not in self._folders:
             self._folders[label] = (folder := _unused(_safe(label), "", self._taken)), {}
-            (self.top / folder).mkdir()
-            self.listing[folder] = replacing.FOLDER
+            self._add_folder(folder)
         folder, names = self._folders[label]
         return f"{folder}/{_unused(stem, suffix, names)}"
+
+    def _add_folder(self, folder: str) -> None:
+        """Called once for each folder, before its first name is given out."""
+
+
+class _Names(FreeNames):
+    """Also makes the folders, below `top`. `listing` is for the export's mark."""
+
+    def __init__(self, top: Path) -> None:
+        super().__init__()
+        self.top, self.listing = top, dict[str, str]()
+
+    def _add_folder(self, folder: str) -> None:
+        (self.top / folder).mkdir()
+        self.listing[folder] = replacing.FOLDER
 
 
 def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:

@@ -14,6 +14,7 @@ from pixkin.results import Box, Failure, Groups
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 
 _FACTS = ("id", "path", "width", "height", "size", "taken", "camera", "frames", "bands", "label")
 _REGION = ("x", "y", "width", "height")
@@ -35,9 +36,8 @@ def with_regions(catalog: Catalog, header: Sequence[str], rows: Iterable[tuple[B
     return Table((*header, *more), ((*cells, *(region or [None] * len(more))) for region, cells in rows))
 
 
-def pictures(catalog: Catalog, space: Space | None, model: Predictor | None, wanted: Filter) -> Table:
+def pictures(catalog: Catalog, space: Space | None, model: Predictor | None, records: Sequence[Record]) -> Table:
     """Everything that is known of each picture."""
-    records = catalog.items.records(wanted)
     codes = _codes(space) if space else {}
 
     def rows() -> Iterable[tuple[Box | None, Sequence[object]]]:

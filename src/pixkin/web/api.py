@@ -14,6 +14,7 @@ from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
+from pixkin.web import downloads
 from pixkin.web.audit_replies import Audit, Kind
 from pixkin.web.jobs import Working
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
@@ -416,3 +417,6 @@ def different(pictures: Pictures, body: DifferentBody) -> None:
     Example: {"id": 1, "others": [2]}
     """
     pictures.mark_different(body.id, body.others)
+
+
+router.include_router(downloads.router)

@@ -12,6 +12,7 @@ from pixkin.progress import Progress
 from pixkin.results import IndexReport, Info
 from pixkin.text import printable
 from pixkin.web.jobs import Activity, Job, SlowReads
+from pixkin.web.packages import Packages
 from pixkin.web.uploads import Uploads
 
 _PAUSE = 0.3  # seconds between two looks at whether there is something to learn
@@ -45,6 +46,7 @@ class Service:
     def __init__(self, collection: Collection) -> None:
         self.collection = Collection(collection.path, collection.descriptor, background=True)
         self.uploads, self._started = Uploads(), datetime.now().astimezone()
+        self.packages = Packages()
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)

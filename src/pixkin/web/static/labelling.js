@@ -2,6 +2,7 @@
 
 import { announce, events, get, post } from "./api.js";
 import { count, fill, h, iconButton } from "./dom.js";
+import { exportMenu } from "./export.js";
 import { follow } from "./live.js";
 import { attempt, messages } from "./messages.js";
 import { go } from "./router.js";
@@ -88,6 +89,7 @@ export function selectionBar() {
     form,
     remove,
     h("button", { onclick: similar }, "Find similar"),
+    exportMenu(() => ({ ids: [...selection] })),
   );
   function draw() {
     const returning = !selection.size && bar.contains(document.activeElement);
@@ -116,7 +118,7 @@ export function selectionBar() {
     draw();
   });
   addEventListener("keydown", (event) => {
-    if (document.querySelector("dialog[open]")) return;
+    if (document.querySelector("dialog[open], .menu:popover-open")) return;
     if (event.key === "Escape") clearSelection();
     if (event.target.matches("input, select, textarea")) return;
     const command = event.ctrlKey || event.metaKey;

@@ -1,0 +1,82 @@
+// Getting pictures and what was taught out of the page. For a view's toolbar, make this once, outside `update`:
+//
+//   exportMenu(() => ({ ids }))              these pictures, in this order; `grid.listed` has those of a `list` grid
+//   exportMenu(() => ({ label, folder }))    all that pass the API's filters, which may also go with `ids`
+//
+// `more` adds entries, made with `menuItem`.
+
+import { authorised, keyed } from "./access.js";
+import { slow } from "./api.js";
+import { count, h, icon } from "./dom.js";
+import { attempt, complain, toast } from "./messages.js";
+
+const MARGIN = 6; // pixels
+
+const NOUNS = { paths: "path", pictures: "row", files: "picture", labels: "label", predictions: "prediction", classes: "picture" };
+
+async function prepare(what, wanted) {
+  const ready = await slow("downloads", { body: { ...wanted, what }, doing: "Preparing the export" });
+  if (ready.count) return ready;
+  const why = ready.skipped ? "The files have gone or changed since they were indexed. Rescan the folders." : `There are no ${what === "pictures" ? what : `${NOUNS[what]}s`} to export.`;
+  throw new Error(why);
+}
+
+function save({ id, name, count: total, skipped }, what) {
+  h("a", { href: keyed(`/api/downloads/${id}`), download: name }).click();
+  const said = `Downloading ${name}${NOUNS[what] ? `, with ${count(total, NOUNS[what])}` : ""}`;
+  if (skipped) complain(new Error(`${said}. Left out: ${count(skipped, "picture")} that changed or went since the last scan.`));
+  else toast(said);
+}
+
+export const download = (what, wanted = {}) => attempt(async () => save(await prepare(what, wanted), what));
+
+const copyPaths = (wanted) =>
+  attempt(async () => {
+    const ready = await prepare("paths", wanted);
+    const reply = await authorised(`/api/downloads/${ready.id}`);
+    if (!reply.ok) throw new Error((await reply.json()).detail);
+    const text = (await reply.text()).replace(/\n$/, "");
+    try {
+      await navigator.clipboard.writeText(text);
+    } catch {
+      return save(ready, "paths"); // a page that comes by plain HTTP from another machine has no clipboard
+    }
+    toast(`Copied ${count(ready.count, "path")}`);
+  });
+
+export const menuItem = (title, hint, onclick) => h("button", { type: "button", onclick }, title, h("small", {}, hint));
+
+// A button that opens a list of buttons. The browser closes it on Esc or a click elsewhere.
+export function menu(face, ...entries) {
+  const list = h(".menu", { popover: "auto" }, ...entries);
+  const opener = h("button", { type: "button", "aria-haspopup": "true" }, face);
+  opener.popoverTargetElement = list;
+  list.addEventListener("beforetoggle", ({ newState }) => {
+    if (newState !== "open") return;
+    const { top, bottom, right } = opener.getBoundingClientRect();
+    const above = top > innerHeight / 2;
+    list.style.top = above ? "auto" : `${bottom + MARGIN}px`;
+    list.style.bottom = above ? `${innerHeight - top + MARGIN}px` : "auto";
+    list.style.left = `clamp(${MARGIN}px, ${right}px - var(--width), 100vw - var(--width) - ${MARGIN}px)`;
+    list.style.maxHeight = `${(above ? top : innerHeight - bottom) - 2 * MARGIN}px`;
+    requestAnimationFrame(() => list.querySelector("button")?.focus());
+  });
+  list.addEventListener("click", (event) => event.target.closest("button") && list.hidePopover());
+  list.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    const buttons = [...list.querySelectorAll("button")];
+    buttons.at((buttons.indexOf(event.target) + step) % buttons.length).focus();
+    event.preventDefault();
+  });
+  return h("span.menu-holder", {}, opener, list);
+}
+
+export const exportMenu = (wanted, { title = "Export", more = [] } = {}) =>
+  menu(
+    [icon("download"), title],
+    menuItem("Copy the paths", "one a line", () => copyPaths(wanted())),
+    menuItem("Download a table", "CSV", () => download("pictures", wanted())),
+    menuItem("Download the files", "zip", () => download("files", wanted())),
+    more,
+  );
