@@ -26,6 +26,7 @@ from pixkin.copies import keeping
 from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import size_of
+from pixkin.descriptors.sums import text_part
 from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import split, writing
@@ -68,9 +69,11 @@ from pixkin.results import (
     Predictions,
     SparePaths,
     UndoReport,
+    WordNeeds,
 )
 from pixkin.search import explanations, matching, queries, refitting, text_ranking
 from pixkin.search.ranking import RANKINGS
+from pixkin.search.word_needs import word_needs
 from pixkin.segmentation.maps import HeatMap, Segmentation
 from pixkin.segmentation.sorting import is_region
 from pixkin.segmentation.tile_size import Asked
@@ -203,6 +206,11 @@ class Collection:
     def has_tiles(self) -> bool:
         """Whether any of the pictures is indexed in tiles."""
         return self._database.exists() and self._catalog.items.has_tiles()
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether its descriptor reads text, so that it can be searched by words and sorted by class names."""
+        return text_part(self.descriptor) is not None
 
     # Adding and dropping files
 
@@ -366,6 +374,22 @@ class Collection:
             report = self._write(lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress)
         self._asked = wanted
         return report
+
+    def word_needs(self) -> WordNeeds | None:
+        """Say what adding the model for words would take, without downloading anything.
+
+        Returns
+        -------
+        WordNeeds or None
+            None if the collection reads text already. Otherwise, give its `descriptor` to `change_descriptor`.
+
+        Examples
+        --------
+        >>> needs = pictures.word_needs()
+        >>> needs.descriptor.name, needs.left
+        ('spectral+siglip', 240)
+        """
+        return None if self.reads_text else word_needs(self._catalog, self._device)
 
     def forget(
         self,

@@ -15,6 +15,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from pixkin.factors.hyperparameters import Settings
 from pixkin.text import spelled
 
+if TYPE_CHECKING:
+    from pixkin.descriptors.protocol import Descriptor
+
 T = TypeVar("T")
 Box: TypeAlias = tuple[int, int, int, int]
 
@@ -237,6 +240,22 @@ class Info:
     blank_tiles: int
     unused_labels: dict[str, int]
     names: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class WordNeeds:
+    """What it takes to add the model for words. `descriptor` is the collection's own with that model.
+
+    `installed` and `download_bytes` are as in `pixkin.requirements`. `described` pictures are done from a change that
+    was interrupted. The `left` ones take roughly `seconds` on all cores, if those are as fast as the benchmarks'.
+    """
+
+    descriptor: "Descriptor"
+    installed: bool
+    download_bytes: int
+    described: int
+    left: int
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pixkin.collection import Collection
+from pixkin.errors import BusyError
 from pixkin.progress import Progress
 from pixkin.results import IndexReport, Info
 from pixkin.text import printable
 from pixkin.web.jobs import Activity, Job, SlowReads
 from pixkin.web.packages import Packages
 from pixkin.web.uploads import Uploads
+from pixkin.web.word_model import WordModelJob
 
 _PAUSE = 0.3  # seconds between two looks at whether there is something to learn
 _PAUSE_AFTER_ERROR = 3
@@ -26,6 +28,8 @@ class Status:
 
     `change` is the number of the latest entry of the history, or 0. `files` rises whenever files come, go or change.
     `started` is when this server did: another has none of its uploads.
+
+    `words` is whether texts can be read. `adding` is the progress of adding that model, and `tries` counts its starts.
     """
 
     name: str
@@ -38,6 +42,9 @@ class Status:
     change: int
     files: int
     started: datetime
+    words: bool
+    adding: Activity | None
+    tries: int
 
 
 class Service:
@@ -50,6 +57,7 @@ class Service:
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
+        self.words = WordModelJob(self.collection, self._stopped)
         self.reads = SlowReads(self._stopped)
         self.replies: dict[str, object] = {}  # of the latest writes, by their keys: see repeats.py
         self._info: Info = self.collection.info()
@@ -60,12 +68,14 @@ class Service:
     def close(self) -> None:
         """Stop the threads, without waiting long for one that is deep in a step."""
         self._stopped.set()
-        for worker in (self._indexing, self._watching, self.reads, self._learner):
+        for worker in (self._indexing, self._watching, self.words.job, self.reads, self._learner):
             worker.join(2)
         self.collection.close()
 
     def index(self, folders: Sequence[str | os.PathLike[str]] = (), workers: int | None = None) -> None:
         """Start indexing, unless that is going on."""
+        if self.words.is_writing:
+            raise BusyError("The folders cannot be scanned while the model for words is added. Wait, or pause that.")
         self._indexing.start(lambda progress: self.collection.index(folders, workers=workers, progress=progress))
 
     def watch(self, folders: Sequence[str | os.PathLike[str]] = (), workers: int | None = None) -> None:
@@ -93,7 +103,8 @@ class Service:
     def status(self) -> Status:
         """The collection's size, and what is going on in the background."""
         indexing = self._indexing.activity
-        if not indexing and self.collection.is_being_indexed:
+        adding, is_own = self.words.job.activity, self.words.is_writing
+        if not (indexing or is_own) and self.collection.is_being_indexed and not self.words.is_writing:
             indexing = self._indexing.activity or Activity("Another pixkin is indexing")
         if self.collection.revision != self._info.revision:
             self._info = self.collection.info()
@@ -113,6 +124,9 @@ class Service:
             change,
             files,
             self._started,
+            self.collection.reads_text,
+            adding,
+            self.words.tries,
         )
 
     def _keep_learning(self) -> None:

@@ -57,7 +57,7 @@ async function route({ again = false, drawn = false } = {}) {
   if (inside) main.querySelector(".grid")?.focus({ preventScroll: true });
 }
 
-function showStatus({ name, images, failed, indexing, learning, error }) {
+function showStatus({ name, images, failed, indexing, adding, learning, error }) {
   fill(banner, error).hidden = !error;
   if (name == null) return; // the server is not answering
   const progress = indexing?.total ? { max: indexing.total, value: indexing.done } : {};
@@ -68,6 +68,7 @@ function showStatus({ name, images, failed, indexing, learning, error }) {
     h("span", {}, count(images, "picture")),
     failed > 0 && h("span", { title: "`pixkin info` lists them" }, `${count(failed, "file")} could not be read`),
     indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
+    adding && h("span.busy", {}, h(".spinner"), "Adding the model for words"),
     learning && h("span.busy", {}, h(".spinner"), "Learning"),
   );
 }
