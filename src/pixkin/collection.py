@@ -4,6 +4,7 @@ Each method checks its arguments, takes any lock, gets the fitted state from the
 package that does it.
 """
 
+import inspect
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -332,6 +333,9 @@ class Collection:
         index_first = checks.flag("index_first", index_first) or bool(wanted)
         if not isinstance(stop, threading.Event | None):
             raise checks.refusal("stop", "a threading.Event", stop)
+        progress = checks.callback("progress", progress)
+        if unknown := options.keys() - inspect.signature(self.index).parameters.keys():
+            raise InputError(f"watch takes the options of index, and {min(unknown)} is not among them.")
 
         def first() -> IndexReport:
             return self.index(wanted, progress=progress, **options)
@@ -345,9 +349,12 @@ class Collection:
             with hired(*map(options.get, ("workers", "executor", "scheduler"))) as workforce:
                 return self._write(rescan, progress)
 
-        with self._calls:
-            self.prepare(wanted, progress=progress)
-            yield from watching.watch(self._catalog, first if index_first else None, record, stop or threading.Event())
+        def scans(until: threading.Event) -> Iterator[IndexReport]:
+            with self._calls:
+                self.prepare(wanted, progress=progress)
+                yield from watching.watch(self._catalog, first if index_first else None, record, until)
+
+        return scans(stop or threading.Event())
 
     def change_descriptor(
         self,

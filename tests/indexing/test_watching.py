@@ -13,6 +13,7 @@ import watchfiles
 from helpers import PIXKIN, eventually, fill, picture, require
 
 import pixkin
+from pixkin.errors import InputError
 from pixkin.indexing import folder_events, watching
 from pixkin.store.lock import changing
 
@@ -243,3 +244,9 @@ def test_the_command_reports_changes_and_stops_at_ctrl_c(photos):
         finally:
             command.kill()
     assert command.returncode == 130 and "Traceback" not in said and said.count("broken.jpg") == 1
+
+
+@pytest.mark.parametrize("bad", [{"stop": True}, {"worker": 2}, {"progress": 1}, {"index_first": "no"}])
+def test_a_bad_argument_is_refused_before_the_iteration(collection, photos, bad):
+    with pytest.raises(InputError):
+        collection.watch(photos, **bad)

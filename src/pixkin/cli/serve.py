@@ -50,5 +50,5 @@ def serve(
 def run_server(server: "Server", no_browser: bool) -> None:
     """Print the server's address, and serve until Ctrl-C."""
     show(server.url)
-    say("pixkin is at this address. Keep it to yourself: it holds the key. Press Ctrl-C to stop.")
+    say("pixkin is at this address. Keep it to yourself: it holds the token. Press Ctrl-C to stop.")
     server.run(browser=not no_browser)

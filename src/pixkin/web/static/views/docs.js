@@ -78,8 +78,8 @@ export async function docs() {
   }
 
   const advice =
-    "Set `TOKEN` to what follows `token=` in the link that `pixkin serve` printed. The examples are real: one that " +
-    "labels or undoes will change your collection. Ids, labels and `photo.jpg` stand for your own.";
+    "Set `TOKEN` to what follows `token=` in the link that `pixkin serve` printed, and `UPLOAD` to the id of an " +
+    "upload. The examples are real: one that labels or undoes will change your collection. Ids, labels and `photo.jpg` stand for your own.";
   return [
     h("header", {}, h("h1", {}, "REST API"), h("span.muted"), h("a.button", { href: keyed("/openapi.json") }, "OpenAPI description")),
     h(
