@@ -155,6 +155,18 @@ def test_undo_takes_back_that_very_change(visit, indexed, after):
     assert indexed.info().labels == {"earlier": 1, "another tab's": 1}
 
 
+def test_undo_waits_for_a_change_that_is_on_its_way(visit, indexed):
+    page, held = visit(indexed), []
+    label_tile(page, 0, "earlier")
+    page.route("**/api/labels", lambda route: held.append(route))
+    page.locator("#tile-1").click(modifiers=["Control"])
+    name_selection(page, "slow")
+    page.keyboard.press("Control+z")
+    eventually(lambda: page.evaluate("1") and held)[0].continue_()  # Playwright runs handlers only during a call
+    expect(page.locator(".toast")).to_contain_text("Undid “Labelled 1 picture as slow”")
+    assert indexed.info().labels == {"earlier": 1}
+
+
 def test_a_tab_with_no_change_of_its_own_names_the_latest_before_undoing_it(visit, indexed, samples):
     process("label", "cat", samples / "cat" / "cat-01.jpg")
     page = visit(indexed)

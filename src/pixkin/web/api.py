@@ -378,8 +378,10 @@ def duplicates(
     if slow.ticket or wanted or exact or kept:
         found = slow(lambda progress: find(progress=progress), lane)
     else:
-        try:  # a client without a ticket is told of the wait in `working`
-            found = replace(slow, ticket=lane)(lambda progress: find(progress=progress), lane)
+        # A client without a ticket is told of the wait in `working`. During indexing the revision never stands still.
+        ticket = f"{lane} {'indexing' if pictures.is_being_indexed else pictures.revision}"
+        try:
+            found = replace(slow, ticket=ticket)(lambda progress: find(progress=progress), lane)
         except Working as unfinished:
             return CopiesPage(0, [], unfinished.activity)
     groups = list(map(Copies.of, found[offset : offset + limit]))

@@ -65,6 +65,9 @@ async def _once(key: str, handle: Handler, request: Request) -> Response:
     except Exception:
         replies.pop(key, None)
         raise
+    if not hasattr(reply, "body"):  # a download, which is sent as it is read
+        replies.pop(key, None)
+        return reply
     return Response(reply.body, reply.status_code, reply.headers)
 
 

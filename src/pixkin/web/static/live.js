@@ -31,21 +31,22 @@ export function follow(signal, update, on = anything) {
   async function run() {
     const began = performance.now();
     shown = stamp();
-    try {
-      await update();
-      retract?.();
-    } finally {
-      rested = 2 * performance.now() - began; // indexing gets at least half of the time
-    }
+    await update();
+    retract?.();
+    rested = 2 * performance.now() - began; // indexing gets at least half of the time
   }
-  function catchUp(eager, force = false) {
+  function catchUp(eager) {
+    if (eager) rested = 0;
     waiting ??= turn = turn.then(async () => {
       waiting = null;
-      const resting = !eager && latest.status?.indexing && performance.now() < rested;
-      if (signal.aborted || (!force && (resting || shown === stamp()))) return;
-      await run().catch((error) => signal.aborted || (retract = complain(error, () => catchUp(true, true))));
+      if (signal.aborted || shown === stamp() || (latest.status?.indexing && performance.now() < rested)) return;
+      await run().catch((error) => signal.aborted || (retract = complain(error, retry)));
     });
     return waiting;
+  }
+  function retry() {
+    shown = null;
+    catchUp(true);
   }
   if (!signal.aborted) followers.add(catchUp);
   signal.addEventListener("abort", () => (followers.delete(catchUp), retract?.()));
@@ -54,12 +55,12 @@ export function follow(signal, update, on = anything) {
   return first;
 }
 
-let asked = 0;
+let [asked, answered] = [0, 0];
 async function poll(eager) {
   const mine = ++asked;
   try {
     const status = await get("status");
-    if (mine === asked || eager) latest.status = status;
+    if (mine > answered) [answered, latest.status] = [mine, status]; // answers may overtake each other
   } catch (error) {
     outages++;
     partial.hide();

@@ -54,7 +54,7 @@ export function write(path, body, done = () => {}, options = {}) {
     }
     const id = undoable && (reply?.undo ?? reply?.change);
     const change = id && (await remember(id));
-    unanswered.delete(text);
+    for (const [other, { flight }] of unanswered) if (other === text || !flight) unanswered.delete(other); // no repeats now
     const message = done(reply);
     if (message) toast(message, change ? toastButton("Undo", () => undo(change)) : null);
     return true;
@@ -77,6 +77,8 @@ export function undo({ id, time }) {
 // This tab's latest change. With none, the latest in the history is offered by name, since it may be another's.
 export const undoLatest = () =>
   attempt(async () => {
+    const outcomes = await Promise.all([...unanswered.values()].map(({ flight }) => flight));
+    if (outcomes.includes(false)) return; // the change that was meant has failed, and says so
     const own = made().at(-1);
     if (own) return undo(own);
     const entry = (await get("history", { limit: RECENT })).find(({ kind, undone }) => kind !== "undo" && !undone);
