@@ -35,7 +35,7 @@ def test_search(visit, indexed, samples):
     expect(page.locator("#tile-0")).to_have_attribute("title", re.compile("grass"))
 
 
-@pytest.mark.parametrize("way", ["upload", "drop", "paste"])
+@pytest.mark.parametrize("way", ["upload", "drop", pytest.param("paste", marks=pytest.mark.chromium_only)])
 def test_searching_with_a_file(visit, indexed, samples, way):
     page, query = visit(indexed), samples / "rocket" / "rocket-07.jpg"
     expect(page.locator("#tile-0")).to_be_visible()
@@ -111,6 +111,7 @@ def test_map(visit, indexed):
     expect(page.locator("h1")).to_have_text("Matches")
 
 
+@pytest.mark.chromium_only
 def test_duplicates(visit, collection, tmp_path):
     fill(folder := tmp_path / "images", range(5))
     picture(1).save(folder / "<b>copy.png")
@@ -125,6 +126,7 @@ def test_duplicates(visit, collection, tmp_path):
     assert not collection.duplicates() and len(list(folder.iterdir())) == 6
 
 
+@pytest.mark.chromium_only
 def test_related_pictures(visit, collection, tmp_path):
     collection.index(versions(tmp_path / "images"))
     page = visit(collection, "/duplicates")

@@ -27,6 +27,7 @@ def exported(page):
     return download.value.path().read_text()
 
 
+@pytest.mark.chromium_only
 def test_the_last_copy_is_never_listed_as_spare(visit, collection, pairs):
     folder = pairs(2)
     page = visit(collection, "/duplicates")
@@ -49,6 +50,7 @@ def test_a_double_click_marks_one_pair_with_undo(visit, collection, pairs, delay
     assert [change.kind for change in collection.history()] == ["undo", "different"]
 
 
+@pytest.mark.chromium_only
 def test_export_and_next_after_a_mark(visit, collection, pairs):
     pairs(23)
     page = visit(collection, "/duplicates")

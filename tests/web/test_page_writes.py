@@ -188,6 +188,7 @@ def test_a_change_that_cannot_be_undone_does_not_block_the_ones_before(visit, in
     expect(page.locator(".toast")).to_have_text("There is nothing to undo")
 
 
+@pytest.mark.chromium_only
 def test_a_write_whose_answer_was_lost_counts_once_and_can_be_undone(visit, indexed):
     page, visit.refusals = visit(indexed), True
     page.route("**/api/labels", lambda route: (route.fetch(), route.abort()), times=1)

@@ -13,6 +13,7 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.encoders import jsonable_encoder
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
 
 from pixkin.errors import InputError
 from pixkin.progress import Progress, silent
@@ -43,6 +44,8 @@ class RepeatableRoute(APIRoute):
             try:
                 key = request.headers.get("idempotency-key")
                 return await (_once(key, handle, request) if key and request.method != "GET" else handle(request))
+            except ClientDisconnect:  # while its body was being read; FastAPI answers the same
+                return Response(status_code=400)
             except Working as unfinished:
                 return JSONResponse(jsonable_encoder(Unfinished(unfinished.activity)), 202)
 
