@@ -50,6 +50,7 @@ from pixkin.results import (
     Change,
     CheckReport,
     Classes,
+    Comparison,
     Explanation,
     Exported,
     FactorMap,
@@ -737,6 +738,33 @@ class Collection:
             return cache.related(selected(cache, filters, progress), progress)
         found = cache.copies(selected(cache, filters, progress), progress, exact=checks.flag("exact", exact))
         return keeping.arrange(cache.catalog, found, kept)
+
+    def compare(self, first: Named, second: Named) -> Comparison:
+        """Lay the second picture on the first, and say where they differ.
+
+        It may be cropped, resized, turned or mirrored. They are compared at the full size of the coarser one.
+
+        Returns
+        -------
+        Comparison
+            Its `difference` is None if they cannot be aligned.
+
+        Raises
+        ------
+        InputError
+            If one is a tile, or is not in the collection.
+        NotFoundError
+            If an id names nothing, or its file has gone or changed since it was indexed.
+
+        Examples
+        --------
+        >>> found = pictures.compare("~/Pictures/cat/cat-01.jpg", "~/Pictures/brick/brick-01.jpg")
+        >>> found.identical, found.difference
+        (False, None)
+        """
+        from pixkin.copies.difference import compare_pictures
+
+        return compare_pictures(self._catalog, self._one(first), self._one(second))
 
     def spare(
         self,

@@ -12,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from pixkin.arrays import Pixels
 from pixkin.factors.hyperparameters import Settings
 from pixkin.text import spelled
 
@@ -240,6 +241,51 @@ class Info:
     blank_tiles: int
     unused_labels: dict[str, int]
     names: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Difference:
+    """How two pictures differ where they overlap, in levels from 0 to 255, by the colour that differs most.
+
+    Attributes
+    ----------
+    transform : 3 x 3 nested list
+        Takes (x, y, 1) in the first picture's pixels, measured from its top left corner, to the second's.
+    covered : (float, float)
+        The share of each picture that the overlap takes.
+    scale : float
+        The share of the finer picture's size at which they were compared. Below 1, its finest detail was not.
+    largest : int
+        The largest difference.
+    differing : float
+        The share of the overlap that differs clearly, which is by 32 levels or more.
+    spots : list of (x, y, width, height)
+        Boxes in the first picture around the 20 largest places that do.
+    levels : masked array of uint8
+        A map of the first picture, with up to 2,048 pixels a side. Each has the largest difference among those that it
+        stands for, and is masked outside the overlap.
+    """
+
+    transform: list[list[float]]
+    covered: tuple[float, float]
+    scale: float
+    largest: int
+    differing: float
+    spots: list[Box]
+    levels: Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Two pictures are `identical` if all their samples are the same. Nothing else here says that they do not differ.
+
+    `difference` is None if they cannot be aligned. It is of the pictures as they are shown, and `unseen` names what
+    else the files hold, such as the transparency.
+    """
+
+    identical: bool
+    unseen: list[str]
+    difference: Difference | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,6 +42,7 @@ def good_arguments(folder):
     (table := folder.parent / "table.csv").write_text("0.jpg,x\n")
     return {
         "change_descriptor": {"descriptor": "spectral"},
+        "compare": {"first": first, "second": second},
         "dimensions": {"picture": first},
         "explain": {"first": first, "second": second},
         "explain_text": {"text": "a cat", "picture": first},

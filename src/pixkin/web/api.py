@@ -14,7 +14,7 @@ from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
-from pixkin.web import downloads, word_routes
+from pixkin.web import comparison_routes, downloads, word_routes
 from pixkin.web.audit_replies import Audit, Kind
 from pixkin.web.jobs import Working
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
@@ -421,5 +421,6 @@ def different(pictures: Pictures, body: DifferentBody) -> None:
     pictures.mark_different(body.id, body.others)
 
 
+router.include_router(comparison_routes.router)
 router.include_router(downloads.router)
 router.include_router(word_routes.router)
