@@ -32,8 +32,10 @@ from pixkin.errors import InputError
 from pixkin.explore import branches, factor_map, listing, planes, previews
 from pixkin.export import split, writing
 from pixkin.factors.hyperparameters import Settings
-from pixkin.images.decode import Region, as_images, decode
+from pixkin.images.decode import decode
+from pixkin.images.inputs import as_images
 from pixkin.images.kept_scenes import close_scenes
+from pixkin.images.regions import Region
 from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating, watching
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.indexing.scanning import Job
@@ -243,6 +245,7 @@ class Collection:
         tiles: int | None = None,
         level: int | None = None,
         microns: float | None = None,
+        keep_blank: bool = False,
         workers: int | None = None,
         executor: Executor | None = None,
         scheduler: str | None = None,
@@ -267,6 +270,8 @@ class Collection:
             The level of a pyramid to take the tiles from. By default 0, which is the full size.
         microns : float, optional
             In place of a level, the width of a tile's pixels in microns. A large file that states no scale fails.
+        keep_blank : bool
+            Index the blank tiles too, so that snow or cloud can be a class. It is remembered with `tiles`.
         workers : int, optional
             The number of threads that read files, by default one for each core; or how many the `executor` has.
         executor : concurrent.futures.Executor, optional
@@ -290,7 +295,7 @@ class Collection:
         choices = updating.Choices(
             None if exclude is None else exclusions.checked_patterns(exclude),
             None if bands is None else updating.checked_bands(bands),
-            tile_choices.checked_choice(tiles, level, microns),
+            tile_choices.checked_choice(tiles, level, microns, keep_blank),
         )
         with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted), progress=progress)
@@ -1239,6 +1244,7 @@ class Collection:
         microns: float | None = None,
         like: Pictures | None = None,
         neighbours: bool = True,
+        keep_blank: bool | None = None,
         workers: int | None = None,
         progress: Progress = silent,
     ) -> Segmentation | HeatMap:
@@ -1260,6 +1266,9 @@ class Collection:
             Give each tile's likeness to these examples in place of a class. A tuple is a region of `image` itself.
         neighbours : bool
             Whether the tiles around a tile help to tell its class.
+        keep_blank : bool, optional
+            Whether blank tiles are judged too. By default they are if the taught ones were indexed so, or if an example
+            is blank.
         workers : int, optional
             The number of threads. By default, one for each core.
 
@@ -1283,7 +1292,7 @@ class Collection:
         >>> [each.region for each in found][:2], found.unit
         ([(0, 0, 112, 112), (112, 0, 112, 112)], 'pixels')
         """
-        cache, asked = self._ready(progress), Asked.checked(tile, step, level, microns)
+        cache, asked = self._ready(progress), Asked.checked(tile, step, level, microns, keep_blank)
         examples = like if like is None or is_region(like) else self._sources(like)
         neighbours, workers = checks.flag("neighbours", neighbours), worker_count(workers)
         return segmenting.segment(cache, self._one(image), asked, examples, neighbours, workers, progress)

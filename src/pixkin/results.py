@@ -31,7 +31,8 @@ else:
 class ItemPath(_SystemPath):
     """A `pathlib.Path` that also has the `id` and the `region` of the picture that it names.
 
-    That of a tile stands for the tile wherever a picture is taken, and equals only that of the same tile.
+    That of a tile stands for the tile wherever a picture is taken, and equals only that of the same tile. The `id`
+    is 0 for a tile that is in no collection. ``Path(path)`` is the plain file.
     """
 
     id: int
@@ -200,6 +201,7 @@ class TiledFolder:
     side: int
     level: int | None = None
     microns: float | None = None
+    keep_blank: bool = False
 
 
 @dataclass(frozen=True, slots=True)

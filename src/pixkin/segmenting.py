@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from pixkin import checks
 from pixkin.cache import Cache
 from pixkin.descriptors.needs import load_models
-from pixkin.errors import InputError
+from pixkin.descriptors.protocol import USUAL_AREA
+from pixkin.errors import ImageError, InputError, NotFoundError
 from pixkin.images.decode import decode
 from pixkin.images.scene import Scene, open_scene
-from pixkin.images.tiling import Tiling, regions
+from pixkin.images.tiling import Tiling, is_blank, regions
 from pixkin.indexing.locating import Source
 from pixkin.learning.model import Model
 from pixkin.learning.named_model import NamedModel
@@ -22,9 +24,11 @@ from pixkin.search import queries
 from pixkin.segmentation import sorting
 from pixkin.segmentation.maps import HeatMap, Segmentation
 from pixkin.segmentation.surveying import Job, Stored
-from pixkin.segmentation.tile_size import Asked, TileSize, common_size, sizes_of, taught_size, whole_size
+from pixkin.segmentation.tile_size import Asked, TileSize, common_size, region_size, sizes_of, taught_size, whole_size
 from pixkin.store.catalog import Catalog
 from pixkin.store.tiles import Grid
+
+_MOST_LOOKED_AT = 16  # examples, to see whether one is blank
 
 
 def segment(
@@ -48,7 +52,7 @@ def segment(
     labelled = catalog.annotations.labels_of(list(tiles.values()))
     load_models(catalog.chosen, progress, start=False)
     with open_scene(image, bands) as scene:
-        own = grid and TileSize(grid.side, grid.scale)
+        own = grid and TileSize(grid.side, grid.scale, keep_blank=grid.choice.keep_blank)
         if like is not None:
             usual, otherwise = _size_of_examples(catalog, like, scene, own), "The examples have no common size."
         else:
@@ -56,8 +60,9 @@ def segment(
             usual = own if own and (labelled or not catalog.annotations.any_label()) else taught_size(catalog)
             otherwise = "The taught pictures have no common size."
         tiling, notes = asked.tiling(scene, usual, otherwise, taught=like is None and usual is not own)
-        stored = _stored(catalog, scene, tiling, grid, tiles) if grid else Stored()
-        job = Job(image, bands, scene, catalog.descriptor, tiling, notes, workers, progress, stored)
+        keep_blank = asked.keeps_blank(usual)
+        stored = _stored(catalog, scene, tiling, keep_blank, grid, tiles) if grid else Stored()
+        job = Job(image, bands, scene, catalog.descriptor, tiling, notes, workers, progress, keep_blank, stored)
         if judge:
             labels = {box: labelled[item] for box, item in tiles.items() if item in labelled}
             return sorting.by_class(job, judge, labels, neighbours)
@@ -86,20 +91,35 @@ def _size_of_examples(
 ) -> TileSize | None:
     """A region is seen at the scale at which its picture was indexed, since the search space was fitted there."""
     if sorting.is_region(like):
-        scale, (*_, width, height) = own.scale if own else 1.0, scene.inside(like)
-        return whole_size(width / scale, height / scale)._replace(scale=scale)
+        return region_size(scene, like, own.scale if own else 1.0)
     if not (examples := _examples(like)):
         raise InputError("like holds no example. Give an image, an id, or a region X,Y,W,H.")
     sizes = sizes_of(catalog, [each.record for each in examples if each.record])
     outside = (decode(queries.image_of(catalog, each), 1) for each in examples if not (each.record or each.listed))
-    return common_size([*sizes, *(whole_size(each.width, each.height) for each in outside)])
+    size = common_size([*sizes, *(whole_size(each.width, each.height) for each in outside)])
+    blank = (_is_blank_file(catalog, each) for each in examples[:_MOST_LOOKED_AT])
+    return size and size._replace(keep_blank=size.keep_blank or any(blank))
 
 
-def _stored(catalog: Catalog, scene: Scene, tiling: Tiling, grid: Grid, tiles: dict[Box, int]) -> Stored:
+def _is_blank_file(catalog: Catalog, example: Source) -> bool:
+    if example.record and (example.record.region or example.record.is_tiled):
+        return False
+    with suppress(ImageError, NotFoundError):
+        return is_blank(decode(queries.image_of(catalog, example), USUAL_AREA, catalog.settings.bands or None))
+    return False
+
+
+def _stored(
+    catalog: Catalog, scene: Scene, tiling: Tiling, keep_blank: bool, grid: Grid, tiles: dict[Box, int]
+) -> Stored:
     """What indexing has found already, if it cut tiles of the same size."""
     indexed = Tiling(grid.side, grid.scale)
-    if replace(tiling, step=None) != indexed:
+    if replace(tiling, step=None) != indexed or (grid.choice.keep_blank and not keep_blank):
         return Stored()
     undescribed = catalog.undescribed(list(tiles.values()))
-    blank = set(regions(scene, indexed)[: grid.done]) - set(tiles) - {box for box, _ in grid.failed}
-    return Stored({box: item for box, item in tiles.items() if item not in undescribed}, blank, catalog.values)
+    blank = set(regions(scene.size, indexed)[: grid.done]) - set(tiles) - {box for box, _ in grid.failed}
+    return Stored(
+        {box: item for box, item in tiles.items() if item not in undescribed},
+        () if keep_blank else blank,
+        catalog.values,
+    )

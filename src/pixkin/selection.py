@@ -13,7 +13,7 @@ from pixkin import checks
 from pixkin.arrays import Flags
 from pixkin.cache import Cache
 from pixkin.errors import InputError, NotFoundError, NotReadyError
-from pixkin.images.decode import checked_region
+from pixkin.images.regions import checked_region
 from pixkin.indexing.locating import Named, Part, PathLike, require_ids, whole_at, with_records
 from pixkin.labels.changes import no_such_class
 from pixkin.labels.class_names import clean_label

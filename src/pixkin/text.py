@@ -7,6 +7,14 @@ from pathlib import Path
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
 _SPELLED = re.compile("(.+)#" + ", ?".join(["([0-9]{1,12})"] * 4), re.DOTALL)
+# From so many microns on, a unit is used, which is so many microns long.
+_LENGTHS = (
+    (1e9, "kilometres", 1e9),
+    (1e5, "metres", 1e6),
+    (1e3, "millimetres", 1e3),
+    (0.01, "microns", 1.0),
+    (0, "nanometres", 1e-3),
+)
 
 
 def printable(text: str | os.PathLike[str]) -> str:
@@ -51,3 +59,10 @@ def to_cell(text: str | os.PathLike[str]) -> str:
 def from_cell(cell: str) -> str:
     """Undo the guard of `to_cell`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def length(microns: float) -> str:
+    """A pixel's size in a fitting unit, such as "0.25 microns" or "30 metres"."""
+    unit, per_unit = next((name, size) for least, name, size in _LENGTHS if microns >= least)
+    size = microns / per_unit
+    return f"{size:.4g} {unit.removesuffix('s') if size == 1 else unit}"

@@ -10,8 +10,6 @@ from collections import Counter
 import numpy as np
 import pytest
 from helpers import scene
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 import pixkin
@@ -19,9 +17,7 @@ from pixkin.drawing.sheets import search_sheet, thumbnails
 from pixkin.errors import InputError
 from pixkin.images import scene as scenes
 from pixkin.indexing.locating import sources
-from pixkin.indexing.tile_lookup import TileLookup
 from pixkin.search.queries import described
-from pixkin.store.items import Record
 
 SIDE, COLUMNS, ROWS = 64, 6, 4
 TILES = COLUMNS * ROWS
@@ -138,7 +134,7 @@ def test_search(tiled, folder):
     found = tiled.search(first, k=100, by="look")
     assert Counter(match.path.name for match in found) == {"a.png": TILES - 1, "b.png": TILES, "small.png": 1}
     assert found == tiled.search(first.id, k=100, by="look") == tiled.search(f"{first.path}#0,0,64,64", 100, "look")
-    firsts = list({match.path: match for match in reversed(found)}.values())
+    firsts = list({match.path.name: match for match in reversed(found)}.values())
     assert tiled.search(first, by="look", best_tile=True) == sorted(firsts, key=found.index)
     best = tiled.search(folder / "a.png", region=(64, 128, 64, 64))[0]
     assert (best.path.name, best.region, best.similarity) == ("a.png", (64, 128, 64, 64), pytest.approx(1, abs=0.01))
@@ -363,10 +359,16 @@ def test_what_a_command_prints_can_be_given_back(tiled, folder, cli, tmp_path):
     assert len(cli("list", "--within", "0,0,64,64", "--json")) == 2
 
 
-@given(st.tuples(*[st.integers(0, 40)] * 2, *[st.integers(1, 40)] * 2))
-def test_the_lookup_agrees_with_a_scan(box):
-    regions = [(x, y, 7, 7) for y in (0, 7, 14, 18) for x in (0, 7, 14, 21, 23)]
-    found = TileLookup(Record(*[0] * 16, *region) for region in regions).find(box)
-    x, y, width, height = box
-    inside = [each for each in regions if x <= each[0] + 3.5 < x + width and y <= each[1] + 3.5 < y + height]
-    assert [tile.region for tile in found] == ([box] if box in regions else inside)
+def test_the_lookup_agrees_with_a_scan(collection, tmp_path):
+    (tmp_path / "odd").mkdir()
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (60, 75, 3), np.uint8)).save(tmp_path / "odd" / "a.png")
+    collection.index(tmp_path / "odd", tiles=17)
+    regions = [(x, y, 17, 17) for y in (0, 17, 34, 43) for x in (0, 17, 34, 51, 58)]
+    for x, y, width, height in np.random.default_rng(1).integers((0, 0, 18, 1), 60, (100, 4)).tolist():
+        inside = [each for each in regions if x <= each[0] + 8.5 < x + width and y <= each[1] + 8.5 < y + height]
+        spelling = f"{tmp_path}/odd/a.png#{x},{y},{width},{height}"
+        if inside:
+            assert [path.region for path in collection.paths(spelling)] == inside
+        else:
+            with pytest.raises(InputError, match="centre of no tile"):
+                collection.paths(spelling)

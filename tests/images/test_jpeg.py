@@ -16,7 +16,8 @@ from PIL import Image
 
 from pixkin.errors import ImageError
 from pixkin.images import jpeg
-from pixkin.images.decode import decode, decode_file
+from pixkin.images.decode import decode
+from pixkin.images.inputs import decode_file
 
 
 def block_means(data):

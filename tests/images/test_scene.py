@@ -15,7 +15,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from pixkin.errors import ImageError, InputError
 from pixkin.images import tiff_blocks, tiff_samples
-from pixkin.images.decode import check_header, decode, decode_region
+from pixkin.images.decode import decode, decode_region
+from pixkin.images.inputs import check_header
 from pixkin.images.scene import open_scene
 from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions, tiling_for
 
@@ -56,7 +57,7 @@ def repeated(path, side, tile=256, **options):
 def assembled(source, side=40, bands=None):
     """The picture, put together from its tiles."""
     with open_scene(source, bands) as opened:
-        pixels, grid = np.zeros((opened.height, opened.width, 3), np.uint8), regions(opened, Tiling(side))
+        pixels, grid = np.zeros((opened.height, opened.width, 3), np.uint8), regions(opened.size, Tiling(side))
         for (x, y, w, h), tile in zip(grid, read_tiles(opened, Tiling(side), grid, WHOLE), strict=True):
             pixels[y : y + h, x : x + w] = tile.pixels
     return pixels
@@ -116,7 +117,7 @@ def test_a_region_at_any_size_shows_the_right_place(layout, orientation, data):
 def test_tiles_of_one_size_cover_the_picture(width, height, side, scale, share):
     tiling = Tiling(side, scale, round(side * share))
     with open_scene(NOISE[:height, :width]) as opened:
-        grid = regions(opened, tiling)
+        grid = regions(opened.size, tiling)
         (shape,) = {tile.pixels.shape for tile in read_tiles(opened, tiling, grid[:3] + grid[-3:], WHOLE)}
     covered = np.zeros((height, width), bool)
     for x, y, w, h in grid:
@@ -206,7 +207,7 @@ def test_a_jpeg_tile_is_exactly_that_tile_as_a_file(area):
     options = {"compression": "jpeg", "photometric": "ycbcr", "subsampling": (2, 2)}
     file = tiff(iter(files), shape=(256, 256, 3), dtype="u1", tile=(128, 128), **options)
     with open_scene(file) as opened:
-        tiles = read_tiles(opened, Tiling(128), regions(opened, Tiling(128)), area)
+        tiles = read_tiles(opened, Tiling(128), regions(opened.size, Tiling(128)), area)
         for tile, alone in zip(tiles, files, strict=True):
             np.testing.assert_array_equal(tile.pixels, decode(alone, area).pixels)
 
@@ -216,7 +217,7 @@ def test_threads_decode_each_block_about_once(layout, monkeypatch):
     file, calls, original = tiff(PHOTO, **{"compression": "zlib", **layout}), [], tiff_samples.Plane.segment
     monkeypatch.setattr(tiff_samples.Plane, "segment", lambda plane, n: calls.append(n) or original(plane, n))
     with open_scene(file) as opened, ThreadPoolExecutor(4) as pool:
-        grid = regions(opened, tiling := Tiling(50, step=25))
+        grid = regions(opened.size, tiling := Tiling(50, step=25))
         runs = pool.map(lambda at: list(read_tiles(opened, tiling, grid[at : at + 7], WHOLE)), range(0, len(grid), 7))
         for (x, y, w, h), tile in zip(grid, (tile for run in runs for tile in run), strict=True):
             np.testing.assert_array_equal(tile.pixels, PHOTO[y : y + h, x : x + w])
@@ -239,7 +240,7 @@ def test_a_damaged_tile_is_named_and_the_rest_go_on(samples, codec):
     end = page.dataoffsets[4] + page.databytecounts[4]
     file[end - 100 : end] = b"\xff\xd9" * 50
     with open_scene(file) as opened:
-        tiles = list(read_tiles(opened, Tiling(64), regions(opened, Tiling(64)), WHOLE))
+        tiles = list(read_tiles(opened, Tiling(64), regions(opened.size, Tiling(64)), WHOLE))
     assert [isinstance(tile, ImageError) for tile in tiles] == [False] * 4 + [True, False]
     assert "64,64,64,64" in str(tiles[4]) and "damaged" in str(tiles[4])
 
@@ -303,7 +304,7 @@ def test_sea_forest_and_steel_are_not_blank(name):
 
 def test_glass_is_blank_and_pale_tissue_is_not():
     with open_scene(shared("field") / "slides" / "CMU-1-Small-Region.svs") as opened:
-        tiles = list(read_tiles(opened, Tiling(256), regions(opened, Tiling(256)), WHOLE))
+        tiles = list(read_tiles(opened, Tiling(256), regions(opened.size, Tiling(256)), WHOLE))
     stained = [(tile.pixels[..., 1] < 200).mean() for tile in tiles]
     glass = [tile for tile, share in zip(tiles, stained, strict=True) if share < 0.002]
     tissue = [tile.pixels for tile, share in zip(tiles, stained, strict=True) if share > 0.2]
@@ -316,7 +317,7 @@ def test_tiles_that_a_sparse_file_leaves_out_are_blank():
     tiles = (None if number == 1 else RAMP[:64, :64] for number in range(4))
     options = {"tile": (64, 64), "compression": "zlib", "tags": [(42113, "s", 0, "65535")]}
     with open_scene(tiff(tiles, shape=(128, 128, 3), dtype="u2", **options)) as opened:
-        found = read_tiles(opened, Tiling(64), regions(opened, Tiling(64)), WHOLE)
+        found = read_tiles(opened, Tiling(64), regions(opened.size, Tiling(64)), WHOLE)
         assert list(map(is_blank, found)) == [False, True, False, False]
 
 

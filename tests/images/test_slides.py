@@ -48,7 +48,19 @@ def test_the_scanner_finds_such_a_slide(vms, tmp_path):
     require_module("openslide")
     with Collection(tmp_path / "collection") as pictures:
         assert not pictures.index(vms.parent).failed
-        assert [item.width for item in pictures.pictures(name="*.vms")] == [1280]
+        assert [item.width for item in pictures.pictures()] == [1280]
+
+
+def test_the_parts_of_a_slide_are_no_pictures(vms, tmp_path):
+    folder = vms.parent
+    vms.write_text(vms.read_text() + "MacroImage = Patient.JPG\r\n")
+    (folder / "other").mkdir()
+    (folder / "other.MRXS").touch()
+    for seed, name in enumerate(("patient.jpg", "slide_macro.jpg", "other/label.jpg", "slide-notes.jpg")):
+        scene(seed, (64, 64)).save(folder / name)
+    with Collection(tmp_path / "collection") as pictures:
+        pictures.index(folder)
+        assert [item.path.name for item in pictures.pictures(name="*.jpg")] == ["slide-notes.jpg"]
 
 
 def test_such_a_slide_says_what_it_lacks(vms, monkeypatch):
@@ -124,6 +136,7 @@ def test_a_thumbnail_shows_a_region_or_a_tile(tmp_path, scenes):
     path = quarters(folder / "slide.tif")
     with Collection(tmp_path / "collection") as pictures:
         pictures.index(folder, tiles=256)
+        assert is_closed(scenes.pop())
         (tile,) = (item for item in pictures.pictures() if item.region == (512, 0, 256, 256))
         assert shown(pictures.thumbnail(tile.id, region=(0, 512, 400, 200))) == ((320, 160), [0, 0, 1])
         assert shown(pictures.thumbnail(tile.id)) == ((256, 256), [0, 1, 0])

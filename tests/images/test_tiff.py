@@ -16,7 +16,8 @@ from PIL import Image, ImageDraw
 
 from pixkin.errors import ImageError
 from pixkin.images import tiff_samples
-from pixkin.images.decode import check_header, decode
+from pixkin.images.decode import decode
+from pixkin.images.inputs import check_header
 from pixkin.images.metadata import read_metadata
 from pixkin.images.tiff import all_samples
 

@@ -7,6 +7,7 @@ import pytest
 from tiled import SIDE, grid, mosaic, slide, tile
 
 import pixkin
+from pixkin.errors import InputError
 
 LABELS = {(0, 0, 64, 64): "fat", (64, 64, 64, 64): "fat", (192, 128, 64, 64): "muscle"}
 
@@ -97,17 +98,45 @@ def test_those_that_are_out_of_use_follow_too(collection, folder):
     assert labels(collection) == LABELS
 
 
-def test_they_wait_if_one_tile_has_other_pixels(collection, folder, tmp_path):
+@pytest.mark.parametrize("command", [["index"], ["classify", "a.tif"], ["segment", "a.tif", "--no-files"]])
+def test_only_that_of_a_changed_tile_waits_and_any_command_says_so(
+    collection, folder, tmp_path, cli, caplog, monkeypatch, command
+):
+    monkeypatch.chdir(folder)
     shutil.copy(folder / "a.tif", tmp_path / "kept.tif")
     pixels = mosaic(1, 4, 4)
-    pixels[200:220, 10:30] = 0
+    pixels[140:160, 200:220] = 0
     slide(folder / "a.tif", pixels)
-    report = collection.index()
-    assert "3 labels on its tiles wait" in report.not_followed[0].reason and collection.info().labels == {}
-    assert {each.region: each.label for each in collection.info().waiting} == LABELS
+    assert "some of its pixels have changed, so 1 label on its tiles waits" in cli(*command).stderr + caplog.text
+    assert labels(collection) == {region: name for region, name in LABELS.items() if name == "fat"}
+    assert {each.region: each.label for each in collection.info().waiting} == {(192, 128, 64, 64): "muscle"}
     shutil.copy(tmp_path / "kept.tif", folder / "a.tif")
     collection.index()
     assert labels(collection) == LABELS and collection.info().waiting == []
+
+
+def test_another_slide_with_the_same_glass_inherits_nothing(collection, folder):
+    slide(folder / "a.tif", mosaic(1, 4, 4, blank=range(13)))
+    collection.index(tiles=SIDE, keep_blank=True)
+    collection.label({tile(collection, (64, 0, 64, 64)): "glass"})
+    slide(folder / "a.tif", mosaic(2, 4, 4, blank=range(13)))
+    assert "not recognised as the same picture" in collection.index().not_followed[0].reason
+    assert labels(collection) == {}
+
+
+@pytest.mark.parametrize("side", [0, 32, 128])
+def test_an_export_has_those_of_another_tiling_and_reads_back(collection, folder, tmp_path, side):
+    collection.index(tiles=side)
+    assert collection.export("labels", tmp_path / "all.csv").count == 3
+    report = collection.label_csv(tmp_path / "all.csv")
+    assert (report.unchanged, report.change) == (3, None) and "another tiling" in report.notes[0]
+    with pixkin.Collection(tmp_path / "fresh") as fresh:
+        fresh.index(folder, tiles=128)
+        with pytest.raises(InputError, match=r"(?s)another tiling.*another tiling.*another tiling"):
+            fresh.label_csv(tmp_path / "all.csv")
+        fresh.index(tiles=SIDE)
+        fresh.label_csv(tmp_path / "all.csv")
+        assert labels(fresh) == LABELS
 
 
 @pytest.mark.parametrize("name", ["a.tif", "restored.tif"])
@@ -127,6 +156,7 @@ def test_going_back_to_the_old_bytes_brings_no_old_label_back(collection, folder
 def test_they_wait_while_the_file_lacks_the_scale_that_is_asked_for(collection, folder):
     report = collection.index(tiles=SIDE, microns=1)
     assert len(report.failed) == 1 and "3 labels on its tiles wait" in report.not_followed[0].reason
+    assert "it has no level 1" in collection.index(tiles=SIDE, level=1).not_followed[0].reason
     collection.index(tiles=SIDE)
     assert labels(collection) == LABELS
 

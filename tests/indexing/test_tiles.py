@@ -16,7 +16,7 @@ from tiled import SIDE, grid, mosaic, regions, slide, tile
 
 import pixkin
 from pixkin.errors import InputError
-from pixkin.indexing import tile_reading
+from pixkin.images import kept_scenes
 from pixkin.search import refitting, space
 
 
@@ -169,6 +169,17 @@ def test_a_damaged_tile_is_reported_with_its_place_and_the_rest_go_on(collection
     assert "the tile at 128,64,64,64 cannot be read" in cli("info").stdout
 
 
+def test_a_damaged_block_is_one_line_however_many_tiles_it_spoils(folder, cli):
+    with tifffile.TiffFile(folder / "a.tif") as file:
+        offset = file.pages[0].dataoffsets[6]
+    with open(folder / "a.tif", "r+b") as file:
+        file.seek(offset)
+        file.write(b"garbage" * 4)
+    for words in [folder, "--tiles", 16], []:
+        told = cli("index", *words).stderr
+        assert told.count("Skipped") == 1 and "Nor can 15 other tiles" in told
+
+
 def test_the_commands_set_show_and_clear_the_choice(cli, tmp_path):
     slide(tmp_path / "s" / "a.tif", mosaic(1, blank=[1]), microns=2)
     assert (
@@ -184,8 +195,8 @@ def test_the_commands_set_show_and_clear_the_choice(cli, tmp_path):
 def test_a_plain_picture_is_opened_once_for_all_its_tiles(collection, tmp_path, monkeypatch):
     (tmp_path / "s").mkdir()
     Image.fromarray(mosaic(1, 12, 12)).save(tmp_path / "s" / "a.png")
-    opened, real = [], tile_reading.scene_of
-    monkeypatch.setattr(tile_reading, "scene_of", lambda *arguments: opened.append(real(*arguments)) or opened[-1])
+    opened, real = [], kept_scenes.open_scene
+    monkeypatch.setattr(kept_scenes, "open_scene", lambda *arguments: opened.append(real(*arguments)) or opened[-1])
     assert collection.index(tmp_path / "s", tiles=SIDE, workers=3).tiles == 144
     assert len(opened) == 1
     with pytest.raises(InputError, match="closed"):

@@ -77,7 +77,7 @@ def rows_of(path):
 def test_tiles_are_of_the_taught_size_and_get_their_classes(taught, mosaic):
     found = taught.segment(mosaic)
     assert [each.region for each in found] == [(x * SIDE, y * SIDE, SIDE, SIDE) for y in range(6) for x in range(8)]
-    assert [each.label for each in found] == TRUTH and {each.path for each in found} == {mosaic}
+    assert [each.label for each in found] == TRUTH and {str(each.path) for each in found} == {str(mosaic)}
     assert found.unit == "pixels" and total(found) == WIDTH * HEIGHT
     assert found.areas["brick"] == SIDE**2 * sum(each.known and each.label == "brick" for each in found) > 0
 
@@ -319,3 +319,11 @@ def test_the_overlay_tints_each_area_in_its_classs_colour(taught, mosaic):
     for at, name in enumerate(TRUTH):
         shown = drawn[tile_overlay._HEAD + 200 * (at // 8) + 100, tile_overlay._MARGIN + 200 * (at % 8) + 100]
         assert np.ptp(shown - tile_overlay._OPACITY * colours[list(found.areas).index(name)]) < 1.5  # the rest is grey
+
+
+def test_the_legend_grows_with_a_tall_picture(taught, pixels):
+    def legend_width(tall):
+        return tile_overlay.overlay(taught.segment(tall)).width - SIDE * min(len(tall), 1600) / len(tall)
+
+    column = pixels[:800, :SIDE]
+    assert legend_width(np.vstack([column] * 2)) == pytest.approx(2 * legend_width(column), abs=2)

@@ -128,7 +128,7 @@ def _tally(outcomes: Counter[str | None]) -> str:
 
 
 def _say_skipped(failure: "Failure") -> None:
-    say(f"Skipped {failure.path}: {failure.reason}")
+    say(f"Skipped {spelled(failure.path)}: {failure.reason}")
 
 
 def _classify_by_file(

@@ -1,6 +1,7 @@
 """`pixkin index`: add folders, or rescan them."""
 
 from collections.abc import Container
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,6 +31,8 @@ def _side(ctx: click.Context, param: click.Parameter, value: str | None) -> int 
 @click.option("--tiles", callback=_side, metavar="SIDE", help="Search large pictures tile by tile. Remembered; or off.")
 @click.option("--level", type=int, metavar="N", help="Take the tiles from this level of a pyramid. 0 is the largest.")
 @click.option("--microns", type=float, metavar="SIZE", help="Scale the tiles to so many microns a pixel.")
+@click.option("--metres", type=float, metavar="SIZE", help="The same in metres, for satellite scenes.")
+@click.option("--keep-blank", is_flag=True, help="With --tiles: index blank tiles too, such as snow or cloud.")
 @click.option("--watch", is_flag=True, help="Go on indexing as files come, change and go, until Ctrl-C.")
 @options.descriptor
 @click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")
@@ -47,6 +50,8 @@ def index(
     tiles: int | None,
     level: int | None,
     microns: float | None,
+    metres: float | None,
+    keep_blank: bool,
     watch: bool,
     descriptor: str | None,
     change: str | None,
@@ -57,16 +62,17 @@ def index(
     as_json: bool,
 ) -> None:
     """Add folders to the collection, or rescan the known ones."""
-    if change and (
-        folders or descriptor or watch or exclude or any(each is not None for each in (bands, tiles, level, microns))
-    ):
+    microns = options.in_microns(microns, metres)
+    tiling: dict[str, Any] = {"tiles": tiles, "level": level, "microns": microns}
+    chosen = keep_blank or any(each is not None for each in (bands, *tiling.values()))
+    if change and (folders or descriptor or watch or exclude or chosen):
         raise click.UsageError(
             "--change-descriptor works on the known folders, as they are, and takes no other choice."
         )
     collection = options.opened(path, descriptor, "cpu" if change else device)
     choices: dict[str, Any] = {"workers": workers, "scheduler": scheduler}
     if not change:
-        choices |= {"exclude": exclude or None, "bands": bands, "tiles": tiles, "level": level, "microns": microns}
+        choices |= {"exclude": exclude or None, "bands": bands, "keep_blank": keep_blank, **tiling}
     if watch:
         _watch(collection, folders, choices, as_json)
         return
@@ -95,9 +101,18 @@ def _watch(collection: "Collection", folders: tuple[str, ...], choices: dict[str
         told.update(report.failed)
 
 
+def _skipped(failed: list["Failure"]) -> list[str]:
+    """One line for each file, however many of its tiles cannot be read."""
+    lines = []
+    for (path, _), group in groupby(failed, lambda each: (each.path, hasattr(each, "region"))):
+        first, *more = group
+        others = f". Nor can {counted(len(more), 'other tile')}. See: pixkin info" if more else ""
+        lines.append(f"Skipped {path}: {first.reason}{others}")
+    return lines
+
+
 def _tell(collection: "Collection", report: "IndexReport", as_json: bool, known: Container["Failure"] = ()) -> None:
-    skipped = [f"Skipped {each.path}: {each.reason}" for each in report.failed if each not in known]
-    say_some(skipped, "`pixkin info` lists them")
+    say_some(_skipped([each for each in report.failed if each not in known]), "`pixkin info` lists them")
     changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
     say_some(changed, "`pixkin info` lists the labels that wait")
     if report.labels_missing:

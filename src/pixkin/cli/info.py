@@ -6,6 +6,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.output import show, show_json
+from pixkin.text import length
 
 if TYPE_CHECKING:
     from pixkin.results import Box, TiledFolder
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 def _tiling(folder: "TiledFolder") -> str:
     if not folder.side:
         return "off"
-    scale = f"{folder.microns:g} microns a pixel" if folder.microns else f"level {folder.level or 0}"
-    return f"{folder.side} pixels, at {scale}"
+    scale = f"{length(folder.microns)} a pixel" if folder.microns else f"level {folder.level or 0}"
+    return f"{folder.side} pixels, at {scale}" + ", with the blank ones" * folder.keep_blank
 
 
 def _part(region: "Box | None") -> str:

@@ -10,7 +10,6 @@ from pixkin.cli.image_arguments import STDIN, parse_images
 from pixkin.cli.learn import show_learned
 from pixkin.cli.output import noun_for, say, say_how_to_undo, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.errors import InputError
 from pixkin.text import counted, parse_spelled, printable
 
 if TYPE_CHECKING:
@@ -67,10 +66,6 @@ def label(
     if region is not None and len(given) != 1:
         raise click.UsageError("--region goes with one tiled picture: pixkin label NAME IMAGE --region X,Y,W,H")
     collection = options.opened(path)
-    if region is not None and not collection.pictures(picture=given[0], within=region, sort="id", limit=1):
-        raise InputError(
-            "No tile has its centre in that region. Check it, and that the picture was indexed with --tiles."
-        )
     if (
         name
         and name.isdecimal()

@@ -80,3 +80,14 @@ def whole_numbers(ctx: click.Context, param: click.Parameter, value: str | None)
         return None if value is None else tuple(int(part) for part in value.split(","))
     except ValueError:
         raise click.BadParameter(f"{value!r} is not whole numbers with commas between them.") from None
+
+
+def in_microns(microns: float | None, metres: float | None) -> float | None:
+    """The one scale that --microns or --metres gave."""
+    if metres is None:
+        return microns
+    if microns is not None:
+        raise click.UsageError("Give --microns or --metres, not both.")
+    if not 0 < metres <= 1e6:
+        raise click.UsageError("--metres takes the size of a pixel, above 0 and up to 1,000,000.")
+    return metres * 1e6

@@ -79,7 +79,10 @@ def show(line: str = "") -> None:
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if fields.get("region") and fields.get("path"):  # the region has a field of its own
+            fields["path"] = os.fspath(fields["path"])
+        return fields
     if isinstance(value, datetime):
         return value.isoformat()
     return spelled(value) if isinstance(value, Path) else value.tolist()

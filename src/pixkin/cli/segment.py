@@ -27,6 +27,8 @@ _LONGEST_STEM = 50  # letters of the picture's name in that of the folder, which
 @click.option("--step", type=int, help="Pixels from one tile to the next.  [default: the side]")
 @click.option("--level", type=int, help="Cut this level of a pyramid; 0 is the full size.")
 @click.option("--microns", type=float, help="Cut at so many microns a pixel.  [default: as taught]")
+@click.option("--metres", type=float, help="The same in metres, for satellite scenes.")
+@click.option("--keep-blank/--skip-blank", default=None, help="Judge blank tiles too, or not.  [default: as taught]")
 @click.option("--like", multiple=True, metavar="IMAGE|X,Y,W,H", help="Draw a heat map of likeness to this example.")
 @click.option("--no-neighbours", is_flag=True, help="Judge each tile by itself.")
 @click.option("--out", metavar="FOLDER", help="Where to write the files.  [default: a new one, NAME-segments]")
@@ -68,6 +70,7 @@ def segment(
     if (no_files and out is not None) or (replace and out is None):
         raise click.UsageError("--replace needs --out, and --no-files goes with neither.")
     region = _region_in(like)
+    choices["microns"] = options.in_microns(choices["microns"], choices.pop("metres"))
     (given, examples) = parse_images([image], () if region else like)
     if len(given) != 1:
         raise click.UsageError("Give one picture at a time.")
@@ -93,6 +96,8 @@ def segment(
     failures = [f"Cannot read the tile {_spelled(each.region)}: {each.reason}" for each in found.skipped]
     say_some(failures, "--json lists them all")
     say(f"{found.description}." if found else "Every tile that could be read is blank.")
+    if found.blank_area and choices["keep_blank"] is None:
+        say("Blank tiles were left out. If they are snow or cloud, add --keep-blank.")
     for note in found.notes:
         say(note)
     if files:

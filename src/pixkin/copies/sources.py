@@ -12,7 +12,8 @@ from pixkin.copies.keypoints import ASKED, find_keypoints, fit_transform
 from pixkin.copies.overlap import Overlap, compare
 from pixkin.copies.views import View, corners, moved, one_opencv_thread, scale_of
 from pixkin.errors import ImageError
-from pixkin.images.decode import ImageLike, Region
+from pixkin.images.inputs import ImageLike
+from pixkin.images.regions import Region
 from pixkin.progress import Progress, silent
 from pixkin.store.filters import EVERYTHING, Filter
 from pixkin.store.items import Record

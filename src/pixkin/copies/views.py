@@ -16,9 +16,11 @@ import numpy as np
 
 from pixkin.arrays import Floats, Pixels
 from pixkin.errors import ImageError
-from pixkin.images.decode import ImageLike, Region, decode, decode_region
+from pixkin.images.decode import decode, decode_region
+from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.picture import Picture
+from pixkin.images.regions import Region
 from pixkin.store.items import Record
 
 UNAVAILABLE = "it is unplugged, only in the cloud, or has changed since it was indexed"

@@ -11,7 +11,8 @@ from pixkin.descriptors.naming import BUILT_IN, get_descriptor
 from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
 from pixkin.errors import ImageError
-from pixkin.images.decode import ImageLike, as_images, check_image, decode
+from pixkin.images.decode import decode
+from pixkin.images.inputs import ImageLike, as_images, check_image
 from pixkin.parallel import ordered_map, worker_count
 from pixkin.progress import Progress, silent
 
@@ -31,7 +32,8 @@ def describe(
     ----------
     images : image or iterable of images
         An image is a path, the bytes of a file, a PIL image, or an array of shape (rows, columns) or
-        (rows, columns, 1 to 4). An array of four dimensions is a stack of images.
+        (rows, columns, 1 to 4). An array of four dimensions is a stack of images. A tile's path, or
+        ``"slide.svs#x,y,w,h"``, gives that region at full size.
     descriptor : str or Descriptor, default="spectral"
         "spectral", "spectral-165", "geometric", "dinov2", "siglip", the path of an ONNX file, several of these joined
         by "+", or an object of your own.

@@ -6,7 +6,7 @@ from PIL import Image
 
 from pixkin.drawing.sheets import short_name, thumbnails
 from pixkin.drawing.style import COLOURS, figure, rendered
-from pixkin.images.decode import ImageLike
+from pixkin.images.inputs import ImageLike
 from pixkin.results import Explanation, Share
 from pixkin.text import printable
 

@@ -14,8 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 from rich.filesize import decimal
 
 from pixkin.errors import ImageError, InputError
-from pixkin.images.decode import ImageLike, Region, decode_region
-from pixkin.images.regions import fitted
+from pixkin.images.decode import decode_region
+from pixkin.images.inputs import ImageLike
+from pixkin.images.regions import Region, fitted
 from pixkin.images.scene import open_scene
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
@@ -102,8 +103,8 @@ def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6
     pen = ImageDraw.Draw(sheet)
     top = _MARGIN
     for section, heading, pitch, height in zip(sections, headings, pitches, heights, strict=True):
-        _write(pen, _MARGIN, top, section.title, inner, 17, INK)
-        _write(pen, _MARGIN, top + 23, section.note, inner, 12, FAINT_INK)
+        write_line(pen, _MARGIN, top, section.title, inner, 17, INK)
+        write_line(pen, _MARGIN, top + 23, section.note, inner, 12, FAINT_INK)
         for number, tile in enumerate(section.tiles):
             x, y = _MARGIN + number % columns * (side + _GAP), top + heading + number // columns * pitch
             picture = next(pictures)
@@ -112,7 +113,7 @@ def contact_sheet(sections: Sequence[Section], side: int = 176, columns: int = 6
             pen.rectangle((x, y, x + side - 1, y + side - 1), WELL)
             sheet.paste(picture, (x + (side - picture.width) // 2, y + (side - picture.height) // 2))
             for line, caption in enumerate(tile.captions):
-                _write(pen, x, y + side + 3 + line * _LINE, caption, side, 12, FAINT_INK if line else INK)
+                write_line(pen, x, y + side + 3 + line * _LINE, caption, side, 12, FAINT_INK if line else INK)
         top += height
     return sheet
 
@@ -215,7 +216,8 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(package.origin).parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
 
 
-def _write(pen: ImageDraw.ImageDraw, x: int, y: int, text: str, width: int, size: int, colour: str) -> None:
+def write_line(pen: ImageDraw.ImageDraw, x: int, y: int, text: str, width: int, size: int, colour: str) -> None:
+    """Draw a line of text, without its middle if it is wider than `width`."""
     whole = shown = printable(text)
     keep = min(len(whole), width // 4)
     while _font(size).getlength(shown) > width:

@@ -1,13 +1,14 @@
 """A large picture with its tiles' classes or likeness laid over it, and a legend."""
 
 import colorsys
+import math
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from pixkin.arrays import Flags, Pixels
-from pixkin.drawing.sheets import FAINT_INK, INK, PAPER, WELL, _write
+from pixkin.drawing.sheets import FAINT_INK, INK, PAPER, WELL, write_line
 from pixkin.errors import ImageError
 from pixkin.images.regions import fitted
 from pixkin.images.scene import open_scene
@@ -52,16 +53,20 @@ def overlay(found: Segmentation | HeatMap) -> Image.Image:
     _tint(pixels, survey.unreadable[cells], _stripes(UNREADABLE, grey.shape))
 
     lines = min(len(found.areas), _MOST_LISTED) + 5 if isinstance(found, Segmentation) else 14
-    left = 2 * _MARGIN + grey.shape[1]
-    page = Image.new("RGB", (left + _LEGEND + _MARGIN, _HEAD + max(len(grey), lines * _LINE) + _MARGIN), PAPER)
-    page.paste(Image.fromarray(pixels), (_MARGIN, _HEAD))
+    # A page is seen whole on a screen that is wider than high, so its text grows with its height.
+    zoom = max(1.0, len(grey) / _SIDES[0])
+    left = 2 * _MARGIN + math.ceil(grey.shape[1] / zoom)
+    size = left + _LEGEND + _MARGIN, _HEAD + max(math.ceil(len(grey) / zoom), lines * _LINE) + _MARGIN
+    page = Image.new("RGB", size, PAPER)
     pen, room = ImageDraw.Draw(page), page.width - 2 * _MARGIN
-    _write(pen, _MARGIN, 14, survey.path.name if survey.path else "The picture", room, 18, INK)
-    _write(pen, _MARGIN, 40, found.description, room, 13, FAINT_INK)
+    write_line(pen, _MARGIN, 14, survey.path.name if survey.path else "The picture", room, 18, INK)
+    write_line(pen, _MARGIN, 40, found.description, room, 13, FAINT_INK)
     if isinstance(found, Segmentation):
         _class_legend(page, left, found)
     else:
         _heat_legend(page, left, found)
+    page = page.resize((round(size[0] * zoom), round(size[1] * zoom)), Image.Resampling.LANCZOS)
+    page.paste(Image.fromarray(pixels), (round(_MARGIN * zoom), round(_HEAD * zoom)))
     return page
 
 
@@ -114,22 +119,24 @@ def _class_legend(page: Image.Image, left: int, found: Segmentation) -> None:
             _tint(swatch, everywhere, _stripes(name, everywhere.shape))
         page.paste(Image.fromarray(swatch), (left, top))
         pen.rectangle((left, top, left + _SWATCH - 1, top + _SWATCH - 1), outline=FAINT_INK)
-        _write(pen, left + 28, top + 1, name, 165, 13, INK)
-        _write(pen, left + 200, top + 1, f"{amount(area)} {found.unit}", 135, 13, FAINT_INK)
-        _write(pen, left + 335, top + 1, "" if share is None else f"{share:.1%}", 55, 13, FAINT_INK)
+        write_line(pen, left + 28, top + 1, name, 165, 13, INK)
+        write_line(pen, left + 200, top + 1, f"{amount(area)} {found.unit}", 135, 13, FAINT_INK)
+        write_line(pen, left + 335, top + 1, "" if share is None else f"{share:.1%}", 55, 13, FAINT_INK)
     if more := len(present) - len(listed):
         top = _HEAD + (len(listed) + len(rows) - count) * _LINE
-        _write(pen, left, top, f"and {more:,} smaller classes", _LEGEND, 13, FAINT_INK)
+        write_line(pen, left, top, f"and {more:,} smaller classes", _LEGEND, 13, FAINT_INK)
 
 
 def _heat_legend(page: Image.Image, left: int, found: HeatMap) -> None:
     pen, length, top = ImageDraw.Draw(page), 10 * _LINE, _HEAD + _LINE + 6
-    _write(pen, left, _HEAD, "Similarity to the example", _LEGEND, 13, INK)
+    write_line(pen, left, _HEAD, "Similarity to the example", _LEGEND, 13, INK)
     bar = np.full((length, _SWATCH, 3), 150, np.uint8)
     _tint(bar, np.ones(bar.shape[:2], bool), _heat(np.linspace(1, 0, length)[:, None].repeat(_SWATCH, 1)))
     page.paste(Image.fromarray(bar), (left, top))
     for share, words in ((1, ", the same"), (0.75, ""), (0.5, ""), (0.25, ""), (0, " or less, unrelated")):
-        _write(pen, left + 28, top + round((1 - share) * length) - 8, f"{share:g}{words}", _LEGEND - 28, 13, FAINT_INK)
+        write_line(
+            pen, left + 28, top + round((1 - share) * length) - 8, f"{share:g}{words}", _LEGEND - 28, 13, FAINT_INK
+        )
     if found.skipped:
         page.paste(Image.fromarray(_stripes(UNREADABLE, (_SWATCH, _SWATCH))), (left, top + length + _LINE))
-        _write(pen, left + 28, top + length + _LINE + 1, UNREADABLE, _LEGEND - 28, 13, INK)
+        write_line(pen, left + 28, top + length + _LINE + 1, UNREADABLE, _LEGEND - 28, 13, INK)

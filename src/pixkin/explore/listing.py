@@ -45,7 +45,7 @@ def as_members(catalog: Catalog, files: Sequence[tuple[Record, list[str], bool, 
 def _fields(records: Sequence[Record], model: Predictor | None) -> Iterator[tuple[Any, ...]]:
     """The fields of an `Item`, for each record."""
     for each, prediction in zip(records, predictions.of_records(model, records), strict=True):
-        path = prediction.path if prediction else as_path(each.path)
+        path = prediction.path if prediction else each.result_path
         taken = datetime.fromisoformat(each.taken) if each.taken else None
         file = each.size, taken, each.camera, each.frames, each.bands, bool(each.missing)
         yield each.item, path, each.region, each.width, each.height, *file, each.label, prediction

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from pixkin.errors import ImageError, NotFoundError
-from pixkin.images.decode import ImageLike, Region
+from pixkin.images.inputs import ImageLike
+from pixkin.images.regions import Region
 from pixkin.images.thumbnails import thumbnail
 from pixkin.indexing.locating import readable_file
 from pixkin.permissions import open_privately

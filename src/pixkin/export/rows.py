@@ -28,9 +28,15 @@ class Table(NamedTuple):
     skipped: Sequence[Failure] = ()
 
 
-def with_regions(catalog: Catalog, header: Sequence[str], rows: Iterable[tuple[Box | None, Sequence[object]]]) -> Table:
-    """A table from rows that each come with a region. It ends in columns for that only if the collection has tiles."""
-    if not catalog.items.has_tiles():
+def with_regions(
+    catalog: Catalog,
+    header: Sequence[str],
+    rows: Iterable[tuple[Box | None, Sequence[object]]],
+    *,
+    always: bool = False,
+) -> Table:
+    """A table from rows that each come with a region. It has columns for that `always`, or if there are tiles."""
+    if not (always or catalog.items.has_tiles()):
         return Table(header, (cells for _, cells in rows))
     more = [f"tile_{name}" if name in header else name for name in _REGION]
     return Table((*header, *more), ((*cells, *(region or [None] * len(more))) for region, cells in rows))
@@ -50,10 +56,21 @@ def pictures(catalog: Catalog, space: Space | None, model: Predictor | None, rec
 
 
 def labels(catalog: Catalog, wanted: Filter) -> Table:
-    """The labels that the user gave, those of missing files too."""
-    records = catalog.items.records(replace(wanted, state="known", labelled=wanted.labelled is not False))
+    """The labels that the user gave, those of missing files and of other tilings too."""
+    wanted = replace(wanted, state="known", labelled=wanted.labelled is not False)
+    records, skipped = catalog.items.records(wanted), []
+    unused = catalog.tiles.unused_labels()
+    former = catalog.items.records(replace(wanted, kind="unused").narrowed(list(unused))) if unused else []
+    for each in former:
+        if each.region:
+            records.append(each._replace(label=unused[each.item]))
+        else:  # its row would be read as the label of every tile
+            reason = f"its label as a whole, {unused[each.item]}, has no row while it is tiled"
+            skipped.append(Failure(as_path(each.path), reason))
+    if former:
+        records.sort(key=lambda each: each.path)
     rows = ((each.region, (as_path(each.path), each.label)) for each in records if each.label)
-    return with_regions(catalog, ("path", "label"), rows)
+    return with_regions(catalog, ("path", "label"), rows, always=bool(former))._replace(skipped=skipped)
 
 
 def predictions(catalog: Catalog, model: Predictor, wanted: Filter) -> Table:

@@ -8,34 +8,18 @@ from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
 from pixkin.images.inputs import (
     ImageLike,
-    as_images,
-    check_header,
     check_image,
     contents_of,
     decode_file,
     naming,
     open_file,
     pending_of,
+    tile_of,
 )
 from pixkin.images.kept_scenes import borrowed
 from pixkin.images.pending import Bands, finish
 from pixkin.images.picture import Picture
 from pixkin.images.regions import Region, checked_region
-
-__all__ = [
-    "DECODER_VERSION",
-    "ImageLike",
-    "Region",
-    "as_images",
-    "check_header",
-    "check_image",
-    "checked_region",
-    "contents_of",
-    "decode",
-    "decode_file",
-    "decode_region",
-    "pixels_changed_since",
-]
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
 # Version 1 is that of collections of format 1, and read no metadata.
@@ -48,8 +32,13 @@ PIXELS_CHANGED_AT: dict[str, int] = dict.fromkeys(
 
 
 def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:
-    """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them."""
+    """Decode a path, bytes, a Pillow image or an array, keeping at least `area` pixels if it has them.
+
+    A tile's path gives that tile.
+    """
     check_image(image)
+    if tile := tile_of(image):
+        return decode_region(tile[0], area, tile[1], bands)
     if isinstance(image, str | os.PathLike):
         with naming(image), open_file(image) as file:
             return decode_file(contents_of(file), suffix_of(os.fsencode(image)), area, bands)

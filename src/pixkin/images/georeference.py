@@ -15,7 +15,7 @@ _IS_PROJECTED, _IS_GEOGRAPHIC, _PIXEL_IS_POINT, _USER_DEFINED = 1, 2, 2, 32767
 _UNITS = {9001: "metre", 9002: "foot", 9003: "US survey foot", 9036: "kilometre", 9101: "radian", 9102: "degree"}
 _METRES = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "kilometre": 1000.0}
 _WEB_MERCATOR, _WORLD_MERCATOR = 3857, 3395
-# A file need not repeat the units that its EPSG code implies. These are UTM on WGS 84, NAD83 and ETRS89, the Mercators,
+# Common codes, for which pyproj need not be loaded: UTM on WGS 84, NAD83 and ETRS89, the Mercators,
 # and the grids of Europe, the United States, Britain and France.
 _IN_METRES = {*range(32601, 32661), *range(32701, 32761), *range(26901, 26924), *range(25828, 25839)}
 _IN_METRES |= {_WEB_MERCATOR, _WORLD_MERCATOR, 3035, 5070, 27700, 2154}
@@ -36,6 +36,7 @@ _INCH = 25_400.0  # microns
 _RESOLUTION = {2: _INCH, 3: 1e4}  # by TIFF's ResolutionUnit
 _DEFAULT_DPI = (72, 96, 150, 300)
 _FINER_THAN_PRINT = 5.0  # microns, or over 5,000 dots an inch, which no program writes as a default
+_FINER_THAN_PRINT_IN_CM = 20.0  # microns, or over 1,200 dots an inch. Print is seldom stated in centimetres.
 _SQUARE = 0.02  # scanners state sides that differ in the third digit
 
 
@@ -102,8 +103,20 @@ def _system(keys: Mapping[int, int]) -> tuple[int | None, str | None]:
         units = _UNITS.get(keys.get(_ANGULAR_UNITS, 9102 if code else 0))
     else:
         code = keys.get(_PROJECTED, 0)
-        units = _UNITS.get(keys.get(_LINEAR_UNITS, 9001 if code in _IN_METRES else 0))
+        units = _UNITS.get(keys[_LINEAR_UNITS]) if _LINEAR_UNITS in keys else _implied_units(code)
     return code if 0 < code < _USER_DEFINED else None, units
+
+
+def _implied_units(code: int) -> str | None:
+    """A file need not repeat the units that its EPSG code implies."""
+    if code in _IN_METRES or not 0 < code < _USER_DEFINED:
+        return "metre" if code in _IN_METRES else None
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
+
+    with suppress(CRSError):
+        return name if (name := CRS.from_epsg(code).axis_info[0].unit_name) in _METRES else None
+    return None
 
 
 def stated_microns(page: Any, ome_index: int) -> float | None:
@@ -124,7 +137,7 @@ def stated_microns(page: Any, ome_index: int) -> float | None:
         side = square_side(unit * across[1] / across[0], unit * down[1] / down[0])
         if side and file.is_imagej:  # it takes a default resolution over as a scale in centimetres
             return None if unit == _MICRONS["cm"] and round(_INCH / side, 1) in _DEFAULT_DPI else side
-        return side if side and side < _FINER_THAN_PRINT else None
+        return side if side and side < (_FINER_THAN_PRINT if unit == _INCH else _FINER_THAN_PRINT_IN_CM) else None
     return None
 
 

@@ -23,6 +23,7 @@ from pixkin.images.pillow_formats import from_image
 from pixkin.images.readers import read_header
 from pixkin.images.streams import WatchedFile, name_of_file
 from pixkin.paths import reachable
+from pixkin.text import parse_spelled
 
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 
@@ -42,6 +43,16 @@ def as_images(images: Any) -> list[ImageLike]:
     """A list of one image or of many. An array is one image unless it has four dimensions."""
     single = isinstance(images, _SINGLE) or (isinstance(images, np.ndarray) and images.ndim in (2, 3))
     return [images] if single or not np.iterable(images) else list(images)
+
+
+def tile_of(image: object) -> tuple[str, tuple[int, int, int, int]] | None:
+    """The file and the region that a tile's path, or its spelling, stands for. A file of that very name comes first."""
+    if not isinstance(image, str | os.PathLike):
+        return None
+    if region := getattr(image, "region", None):
+        return os.fsdecode(image), region
+    path, region = parse_spelled(name) if "#" in (name := os.fsdecode(image)) else (name, None)
+    return (path, region) if region and not os.path.lexists(expanded(image)) else None
 
 
 def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:

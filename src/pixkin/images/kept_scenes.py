@@ -52,9 +52,15 @@ class _Shelf:
                 _close_if_unused(kept)
             elif not sound:
                 _close_if_unused(self._kept.pop(key))
-            while len(self._kept) > _MOST_SCENES or sum(k.size for k in [*self._kept.values()][:-1]) > _MOST_BYTES:
-                _close_if_unused(self._kept.pop(next(iter(self._kept))))
             self._wake_later()
+        self.trim()
+
+    def trim(self, most: int = _MOST_SCENES) -> None:
+        """Close the oldest scenes that nobody is using, until the others are within the limits."""
+        with self._lock:
+            for key in [key for key, kept in self._kept.items() if not kept.users]:
+                if len(self._kept) > most or sum(k.size for k in [*self._kept.values()][:-1]) > _MOST_BYTES:
+                    _close_if_unused(self._kept.pop(key))
 
     def drop(self, rested: float) -> None:
         with self._lock:
@@ -86,8 +92,11 @@ def _shelf() -> _Shelf:
 
 
 @contextmanager
-def borrowed(image: ImageLike, bands: Bands = None) -> Iterator[Scene]:
-    """The scene of any picture, for a few reads, whose errors name the file. That of a path is kept open."""
+def borrowed(image: ImageLike, bands: Bands = None, *, alone: bool = False) -> Iterator[Scene]:
+    """The scene of any picture, for a few reads, whose errors name the file. That of a path is kept open.
+
+    With `alone`, opening it closes those that nobody is using, which suits a job that will not come back to them.
+    """
     if not isinstance(image, str | os.PathLike):
         with open_scene(image, bands) as scene:
             yield scene
@@ -99,7 +108,9 @@ def borrowed(image: ImageLike, bands: Bands = None) -> Iterator[Scene]:
     kept = shelf.take(key)
     try:
         with kept.opening:
-            kept.scene = kept.scene or open_scene(image, bands)
+            if kept.scene is None:
+                shelf.trim(1 if alone else _MOST_SCENES)
+                kept.scene = open_scene(image, bands)
         with naming(image):
             yield kept.scene
         sound = True  # after a failure of the disk, the file must be opened again

@@ -101,6 +101,11 @@ class Scene:
         self._blocks.clear()
 
     @property
+    def size(self) -> tuple[int, int]:
+        """The width and the height."""
+        return self.width, self.height
+
+    @property
     def kept_bytes(self) -> int:
         """The memory that decoded blocks take."""
         return self._blocks.used

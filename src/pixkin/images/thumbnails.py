@@ -2,10 +2,11 @@
 
 from PIL import Image
 
-from pixkin.images.decode import ImageLike, Region, decode
+from pixkin.images.decode import decode
+from pixkin.images.inputs import ImageLike
 from pixkin.images.kept_scenes import borrowed
 from pixkin.images.pending import Bands
-from pixkin.images.regions import checked_region, fitted
+from pixkin.images.regions import Region, checked_region, fitted
 
 
 def thumbnail(

@@ -11,6 +11,7 @@ from pixkin.errors import ImageError, InputError
 from pixkin.images.layers import Held
 from pixkin.images.picture import Picture, reduction
 from pixkin.images.regions import Scene
+from pixkin.text import length as in_units
 
 TileRegion: TypeAlias = tuple[int, int, int, int]
 """Left, top, width and height, in pixels of the upright picture at full size."""
@@ -59,21 +60,21 @@ def tiling_for(
             raise ImageError(f"it has no level {level}, but {has}")
         return Tiling(side, scene.levels[level or 0], step)
     if scene.microns is None:
-        raise ImageError("it does not state one size for its pixels, so choose a level in place of microns")
+        raise ImageError("it does not state one size for its pixels, so choose a level in place of microns or metres")
     scale = microns / scene.microns
     if scale * _MOST_ENLARGED < 1 - _SAME_SCALE:
-        raise ImageError(f"its pixels are {scene.microns:g} microns wide, which is too coarse for {microns:g}")
+        raise ImageError(f"its pixels are {in_units(scene.microns)} wide, which is too coarse for {in_units(microns)}")
     return Tiling(side, next((each for each in scene.levels if abs(each / scale - 1) <= _SAME_SCALE), scale), step)
 
 
-def regions(scene: Scene, tiling: Tiling) -> list[TileRegion]:
-    """The tiles, row by row. They cover the picture and are all of one size.
+def regions(size: tuple[int, int], tiling: Tiling) -> list[TileRegion]:
+    """The tiles of a picture of this width and height, row by row. They cover the picture and are all of one size.
 
     So the last row and column overlap their neighbours, unless the tiles fit exactly. Where a side of the picture is
     shorter than a tile, so is that of its tiles.
     """
-    width, height, lefts = min(tiling.span, scene.width), min(tiling.span, scene.height), tiling.starts(scene.width)
-    return [(left, top, width, height) for top in tiling.starts(scene.height) for left in lefts]
+    width, height, lefts = min(tiling.span, size[0]), min(tiling.span, size[1]), tiling.starts(size[0])
+    return [(left, top, width, height) for top in tiling.starts(size[1]) for left in lefts]
 
 
 def read_tiles(
@@ -91,6 +92,14 @@ def read_tiles(
             yield scene.read(region, (-(-columns // factor), -(-rows // factor)), scale=tiling.scale, held=held)
         except ImageError as error:
             yield error.with_traceback(None)
+
+
+def read_tile(scene: Scene, tiling: Tiling, region: TileRegion, area: int) -> Picture:
+    """The same for one region. Raises ImageError if it cannot be read."""
+    (picture,) = read_tiles(scene, tiling, [region], area)
+    if isinstance(picture, ImageError):
+        raise picture
+    return picture
 
 
 def is_blank(picture: Picture) -> bool:

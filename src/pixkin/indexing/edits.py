@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from pixkin.factors.algebra import chunks
-from pixkin.indexing.same_picture import Edit, confirmed, same_pixels, times_differ
+from pixkin.indexing.same_picture import Edit, confirmed, same_pixels, times_differ, unchanged_tiles
 from pixkin.paths import as_path, is_gone, is_within
 from pixkin.progress import Progress
 from pixkin.results import Failure, IndexReport
@@ -65,11 +65,13 @@ def _pass_on(catalog: Catalog, edits: Sequence[Edit]) -> None:
 
 
 def _tile_heirs(catalog: Catalog, edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
-    """Each tile that the user has said something of, in any tiling, with the tile at its place in the new content."""
+    """Each tile that the user has said something of, in any tiling, with the same tile in the new content."""
     mentioned = catalog.log.mentioned() if edits else set()
     for old, new, _ in edits:
         olds = {region: item for region, item in catalog.tiles.of(old.id).items() if item in mentioned}
-        if olds and same_pixels(catalog, old, new):
+        if olds and not same_pixels(catalog, old, new):
+            olds = {region: olds[region] for region in sorted(unchanged_tiles(catalog, old, new) & olds.keys())}
+        if olds:
             news = catalog.tiles.of(new.id)
             news |= catalog.tiles.add(new.id, [region for region in olds if region not in news])
             yield from ((item, news[region]) for region, item in olds.items())
@@ -202,12 +204,18 @@ def _left_behind(catalog: Catalog, edited: Sequence[tuple[File, int]]) -> list[F
     waiting = catalog.annotations.labels_of(catalog.waiting())
     items = catalog.items.whole(previous for _, previous in edited)
     on_tiles = Counter(content for content, _ in catalog.tiles.places(waiting).values())
+    problems, relatives = dict(catalog.files.failures()), catalog.contents.relatives(items)
     found = []
     for file, previous in sorted(edited, key=lambda each: each[0].path):
         label, count = waiting.get(items[previous]), on_tiles[previous]
         parts = [f"the label {label}"] * bool(label) + [f"{counted(count, 'label')} on its tiles"] * bool(count)
         if parts:
-            what = "it was not recognised as the same picture" if file.content else "it cannot be read now"
+            if not file.content:
+                what, end = problems.get(file.path, "it cannot be read now"), "until it can be indexed"
+            elif file.content in relatives.get(previous, ()):
+                what, end = "some of its pixels have changed", "for the earlier one"
+            else:
+                what, end = "it was not recognised as the same picture", "for the earlier one"
             verb = "waits" if bool(label) + count == 1 else "wait"
-            found.append(Failure(as_path(file.path), f"{what}, so {' and '.join(parts)} {verb} for the earlier one"))
+            found.append(Failure(as_path(file.path), f"{what}, so {' and '.join(parts)} {verb} {end}"))
     return found

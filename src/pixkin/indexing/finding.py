@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pixkin.file_flags import is_hidden, is_placeholder
 from pixkin.images.formats import IMAGE_SUFFIXES, suffix_of
 from pixkin.indexing.exclusions import Exclusions
+from pixkin.indexing.slide_parts import slide_parts
 from pixkin.paths import IGNORE_MARK, Stamp, is_within, reachable, stamp_of
 
 _IGNORE_MARK = os.fsencode(IGNORE_MARK)
@@ -108,11 +109,13 @@ class _Walker:
     def _list(self, folder: bytes, entries: dict[bytes, os.DirEntry[bytes]]) -> tuple[Listing, list[bytes]]:
         """A folder's listing, and its subfolders."""
         listing, below, rules = Listing(folder), list[bytes](), self._exclusions.in_folder(folder)
-        prefix = os.path.join(folder, b"")
+        prefix, parts = os.path.join(folder, b""), slide_parts(folder, entries)
         for name in sorted(entries):
             entry, path = entries[name], prefix + name
             try:
-                if entry.is_symlink():
+                if name in parts:
+                    listing.passed_over.append(path)
+                elif entry.is_symlink():
                     self.links.append(path)
                 elif entry.is_dir():
                     (below if rules.wants_folder(name) else listing.passed_over).append(path)

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias, TypeVar, cast
 from pixkin import checks
 from pixkin.errors import InputError, NotFoundError
 from pixkin.file_flags import is_placeholder
-from pixkin.images.decode import ImageLike, as_images, check_image
 from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
+from pixkin.images.inputs import ImageLike, as_images, check_image
 from pixkin.indexing.exclusions import Exclusions
 from pixkin.indexing.finding import named_as_image, walk
 from pixkin.indexing.reading import content_hash
@@ -56,10 +56,14 @@ class Source(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A rectangle of a tiled picture. It stands for the tile with that region, or else those whose centres it holds."""
+    """A rectangle of a tiled picture. It stands for the tile with that region, or else those whose centres it holds.
+
+    It `is_tile` if it came from a result, and was not typed.
+    """
 
     path: Path
     region: Box
+    is_tile: bool = False
 
 
 def require_ids(items: Iterable[int], known: Container[int]) -> None:
@@ -94,7 +98,7 @@ def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | P
         if not own and isinstance(picture, Item):  # it may have been moved since
             facts = picture.size, picture.width, picture.height
             own = [each for each in records if (each.size, each.width, each.height) == facts and is_gone(bytes(path))]
-        return own[0] if own else Part(path, region) if region else path
+        return own[0] if own else Part(path, region, not isinstance(picture, Match)) if region else path
 
     return list(map(resolved, pictures))
 
@@ -102,7 +106,7 @@ def with_records(catalog: Catalog, pictures: Sequence[T]) -> list[Record | T | P
 def _as_part(catalog: Catalog, picture: object) -> Part | None:
     """A tile's path, or its spelling, unless a file has that very name."""
     if isinstance(picture, ItemPath) and picture.region:
-        return Part(Path(picture), picture.region)
+        return Part(Path(picture), picture.region, True)
     if not isinstance(picture, str | Path):
         return None
     path, region = parse_spelled(os.fspath(picture))
@@ -113,24 +117,29 @@ def _as_part(catalog: Catalog, picture: object) -> Part | None:
 
 def tiles_of(catalog: Catalog, parts: Iterable[Part]) -> dict[Part, list[Record]]:
     """The tiles that each part stands for. Raises InputError if one stands for none."""
-    regions: dict[Path, set[Box]] = defaultdict(set)
-    for path, region in parts:
-        regions[path].add(region)
-    found = {}
-    for path, own in regions.items():
+    by_file: dict[Path, set[Part]] = defaultdict(set)
+    for part in parts:
+        by_file[part.path].add(part)
+    found: dict[Part, list[Record]] = {}
+    for path, own in by_file.items():
         if not (whole := whole_at(catalog, path)) or not whole.is_tiled:
             cause = "is not indexed in tiles" if whole else "is not an image of the collection"
             raise InputError(
-                f"{spelled(path, min(own))} names no tile, since {path.name} {cause}. Index it with --tiles, or to"
-                " search for a part of any picture, use --region."
+                f"{spelled(path, min(own).region)} names no tile, since {path.name} {cause}. Index it with --tiles,"
+                " or to search for a part of any picture, use --region."
             )
-        exact = catalog.items.tiles_at(whole.content, own)
-        records = catalog.items.records(Filter(file=whole.path, state="any").narrowed(list(exact.values())))
-        lookup = TileLookup(records if len(exact) == len(own) else catalog.items.tiles(whole))
-        for region in own:
-            if not (tiles := lookup.find(region)):
-                raise InputError(f"No tile has its centre in {spelled(path, region)}. Blank tiles are not indexed.")
-            found[Part(path, region)] = tiles
+        exact = catalog.items.tiles_at(whole.content, regions := {part.region for part in own})
+        if len(exact) == len(regions):  # which is usual, and needs no list of all the tiles
+            records = catalog.items.records(Filter(file=whole.path, state="any").narrowed(list(exact.values())))
+            by_region = {record.region: record for record in records}
+            found |= {part: [by_region[part.region]] for part in own}
+            continue
+        lookup = TileLookup(catalog, whole)
+        for part in sorted(own):
+            try:
+                found[part] = lookup.find(part.region, is_tile=part.is_tile)
+            except InputError as error:
+                raise InputError(f"No tile of the collection is {spelled(path, part.region)}: {error}.") from None
     return found
 
 
@@ -183,7 +192,9 @@ def locate(catalog: Catalog, path: PathLike) -> int | None:
     if record is None or item == record.item:
         return item
     with changing(catalog.database):
-        rescan(catalog, [record.folder], Workforce(), silent)
+        report = rescan(catalog, [record.folder], Workforce(), silent)
+    for each in report.not_followed:  # no later scan will tell of these
+        logging.getLogger("pixkin").warning("%s has changed: %s. See: pixkin info", each.path, each.reason)
     record = record_at(catalog, path)
     return record.item if record else None
 

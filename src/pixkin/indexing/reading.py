@@ -10,8 +10,9 @@ from typing import IO, NamedTuple, TypeAlias, cast
 from pixkin.arrays import Array
 from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
 from pixkin.errors import ImageError, MissingExtraError, NoPictureError, reason_for
-from pixkin.images.decode import DECODER_VERSION, check_header, contents_of, decode_file, pixels_changed_since
+from pixkin.images.decode import DECODER_VERSION, pixels_changed_since
 from pixkin.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, made_by_pixkin, sniff, suffix_of
+from pixkin.images.inputs import check_header, contents_of, decode_file
 from pixkin.images.metadata import read_metadata
 from pixkin.images.pending import Bands
 from pixkin.images.streams import check_reads

@@ -8,13 +8,15 @@ A label passes on the strength of this, so the answer is no unless the evidence 
 4. It must agree clearly better than any other picture of the collection does. Forms, screenshots and the frames of a
    fixed camera all agree well with each other, and among those, agreeing well proves nothing.
 
-A label on a tile is of a place, which any crop or turn would shift. So for a tiled picture only the first rule holds.
+A label on a tile is of a place, which any crop or turn would shift. So for a tiled picture only the first rule holds,
+tile by tile: it is the same picture if at least half of its tiles are unchanged, and only those pass their labels on.
 """
 
 import functools
 import math
 import os
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +31,7 @@ from pixkin.images.decode import decode
 from pixkin.images.pending import Bands
 from pixkin.parallel import ordered_map
 from pixkin.progress import Progress
+from pixkin.results import Box
 from pixkin.store.catalog import Catalog
 from pixkin.store.contents import Version
 
@@ -69,6 +72,29 @@ def same_pixels(catalog: Catalog, old: Version, new: Version) -> bool:
     )
 
 
+def unchanged_tiles(catalog: Catalog, old: Version, new: Version) -> set[Box]:
+    """The regions whose tiles have the very same values in two contents, if they are half of the old one's or more."""
+    grids = catalog.tiles.grids([old.id, new.id])
+    if (old.width, old.height) != (new.width, new.height) or len(grids) < 2:
+        return set()
+    olds, news = (catalog.tiles.of(each.id, searched=True) for each in (old, new))
+    shared = [region for region in olds if region in news]
+    tables = [table for table in catalog.tables if not table.undescribed([*olds.values(), *news.values()])]
+    if len(tables) < 2 or catalog.sketches not in tables:
+        return set()
+    same: set[Box] = set()
+    for regions in (shared[part] for part in chunks(len(shared))):
+        pairs = ([table.get([each[region] for region in regions]) for each in (olds, news)] for table in tables)
+        same.update(compress(regions, np.all([(first == second).all(axis=1) for first, second in pairs], axis=0)))
+    kept = _different_looks(catalog, [olds[region] for region in same])
+    return same if 2 * kept >= _different_looks(catalog, list(olds.values())) else set()
+
+
+def _different_looks(catalog: Catalog, items: list[int]) -> int:
+    """Tiles that look the same count once, since any two slides may have plain white in the same places."""
+    return len({hash(row.tobytes()) for part in chunks(len(items)) for row in catalog.sketches.get(items[part])})
+
+
 def _same_values(catalog: Catalog, olds: list[int], news: list[int]) -> bool:
     tables = [table for table in catalog.tables if not table.undescribed(olds + news)]
     return len(tables) > 1 and all(
@@ -87,7 +113,7 @@ def confirmed(catalog: Catalog, edits: Sequence[Edit], progress: Progress) -> li
         if same_pixels(catalog, old, new):
             found.append(edit)
         elif old.id in tiled or new.id in tiled:
-            continue
+            found += [edit] if unchanged_tiles(catalog, old, new) else []
         elif not (times_differ(old, new) or catalog.sketches.undescribed([old.item, new.item])):
             doubtful.append(edit)
     if not doubtful:

@@ -20,11 +20,15 @@ _DEEPEST_LEVEL = 30
 _FINEST, _COARSEST = 1e-6, 1e12  # microns a pixel, from beyond an electron microscope to beyond a weather satellite
 
 
-def checked_choice(tiles: object, level: object, microns: object) -> TileChoice | Literal[False] | None:
-    """The arguments `tiles`, `level` and `microns` of `index`. False turns tiles off, and None changes nothing."""
+def checked_choice(
+    tiles: object, level: object, microns: object, keep_blank: object
+) -> TileChoice | Literal[False] | None:
+    """The arguments of `index` that are about tiles. False turns tiles off, and None changes nothing."""
     if tiles is None or tiles is False or (checks.is_whole(tiles) and tiles == 0):
         if level is not None or microns is not None:
             raise InputError("A level or microns is the scale of tiles. Give their side too, such as --tiles 256.")
+        if checks.flag("keep_blank", keep_blank):
+            raise InputError("Keeping blank tiles goes with their side, such as --tiles 256 --keep-blank.")
         return None if tiles is None else False
     if level is not None and microns is not None:
         raise InputError("Give a level or microns, not both.")
@@ -32,6 +36,7 @@ def checked_choice(tiles: object, level: object, microns: object) -> TileChoice 
         checks.whole_number("tiles", tiles, SMALLEST_SIDE, LARGEST_SIDE),
         None if level is None else checks.whole_number("level", level, 0, _DEEPEST_LEVEL) or None,
         None if microns is None else checks.real_number("microns", microns, _FINEST, _COARSEST),
+        checks.flag("keep_blank", keep_blank),
     )
 
 
@@ -65,5 +70,5 @@ def tiled_otherwise(catalog: Catalog, scope: Sequence[bytes]) -> list[tuple[File
     ]
 
 
-def _fineness(choice: TileChoice) -> tuple[int, float, int]:
-    return choice.side, choice.microns or 0, choice.level or 0
+def _fineness(choice: TileChoice) -> tuple[int, float, int, bool]:
+    return choice.side, choice.microns or 0, choice.level or 0, not choice.keep_blank

@@ -1,19 +1,18 @@
 """A worker's job on a large picture: deciding on its grid, and describing a run of its tiles. It touches no catalog."""
 
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import SimpleNamespace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from pixkin.arrays import Array
 from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
 from pixkin.errors import ImageError, MissingExtraError, reason_for
+from pixkin.images.kept_scenes import borrowed
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene, open_scene
-from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions, tiling_for
+from pixkin.images.tiling import Tiling, is_blank, read_tiles, tiling_for
 from pixkin.indexing.tile_choices import least_length
 from pixkin.paths import reachable
 from pixkin.results import Box
@@ -21,7 +20,6 @@ from pixkin.store.tiles import Grid, TileChoice
 
 CHANGED = "it changed while it was read"
 MOST_TILES = 2_000_000  # in one picture. Their descriptors take 5 GB, so more is likely a slip in the side.
-_IDLE_SECONDS = 5.0  # for which a worker keeps a picture open, since it is not told when a job ends
 
 
 class TileTask(NamedTuple):
@@ -35,6 +33,7 @@ class TileTask(NamedTuple):
     regions: Sequence[Box]
     needs: Sequence[int]
     bands: Bands
+    keep_blank: bool
 
 
 @dataclass(slots=True)
@@ -50,8 +49,14 @@ class TileReading:
 
 def scene_of(path: bytes, bands: Bands) -> Scene:
     """Open a file. Unlike those of `open_scene`, its errors do not name the file, and an OSError stays one."""
-    try:
+    with _unnamed():
         return open_scene(os.fsdecode(path), bands)
+
+
+@contextmanager
+def _unnamed() -> Iterator[None]:
+    try:
+        yield
     except ImageError as error:
         raise error.__cause__ if isinstance(error.__cause__, OSError | ImageError) else error from None
 
@@ -70,13 +75,7 @@ def grid_for(scene: Scene, choice: TileChoice) -> Grid | None:
         raise ImageError(
             f"{total:,} tiles are past the limit of {MOST_TILES:,}, so choose larger ones or another scale"
         )
-    return Grid(choice, tiling.scale, total)
-
-
-def regions_of(width: int, height: int, grid: Grid) -> list[Box]:
-    """The regions of a grid on a picture of this size, in the order in which they are read."""
-    size = SimpleNamespace(width=width, height=height)  # all that `regions` asks of a scene, so no file is opened
-    return regions(cast(Scene, size), Tiling(grid.side, grid.scale))
+    return Grid(choice, tiling.scale, total, microns=scene.microns)
 
 
 def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReading:
@@ -85,14 +84,14 @@ def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReadi
     try:
         if os.stat(reachable(task.path)).st_size != task.size:
             return TileReading(problem=CHANGED, unreachable=True)
-        with _scenes.using(task) as scene:
+        with _unnamed(), borrowed(os.fsdecode(task.path), task.bands, alone=True) as scene:
             tiles = read_tiles(scene, tiling, task.regions, decoded_area(descriptors))
             for region, tile in zip(task.regions, tiles, strict=True):
                 if isinstance(tile, MissingExtraError):
                     raise tile
                 if isinstance(tile, ImageError):
                     reading.failed[region] = str(tile)
-                elif is_blank(tile):
+                elif not task.keep_blank and is_blank(tile):
                     reading.blank.append(region)
                 else:
                     try:
@@ -106,56 +105,3 @@ def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReadi
     except ImageError as error:
         return TileReading(problem=str(error))
     return reading
-
-
-@dataclass
-class _Shared:
-    opening: threading.Lock = field(default_factory=threading.Lock)
-    scene: Scene | None = None
-    users: int = 0
-
-
-class _OpenScenes:
-    """The pictures that this process is reading. Its threads and tasks share each, so that it is decoded once."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._open: dict[object, _Shared] = {}
-        self._timer: threading.Timer | None = None
-
-    @contextmanager
-    def using(self, task: TileTask) -> Iterator[Scene]:
-        """The picture of a task. Opening one closes those that nobody is using."""
-        with self._lock:
-            shared = self._open.setdefault((task.path, task.size, task.mtime, tuple(task.bands or ())), _Shared())
-            shared.users += 1
-        try:
-            with shared.opening:
-                if shared.scene is None:
-                    self.close_idle()
-                    shared.scene = scene_of(task.path, task.bands)
-            yield shared.scene
-        finally:
-            with self._lock:
-                shared.users -= 1
-                if not shared.users:
-                    self._stop_timer()
-                    self._timer = threading.Timer(_IDLE_SECONDS, self.close_idle)
-                    self._timer.daemon = True
-                    self._timer.start()
-
-    def close_idle(self) -> None:
-        """Close the pictures that nobody is using."""
-        with self._lock:
-            self._stop_timer()
-            idle = [self._open.pop(key).scene for key, shared in list(self._open.items()) if not shared.users]
-        for scene in filter(None, idle):
-            scene.close()
-
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-
-_scenes = _OpenScenes()
-close_scenes = _scenes.close_idle

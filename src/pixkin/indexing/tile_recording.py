@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from pixkin.arrays import Array
 from pixkin.factors.algebra import chunks
+from pixkin.images import tiling
 from pixkin.indexing.recording import COMMIT_SECONDS
-from pixkin.indexing.tile_reading import CHANGED, TileReading, TileTask, regions_of
+from pixkin.indexing.tile_reading import CHANGED, TileReading, TileTask
 from pixkin.indexing.workers import Workforce, tile_readings
 from pixkin.parallel import worker_count
 from pixkin.paths import is_within_any
@@ -108,12 +109,26 @@ def _runs(catalog: Catalog, picture: _Picture, one_of_many: bool) -> Iterator[_R
     file, grid, bands = picture.file, picture.grid, catalog.settings.bands or None
     for regions, needs, advance in (
         (picture.lacking, picture.needs, False),
-        (regions_of(*picture.size, grid)[grid.done :], list(range(len(catalog.tables))), True),
+        (
+            tiling.regions(picture.size, tiling.Tiling(grid.side, grid.scale))[grid.done :],
+            list(range(len(catalog.tables))),
+            True,
+        ),
     ):
         for part in chunks(len(regions), length):
             if picture.problem:
                 return
-            task = TileTask(file.path, file.size, file.mtime, grid.side, grid.scale, regions[part], needs, bands)
+            task = TileTask(
+                file.path,
+                file.size,
+                file.mtime,
+                grid.side,
+                grid.scale,
+                regions[part],
+                needs,
+                bands,
+                grid.choice.keep_blank,
+            )
             yield _Run(picture, task, advance)
 
 

@@ -16,13 +16,14 @@ from pixkin.descriptors.naming import get_descriptor, has_own_name
 from pixkin.descriptors.protocol import Descriptor, fingerprint
 from pixkin.errors import InputError, WorkerError
 from pixkin.images.decode import DECODER_VERSION
+from pixkin.images.kept_scenes import close_scenes
 from pixkin.images.pending import Bands
 from pixkin.indexing.children import CRASHED, KILLED, Children
 from pixkin.indexing.crashes import FILES_NOTE, TILES_NOTE, noting
 from pixkin.indexing.dask_cluster import dask_executor
 from pixkin.indexing.reading import Known, Reading, read_file
 from pixkin.indexing.scanning import Job
-from pixkin.indexing.tile_reading import TileReading, TileTask, close_scenes, describe_run
+from pixkin.indexing.tile_reading import TileReading, TileTask, describe_run
 from pixkin.parallel import ordered_map, worker_count
 from pixkin.paths import as_path, reachable, stamp_of
 from pixkin.store.database import Database

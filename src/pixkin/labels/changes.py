@@ -12,7 +12,8 @@ from pixkin import checks
 from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError, StaleError
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, Part, images_in, is_current, locate, tiles_of, with_records
+from pixkin.indexing.locating import Named, Part, images_in, is_current, locate, tiles_of, whole_at, with_records
+from pixkin.indexing.tile_lookup import KEEP_BLANK, TileLookup, blank_notes
 from pixkin.labels import class_names
 from pixkin.labels.class_folders import class_files
 from pixkin.labels.class_names import clean_label
@@ -69,7 +70,9 @@ def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Re
     tiles = tiles_of(catalog, (each for each in pictures if isinstance(each, Part)))
     for picture, (_, label) in zip(pictures, pairs, strict=True):
         if isinstance(picture, Part):
-            assignments += [Assignment(spelled(*picture), tile.item, label) for tile in tiles[picture]]
+            assignments += [
+                Assignment(spelled(picture.path, picture.region), tile.item, label) for tile in tiles[picture]
+            ]
             continue
         if isinstance(picture, Record):
             assignments.append(Assignment(f"picture {picture.item}", picture.item, label))
@@ -82,7 +85,14 @@ def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Re
                 (skipped if inside else problems).append(f"{each} could not be read: {reason}")
             else:
                 problems.append(f"{each} is not an image of the collection; check the path, or index its folder")
-    return Request(assignments, problems, skipped=skipped)
+    areas = [part for part, own in tiles.items() if [tile.region for tile in own] != [part.region]]
+    return Request(assignments, problems, _notes_on(catalog, areas), skipped)
+
+
+def _notes_on(catalog: Catalog, areas: Sequence[Part]) -> list[str]:
+    wholes = {path: whole_at(catalog, path) for path in {area.path for area in areas}}
+    lookups = {path: TileLookup(catalog, whole) for path, whole in wholes.items() if whole}
+    return blank_notes(sum(lookups[area.path].blank_in(area.region) for area in areas))
 
 
 def from_folders(catalog: Catalog, top: bytes) -> Request:
@@ -139,9 +149,12 @@ def _in_tiles(catalog: Catalog, request: Request) -> Request:
     tiles = {whole.item: [tile.item for tile in catalog.items.tiles(whole)] for whole in wholes}
     for each in (each for each in request.assignments if each.item in tiled):
         assignments += [replace(each, item=tile) for tile in tiles.get(each.item, ()) if tile not in named]
-        skipped += [] if tiles.get(each.item) else [f"{each.source} has no tiles but blank or unread ones"]
+        skipped += (
+            [] if tiles.get(each.item) else [f"{each.source} has no tiles but blank or unread ones. {KEEP_BLANK}"]
+        )
     note = f"{counted(len(tiled), 'tiled picture')} stood for {counted(sum(map(len, tiles.values())), 'tile')}."
-    return Request(assignments, request.problems, [*request.notes, note], skipped)
+    blank = sum(grid.blank for grid in catalog.tiles.grids(whole.content for whole in wholes).values())
+    return Request(assignments, request.problems, [*request.notes, note, *blank_notes(blank)], skipped)
 
 
 def label_all(catalog: Catalog, wanted: Filter, label: str | None, seen: Seen = None) -> LabelReport:
@@ -150,8 +163,24 @@ def label_all(catalog: Catalog, wanted: Filter, label: str | None, seen: Seen = 
         if not is_current(record):
             locate(catalog, as_path(record.path))
     with catalog.database.transaction():
+        notes = blank_notes(_blank_within(catalog, wanted)) if label is not None else []
         items = catalog.items.page(wanted, "id", reverse=False, offset=0, limit=None)
-        return set_labels(catalog, dict.fromkeys(items.tolist(), label), seen=seen)
+        return replace(set_labels(catalog, dict.fromkeys(items.tolist(), label), seen=seen), notes=notes)
+
+
+def _blank_within(catalog: Catalog, wanted: Filter) -> int:
+    """The blank tiles in the rectangle of one picture that a filter names. Raises InputError if it has no others."""
+    if wanted.within is None or wanted.content is None:
+        return 0
+    wholes = catalog.items.records(Filter(content=wanted.content, state="any", kind="whole"), limit=1)
+    if not wholes or not wholes[0].is_tiled:
+        raise InputError("No tile has its centre in that region, since the picture was not indexed with --tiles.")
+    lookup = TileLookup(catalog, wholes[0])
+    try:
+        lookup.centred_in(wanted.within)
+    except InputError as error:
+        raise InputError(f"No tile in that region can be labelled: {error}.") from None
+    return lookup.blank_in(wanted.within)
 
 
 def set_labels(

@@ -118,15 +118,23 @@ class Classifier:
 
     def weigh(self, values: Floats) -> tuple[Verdicts, Floats]:
         """Classify some descriptors, and also give the probability of each of the user's classes, (images, taught)."""
+        points, distances, classes, cues = self.examine(values)
+        return self.verdicts(points, classes, cues), softmax(-self.sharpness * distances)[:, : self.taught]
+
+    def examine(self, values: Floats) -> tuple[Floats, Floats, Ints, Cues]:
+        """For some descriptors: their points, their distances, the nearest of the user's classes, and their cues."""
         points = self.place(values)
         distances = self.distances(points)
         links = self.neighbourhood.links(self.search_projection(values))
-        found = self.verdicts(points, distances[:, : self.taught].argmin(axis=1), self.cues(values, distances, links))
-        return found, softmax(-self.sharpness * distances)[:, : self.taught]
+        return points, distances, distances[:, : self.taught].argmin(axis=1), self.cues(values, distances, links)
+
+    def chances(self, classes: Ints, cues: Cues) -> Floats:
+        """(images, 3): the chances of `UNTAUGHT`, `WRONG` and `RIGHT`."""
+        return self.network.chances(self.usual.features(cues, classes))
 
     def verdicts(self, points: Floats, classes: Ints, cues: Cues) -> Verdicts:
         """The verdicts on images at these `points`, with these nearest `classes` and these `cues`."""
-        chances = self.network.chances(self.usual.features(cues, classes)).astype(np.float32)
+        chances = self.chances(classes, cues).astype(np.float32)
         known = 1 - chances[:, UNTAUGHT] >= self.least_known
         chance = chances[:, RIGHT]
         return Verdicts(points, classes.astype(np.int32), chance, cautious(chance, known), known)

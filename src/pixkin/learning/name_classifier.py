@@ -24,7 +24,7 @@ _LOGIT_SCALE = 117.3  # SigLIP's own factor from a cosine to a logit
 _MOST_LEAD = 12  # logits; a single name has no rival
 # An image is known if it more likely fits a name than not, and its own class is no long shot: `export classes` files
 # it under that class.
-LEAST_KNOWN, _LEAST_RIGHT = 0.5, 0.25
+LEAST_KNOWN, LEAST_RIGHT = 0.5, 0.25
 _WORD_SHARPNESS = 0.5  # of the softmax over the vocabulary, so that the best few words count
 
 
@@ -158,7 +158,7 @@ def decided(scores: Floats, logits: Floats, overlaps: Floats) -> Ints:
 
 def is_known(chances: Floats) -> Flags:
     """For each row of the network's chances, whether the image is said to fit a name."""
-    known: Flags = (1 - chances[:, UNTAUGHT] >= LEAST_KNOWN) & (chances[:, RIGHT] >= _LEAST_RIGHT)
+    known: Flags = (1 - chances[:, UNTAUGHT] >= LEAST_KNOWN) & (chances[:, RIGHT] >= LEAST_RIGHT)
     return known
 
 

@@ -11,7 +11,7 @@ from pixkin.indexing.locating import Source
 from pixkin.learning.named_model import ENOUGH_LABELS, NamedModel
 from pixkin.learning.outlook import Outlook, outlook
 from pixkin.learning.predictor import Predictor
-from pixkin.paths import absolute, as_path
+from pixkin.paths import absolute
 from pixkin.progress import Progress
 from pixkin.results import ClassCount, Classes, LearnReport, Prediction, Predictions
 from pixkin.search.queries import described
@@ -71,7 +71,7 @@ def of_records(model: Predictor | None, records: Sequence[Record]) -> list[Predi
     for at, number, confidence, known in zip(*(each.tolist() for each in (wanted.nonzero()[0], *columns)), strict=True):
         record = records[at]
         found[at] = Prediction(
-            as_path(record.path), model.names[number], round(confidence, _DIGITS), known, record.item, record.region
+            record.result_path, model.names[number], round(confidence, _DIGITS), known, record.item, record.region
         )
     return found
 
@@ -90,7 +90,7 @@ def of_sources(catalog: Catalog, model: Predictor, given: Sequence[Source], prog
         items = np.array([record.item if record else -1 for _, record, *_ in read], np.int64)
         verdicts = model.without_own_labels(values, items) if read else ()
         for (image, record, *_), number, _, confidence, known in zip(read, *verdicts, strict=True):
-            own_path = as_path(record.path) if record else None
+            own_path = record.result_path if record else None
             path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
             place = (record.item, record.region) if record else (None, None)
             found.append(Prediction(path, model.names[number], round(float(confidence), _DIGITS), bool(known), *place))

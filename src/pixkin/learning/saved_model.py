@@ -17,8 +17,12 @@ from pixkin.descriptors.naming import BUILT_IN, NETWORKS, get_descriptor
 from pixkin.descriptors.protocol import Descriptor, decoded_area, fingerprint, portable_name, size_of
 from pixkin.descriptors.sums import parts_of
 from pixkin.errors import ImageError, InputError, reason_for
-from pixkin.images.decode import ImageLike, as_images, check_image, decode
+from pixkin.images.decode import decode
+from pixkin.images.inputs import ImageLike, as_images, check_image, tile_of
+from pixkin.images.kept_scenes import borrowed
+from pixkin.images.picture import Picture
 from pixkin.images.scene import open_scene
+from pixkin.images.tiling import Tiling, is_blank, read_tile
 from pixkin.indexing.finding import walk
 from pixkin.indexing.locating import is_image_file
 from pixkin.learning import model_file
@@ -27,12 +31,12 @@ from pixkin.learning.tile_chances import taught_judge
 from pixkin.parallel import one_blas_thread, ordered_map, worker_count
 from pixkin.paths import as_path, resolve
 from pixkin.progress import Progress, silent
-from pixkin.results import Box, Failure, Prediction, Predictions
+from pixkin.results import Box, Failure, ItemPath, Prediction, Predictions
 from pixkin.search.queries import values_of
 from pixkin.segmentation import sorting
 from pixkin.segmentation.maps import HeatMap, Segmentation
 from pixkin.segmentation.surveying import Job
-from pixkin.segmentation.tile_size import Asked, TileSize, common_size, taught_size, whole_size
+from pixkin.segmentation.tile_size import Asked, TileSize, common_size, region_size, taught_size, whole_size
 from pixkin.store.catalog import Catalog
 
 _BATCH = 256  # pictures that are classified at once
@@ -127,7 +131,7 @@ class SavedModel:
         ----------
         images : image or iterable of images
             An image is a path, the bytes of a file, a PIL image or an array. A folder stands for all the images in
-            and below it.
+            and below it. A tile's path, or ``"slide.svs#x,y,w,h"``, stands for that region, at the taught scale.
         workers : int, optional
             The number of threads. By default, one for each core.
         progress : callable, optional
@@ -181,6 +185,7 @@ class SavedModel:
         microns: float | None = None,
         like: ImageLike | Iterable[ImageLike] | Box | None = None,
         neighbours: bool = True,
+        keep_blank: bool | None = None,
         workers: int | None = None,
         progress: Progress = silent,
     ) -> Segmentation | HeatMap:
@@ -188,14 +193,16 @@ class SavedModel:
 
         The file remembers the size and the scale of the taught pictures. Examples are images or a region, not ids.
         """
-        asked, neighbours = Asked.checked(tile, step, level, microns), checks.flag("neighbours", neighbours)
+        asked, neighbours = Asked.checked(tile, step, level, microns, keep_blank), checks.flag("neighbours", neighbours)
         workers, progress = worker_count(workers), checks.callback("progress", progress)
         check_image(image)
+        if part := tile_of(image):
+            raise InputError(f"That is one tile. Give the whole picture: {part[0]}")
         image = checks.path_of("A picture", image) if isinstance(image, str | os.PathLike) else image
         usual, otherwise = self._tile, f"{self.path} records no common size of the taught pictures."
         with open_scene(image, self._bands) as scene:
             if sorting.is_region(like):
-                usual = whole_size(*scene.inside(like)[2:])
+                usual = region_size(scene, like, self._tile.scale_in(scene) if self._tile else 1.0)
             elif like is not None:
                 examples = [each for each in _with_folders_expanded(like) if not isinstance(each, Failure)]
                 if not examples:
@@ -203,7 +210,9 @@ class SavedModel:
                 sizes, values = zip(*map(self._example, examples), strict=True)
                 usual, otherwise = common_size(sizes), "The examples have no common size."
             tiling, notes = asked.tiling(scene, usual, otherwise, taught=like is None)
-            job = Job(image, self._bands, scene, self._descriptor, tiling, notes, workers, progress)
+            job = Job(
+                image, self._bands, scene, self._descriptor, tiling, notes, workers, progress, asked.keeps_blank(usual)
+            )
             if like is None:
                 judge = taught_judge(self._classifier, self.classes)
                 return sorting.by_class(job, judge._replace(chances=self._checked(judge.chances)), {}, neighbours)
@@ -211,8 +220,23 @@ class SavedModel:
             return sorting.by_likeness(job, self._classifier.search_projection, np.array(described, np.float32))
 
     def _example(self, image: ImageLike) -> tuple[TileSize, Floats]:
-        picture = decode(image, decoded_area([self._descriptor]), self._bands)
-        return whole_size(picture.width, picture.height), values_of(self._descriptor, picture, image)
+        picture, scale, microns = self._read(image)
+        size = whole_size(picture.width / scale, picture.height / scale, microns)
+        return size._replace(scale=scale, keep_blank=is_blank(picture)), values_of(self._descriptor, picture, image)
+
+    def _read(self, image: ImageLike) -> tuple[Picture, float, float | None]:
+        """A picture, or a tile at the taught scale, with that scale and the microns of its pixels there."""
+        area = decoded_area([self._descriptor])
+        if not (part := tile_of(image)):
+            return decode(image, area, self._bands), 1.0, None
+        with borrowed(part[0], self._bands) as scene:
+            scale, region = self._tile.scale_in(scene) if self._tile else 1.0, part[1]
+            try:
+                scene.inside(region)
+            except InputError:
+                raise ImageError(f"the region is not inside the picture of {scene.width} by {scene.height}") from None
+            tiling = Tiling(max(1, round(region[2] / scale)), scale)
+            return read_tile(scene, tiling, region, area), scale, scene.microns and scene.microns * scale
 
     def _checked(self, chances: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
         """The same function, with an error where the file's numbers overflow, as no fitted classifier's do."""
@@ -230,8 +254,7 @@ class SavedModel:
             return image
         path = image if isinstance(image, Path) else None
         try:
-            picture = decode(image, decoded_area([self._descriptor]), self._bands)
-            return path, values_of(self._descriptor, picture, image)
+            return path, values_of(self._descriptor, self._read(image)[0], image)
         except ImageError as error:
             if path is None:
                 raise
@@ -246,7 +269,8 @@ class SavedModel:
         except (ValueError, IndexError) as error:
             raise model_file.damaged(self.path, error) from error
         for path, number, confidence, known in zip(paths, found.classes, found.confidence, found.known, strict=True):
-            yield Prediction(path, self.classes[number], round(float(confidence), _DIGITS), bool(known))
+            region = path.region if isinstance(path, ItemPath) else None
+            yield Prediction(path, self.classes[number], round(float(confidence), _DIGITS), bool(known), None, region)
 
 
 def _with_folders_expanded(images: Any) -> Iterator[ImageLike | Failure]:
@@ -255,6 +279,8 @@ def _with_folders_expanded(images: Any) -> Iterator[ImageLike | Failure]:
         check_image(image)
         if not isinstance(image, str | os.PathLike):
             yield image
+        elif part := tile_of(image):
+            yield ItemPath.of(bytes(checks.path_of("A picture", part[0])), 0, part[1])
         elif os.path.isdir(path := checks.path_of("A picture", image)):
             found = _images_in(path)
             yield next(found, Failure(path, "there is no image in this folder"))

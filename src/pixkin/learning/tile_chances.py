@@ -6,7 +6,7 @@ from pixkin.arrays import Floats, Ints
 from pixkin.factors.metrics import softmax
 from pixkin.learning.classifier import Classifier
 from pixkin.learning.confidence import RIGHT, UNTAUGHT, WRONG, cautious
-from pixkin.learning.name_classifier import LEAST_KNOWN, NameClassifier
+from pixkin.learning.name_classifier import LEAST_KNOWN, LEAST_RIGHT, NameClassifier
 from pixkin.segmentation.sorting import Judge
 
 _JUST_UNDER = 0.99  # no rival gets more than this share of the predicted class's chance, so that class stays the best
@@ -17,12 +17,9 @@ def taught_judge(classifier: Classifier, names: list[str]) -> Judge:
     """For what labels taught. The chance of being wrong goes to the other classes by their distances."""
 
     def chances(values: Floats) -> Floats:
-        distances = classifier.distances(classifier.place(values))
-        links = classifier.neighbourhood.links(classifier.search_projection(values))
-        own = distances[:, : classifier.taught]
-        classes = own.argmin(axis=1)
-        features = classifier.usual.features(classifier.cues(values, distances, links), classes)
-        return _by_class(classifier.network.chances(features), classes, -classifier.sharpness * own)
+        _, distances, classes, cues = classifier.examine(values)
+        logits = -classifier.sharpness * distances[:, : classifier.taught]
+        return _by_class(classifier.chances(classes, cues), classes, logits)
 
     return Judge(names, chances, classifier.least_known, cautious)
 
@@ -34,7 +31,7 @@ def named_judge(classifier: NameClassifier, names: list[str]) -> Judge:
         classes, cues = classifier.cues(values)
         return _by_class(classifier.network.chances(cues), classes, np.zeros((len(values), len(names))))
 
-    return Judge(names, chances, LEAST_KNOWN, cautious)
+    return Judge(names, chances, LEAST_KNOWN, cautious, LEAST_RIGHT)
 
 
 def _by_class(chances: Floats, classes: Ints, logits: Floats) -> Floats:

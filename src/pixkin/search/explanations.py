@@ -13,7 +13,7 @@ from pixkin.arrays import Floats
 from pixkin.descriptors import Descriptor, value_names
 from pixkin.descriptors.protocol import block_numbers, strongest
 from pixkin.factors.projection import Projection, unit
-from pixkin.images.decode import Region
+from pixkin.images.regions import Region
 from pixkin.indexing.locating import Source
 from pixkin.progress import Progress
 from pixkin.results import Explanation, Share

@@ -12,7 +12,7 @@ import numpy as np
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.bounds import MOST_EXAMPLES
 from pixkin.errors import InputError
-from pixkin.images.decode import Region
+from pixkin.images.regions import Region
 from pixkin.indexing.locating import Source
 from pixkin.paths import same_file, stamp_of
 from pixkin.search.queries import described

@@ -9,8 +9,10 @@ import numpy as np
 from pixkin.arrays import Floats
 from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, decoded_area, size_of
 from pixkin.errors import ImageError, InputError
-from pixkin.images.decode import ImageLike, Region, checked_region, decode, decode_region
+from pixkin.images.decode import decode, decode_region
+from pixkin.images.inputs import ImageLike
 from pixkin.images.picture import Picture
+from pixkin.images.regions import Region, checked_region
 from pixkin.images.tiling import is_blank
 from pixkin.indexing.locating import Source, readable_file
 from pixkin.indexing.tile_pixels import windows

@@ -33,9 +33,13 @@ class Cells:
     unit: str
 
     @classmethod
-    def of(cls, scene: Scene, tiling: Tiling) -> tuple["Cells", list[str]]:
-        """The cells, and notes on how they were measured."""
-        xs, ys = (_borders(tiling, length) for length in (scene.width, scene.height))
+    def of(cls, scene: Scene, tiling: Tiling, *, on_edges: bool = False) -> tuple["Cells", list[str]]:
+        """The cells, and notes on how they were measured.
+
+        With `on_edges`, and a step that divides the side, they move by up to half a step to where tiles' edges are. A
+        tile then covers a cell wholly or not at all.
+        """
+        xs, ys = (_borders(tiling, length, on_edges) for length in (scene.width, scene.height))
         pixels, place = np.outer(np.diff(ys), np.diff(xs)), scene.georeference
         if place and (system := coordinate_system(place)):
             return cls(xs, ys, _on_globe(xs, ys, place, system) / 1e6, "km²"), []
@@ -69,9 +73,12 @@ def on_map(place: Georeference, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return a * x + b * y + c, d * x + e * y + f
 
 
-def _borders(tiling: Tiling, length: int) -> Floats:
-    starts = np.array(tiling.starts(length))
-    return np.concatenate([[0], (starts[:-1] + starts[1:] + tiling.span) // 2, [length]]).astype(float)
+def _borders(tiling: Tiling, length: int, on_edges: bool) -> Floats:
+    starts, side, step = np.array(tiling.starts(length)), tiling.side, tiling.step or tiling.side
+    inner = (starts[:-1] + starts[1:] + tiling.span) // 2
+    if on_edges and side % step == 0:
+        inner = starts[1:] + round((side // step - 1) // 2 * step * tiling.scale)
+    return np.concatenate([[0], inner, [length]]).astype(float)
 
 
 def _on_globe(xs: Floats, ys: Floats, place: Georeference, system: Any) -> Floats:

@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
-from pixkin.images.decode import ImageLike
+from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Georeference
 from pixkin.images.tiling import Tiling
-from pixkin.results import Box, Prediction, TileFailure
+from pixkin.results import Box, ItemPath, Prediction, TileFailure
 from pixkin.segmentation.ground import Cells
 from pixkin.text import counted
 
@@ -41,6 +41,10 @@ class Survey:
         """The picture's file, unless it was given as bytes or pixels."""
         return self.image if isinstance(self.image, Path) else None
 
+    def path_of(self, region: Box, item: int | None) -> Path | None:
+        """The path that stands for one tile."""
+        return self.path and ItemPath.of(bytes(self.path), item or 0, region)
+
     @property
     def unreadable(self) -> Flags:
         """For each cell, whether its tile could not be read."""
@@ -67,7 +71,7 @@ class TileMap(list[T]):
     scale : float
         How many pixels of the full picture one of those is wide.
     unit : {"mm²", "km²", "pixels"}
-        That of all areas. A pixel counts once, for the tile whose centre is nearest.
+        That of all areas. A pixel counts once, for one of the tiles whose centres are nearest.
     blank_area, unreadable_area : float
     skipped : list of TileFailure
         The tiles that could not be read, each with its `region`.

@@ -22,6 +22,10 @@ _SHARE_SWAYED, _ODDS = 0.2, (10, 200)
 _SIDES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 _DOUBT = 0.3  # shared among the states and added to a neighbour's chances, so that no one neighbour has a veto
+# How much of the chance of no class is spread over the classes: in what a tile tells its neighbours, and in its own
+# choice. There it is cubed, so that a slightly doubtful lone tile keeps its class. Both were chosen on the mosaics of
+# benchmarks/mosaics.py.
+_SPREAD_TOLD, _SPREAD_OWN = 3, 20
 _PRIOR_TILES = 5  # that count for the first guess, so that a few tiles cannot agree by luck
 _ROUNDS = 60  # of expectation-maximisation, which has only four weights to find
 
@@ -54,10 +58,17 @@ def joined(own: Floats, prior: Floats) -> Floats:
     return product
 
 
-def best_class(own: Floats, prior: Floats) -> Ints:
-    """Each tile's likeliest class. As far as it looks like no class, as on a border, it leaves that to the others."""
-    classes: Ints = ((own[..., :-1] + own[..., -1:] / (own.shape[-1] - 1)) * prior[..., :-1]).argmax(axis=-1)
-    return classes
+def best_class(own: Floats, present: Flags, reach: int) -> Ints:
+    """Each tile's likeliest class, given that it has one. The arguments are those of `support`.
+
+    As far as a tile looks like no class, as on a border, it says little of its neighbours and leaves its own to them.
+    """
+    classes, none = own[..., :-1], own[..., -1:]
+    told = np.zeros_like(own)
+    told[..., :-1] = _normalised(classes + _SPREAD_TOLD * none / classes.shape[-1]) * present[..., None]
+    prior = support(told, present, reach)[..., :-1]
+    best: Ints = ((classes + _SPREAD_OWN * none**3 / classes.shape[-1]) * prior).argmax(axis=-1)
+    return best
 
 
 def surest_around(own: Floats, reach: int) -> Floats:

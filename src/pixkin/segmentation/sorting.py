@@ -11,8 +11,8 @@ from pixkin import checks
 from pixkin.arrays import Flags, Floats
 from pixkin.factors.projection import Projection
 from pixkin.results import Box, Prediction
-from pixkin.segmentation import neighbours
-from pixkin.segmentation.maps import HeatMap, Segmentation, TileLikeness
+from pixkin.segmentation import neighbours, overlaps
+from pixkin.segmentation.maps import HeatMap, Segmentation, Survey, TileLikeness
 from pixkin.segmentation.surveying import Job
 
 _DIGITS = 4  # of a confidence or a similarity, as a collection gives them
@@ -22,47 +22,63 @@ class Judge(NamedTuple):
     """What sorts tiles into the classes `names`.
 
     `chances` takes descriptors, and gives (tiles, classes + 1): the chance of each class, and last that of none. A tile
-    is known if the chance of some class reaches `least_known`. `confidence` takes the best chances and what is known.
+    is known if the chance of some class reaches `least_known`, and that of its best class `least_right`.
+    `confidence` takes the best chances and what is known.
     """
 
     names: list[str]
     chances: Callable[[Floats], Floats]
     least_known: float
     confidence: Callable[[Floats, Flags], Floats]
+    least_right: float = 0.0
 
 
 def by_class(job: Job, judge: Judge, labels: Mapping[Box, str], use_neighbours: bool) -> Segmentation:
     """Classify every tile. `labels` are those that the user gave to regions of this picture."""
-    survey, boxes, own = job.survey(judge.chances, len(judge.names) + 1)
+    side, step = job.tiling.side, job.tiling.step or job.tiling.side
+    survey, boxes, calls = _judged(job, judge, labels, use_neighbours)
+    if use_neighbours and step < side:
+        grids = [calls]
+        if side % step:  # then few of the tiles that just touch are among these, and the map could lose by that
+            grids.append(_judged(replace(job, tiling=replace(job.tiling, step=None)), judge, labels, True)[2])
+        calls = overlaps.by_cover(survey.cells, grids, len(judge.names))
+    best, confidence, known = calls.best, calls.confidence, calls.known & survey.described
+    places = np.flatnonzero(survey.described).tolist()
+    columns = (each[survey.described].tolist() for each in (best, confidence, known))
+    tiles = ((boxes[at], job.stored.items.get(boxes[at])) for at in places)
+    entries = (
+        Prediction(survey.path_of(box, item), judge.names[number], round(sure, _DIGITS), is_known, item, box)
+        for (box, item), number, sure, is_known in zip(tiles, *columns, strict=True)
+    )
+    return Segmentation(entries, survey, judge.names, np.where(known, best, -1))
+
+
+def _judged(
+    job: Job, judge: Judge, labels: Mapping[Box, str], use_neighbours: bool
+) -> tuple[Survey, list[Box], overlaps.Calls]:
+    reach = math.ceil(job.tiling.side / (job.tiling.step or job.tiling.side))
+    survey, boxes, own = job.survey(judge.chances, len(judge.names) + 1, on_edges=use_neighbours and reach > 1)
     given = _apply_labels(job, own, judge.names, labels)
     survey = replace(survey, described=survey.described | (given & survey.blank), blank=survey.blank & ~given)
     own[~survey.described] = 0
     chances, surest, best = own, own, own[..., :-1].argmax(axis=2)
     if use_neighbours:
-        reach = math.ceil(job.tiling.side / (job.tiling.step or job.tiling.side))
-        prior = neighbours.support(own, survey.described, reach)
-        chances, best = neighbours.joined(own, prior), neighbours.best_class(own, prior)
+        best = neighbours.best_class(own, survey.described, reach)
+        chances = neighbours.joined(own, neighbours.support(own, survey.described, reach))
         surest = neighbours.surest_around(own, reach)
     chance = np.minimum(*(np.take_along_axis(each, best[..., None], 2)[..., 0] for each in (chances, surest)))
-    known = (1 - chances[..., -1] >= judge.least_known) & survey.described
+    known = (1 - chances[..., -1] >= judge.least_known) & (chance >= judge.least_right) & survey.described
     confidence = np.where(given, 1, judge.confidence(chance, known))
-    places = np.flatnonzero(survey.described).tolist()
-    columns = (each[survey.described].tolist() for each in (best, confidence, known))
-    path, items = survey.path, job.stored.items
-    entries = (
-        Prediction(path, judge.names[number], round(sure, _DIGITS), is_known, items.get(boxes[at]), boxes[at])
-        for at, number, sure, is_known in zip(places, *columns, strict=True)
-    )
-    return Segmentation(entries, survey, judge.names, np.where(known, best, -1))
+    return survey, boxes, overlaps.Calls(job.tiling, best, confidence, known, given & survey.described)
 
 
 def by_likeness(job: Job, projection: Projection, examples: Floats) -> HeatMap:
     """Compare every tile with the descriptors of some examples, in a search space."""
-    vectors = projection(examples)
+    vectors, items = projection(examples), job.stored.items
     survey, boxes, found = job.survey(lambda values: (projection(values) @ vectors.T).max(axis=1, keepdims=True), 1)
     similarity = np.where(survey.described, found[..., 0].clip(-1, 1), np.nan)
     entries = (
-        TileLikeness(survey.path, box, round(value, _DIGITS), job.stored.items.get(box))
+        TileLikeness(survey.path_of(box, items.get(box)), box, round(value, _DIGITS), items.get(box))
         for box, value in zip(boxes, similarity.ravel().tolist(), strict=True)
         if not math.isnan(value)
     )

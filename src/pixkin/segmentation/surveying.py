@@ -12,7 +12,7 @@ from pixkin.arrays import Floats
 from pixkin.descriptors.protocol import Descriptor, as_floats, checked_values, decoded_area
 from pixkin.errors import ImageError, InputError
 from pixkin.factors.algebra import chunks
-from pixkin.images.decode import ImageLike
+from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene
 from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions
@@ -48,6 +48,7 @@ class Job:
     notes: Sequence[str]
     workers: int | None
     progress: Progress
+    keep_blank: bool = False
     stored: Stored = field(default_factory=Stored)
 
     def values_of(self, region: Sequence[float]) -> Floats:
@@ -58,13 +59,16 @@ class Job:
             raise ImageError(f"Cannot read the region {x},{y},{width},{height}: {picture}.")
         return as_floats(checked_values(self.descriptor, picture))
 
-    def survey(self, measure: Callable[[Floats], Floats], width: int) -> tuple[Survey, list[Box], Floats]:
+    def survey(
+        self, measure: Callable[[Floats], Floats], width: int, *, on_edges: bool = False
+    ) -> tuple[Survey, list[Box], Floats]:
         """Every tile's region, and the `width` numbers that `measure` makes of its descriptor, (rows, columns, width).
 
-        They are zeros for a blank or unreadable tile. Raises ImageError if no tile at all can be read.
+        They are zeros for a blank or unreadable tile. Raises ImageError if no tile at all can be read. `on_edges` is
+        as for `Cells.of`.
         """
         shape = self._shape(min(MOST_TILES, _MOST_NUMBERS // width))
-        boxes = regions(self.scene, self.tiling)
+        boxes = regions(self.scene.size, self.tiling)
         numbers = np.zeros((len(boxes), width), np.float32)
         described, blank = np.zeros((2, len(boxes)), bool)
 
@@ -85,7 +89,7 @@ class Job:
                 self.progress("Segmenting", done, len(boxes))
         if len(skipped) == len(boxes):
             raise ImageError(f"Cannot read any tile of {os.fspath(path)}: {skipped[0].reason.rstrip('.')}.")
-        cells, notes = Cells.of(self.scene, self.tiling)
+        cells, notes = Cells.of(self.scene, self.tiling, on_edges=on_edges)
         place, flags = self.scene.georeference, (described.reshape(shape), blank.reshape(shape))
         survey = Survey(self.image, self.bands, place, self.tiling, cells, *flags, skipped, [*self.notes, *notes])
         return survey, boxes, numbers.reshape(*shape, width)
@@ -111,7 +115,8 @@ class Job:
             try:
                 if isinstance(picture, ImageError):
                     raise picture
-                found[box] = None if is_blank(picture) else as_floats(checked_values(self.descriptor, picture))
+                left_out = not self.keep_blank and is_blank(picture)
+                found[box] = None if left_out else as_floats(checked_values(self.descriptor, picture))
             except ImageError as error:
                 found[box] = str(error)
         return [found[box] for box in boxes]

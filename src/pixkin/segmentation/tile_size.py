@@ -1,5 +1,6 @@
 """The size at which a picture is cut. A class looks different at another size, so the default is that of teaching."""
 
+import logging
 import math
 import os
 import sys
@@ -11,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin import checks
+from pixkin.descriptors.protocol import USUAL_AREA
 from pixkin.errors import ImageError, InputError
 from pixkin.images.scene import Scene, open_scene
-from pixkin.images.tiling import Tiling, tiling_for
+from pixkin.images.tiling import Tiling, is_blank, read_tile, tiling_for
+from pixkin.results import Box
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
@@ -27,23 +30,33 @@ _SCALES = 0.1, 1e9
 _MOST, _NEAR = 0.75, 1.25
 _SAMPLE = 1000  # taught pictures whose sizes are compared
 _MOST_OPENED = 32  # of their files that are asked for their microns
-_NEVER_STATE_MICRONS = (b".jpg", b".jpeg", b".png")
 
 
 class TileSize(NamedTuple):
-    """`side` pixels, each of them `scale` pixels of the full picture wide, and so many `microns` if that is known."""
+    """`side` pixels, each of them `scale` pixels of the full picture wide, and so many `microns` if that is known.
+
+    `keep_blank` says that blank tiles are among those that this is the size of.
+    """
 
     side: int
     scale: float = 1.0
     microns: float | None = None
+    keep_blank: bool = False
+
+    def scale_in(self, scene: Scene) -> float:
+        """The scale that gives such tiles in this picture. Raises ImageError if its pixels are far too coarse."""
+        return (
+            tiling_for(scene, self.side, microns=self.microns).scale if self.microns and scene.microns else self.scale
+        )
 
 
-def checked_size(side: object, scale: object, microns: object) -> TileSize:
+def checked_size(side: object, scale: object, microns: object, keep_blank: object = False) -> TileSize:
     """A size that was read from a file. Raises InputError unless it is one."""
     return TileSize(
         checks.whole_number("side", side, *SIDES),
         checks.real_number("scale", scale, *_SCALES),
         None if microns is None else checks.real_number("microns", microns, 0, sys.float_info.max),
+        checks.flag("keep_blank", keep_blank),
     )
 
 
@@ -55,9 +68,10 @@ class Asked:
     step: int | None
     level: int | None
     microns: float | None
+    keep_blank: bool | None
 
     @classmethod
-    def checked(cls, tile: object, step: object, level: object, microns: object) -> "Asked":
+    def checked(cls, tile: object, step: object, level: object, microns: object, keep_blank: object) -> "Asked":
         """Raises InputError for a value that no picture could take."""
         if level is not None and microns is not None:
             raise InputError("Give a level or microns a pixel, not both.")
@@ -66,7 +80,12 @@ class Asked:
             None if step is None else checks.whole_number("step", step, 1, SIDES[1]),
             None if level is None else checks.whole_number("level", level, 0),
             None if microns is None else checks.real_number("microns", microns, *MICRONS),
+            None if keep_blank is None else checks.flag("keep_blank", keep_blank),
         )
+
+    def keeps_blank(self, usual: TileSize | None) -> bool:
+        """Whether blank tiles are judged like any others."""
+        return bool(usual and usual.keep_blank) if self.keep_blank is None else self.keep_blank
 
     def tiling(self, scene: Scene, usual: TileSize | None, otherwise: str, *, taught: bool) -> tuple[Tiling, list[str]]:
         """The tiling, with the `usual` size for what was not asked, and notes.
@@ -89,10 +108,13 @@ class Asked:
                     notes.append("This picture states no size for its pixels, so its scale may not be the taught one.")
                 elif taught and scene.microns:
                     notes.append(
-                        "The size of the taught pictures' pixels is not known. If you know it, give --microns."
+                        "The size of the taught pictures' pixels is not known. "
+                        "If you know it, give --microns or --metres."
                     )
         except ImageError as error:
-            raise InputError(f"Cannot cut this picture at that scale: {error}. See --level and --microns.") from error
+            raise InputError(
+                f"Cannot cut this picture at that scale: {error}. See --level, --microns and --metres."
+            ) from error
         if (span := tiling.side * tiling.scale) > 2 * max(scene.width, scene.height):
             raise InputError(
                 f"The picture is {scene.width:,} by {scene.height:,} pixels, and a tile would be {span:,.0f}. "
@@ -104,6 +126,16 @@ class Asked:
 def whole_size(width: float, height: float, microns: float | None = None) -> TileSize:
     """The square with as many pixels as a picture or a region, within the limits of a tile."""
     return TileSize(min(max(round(math.sqrt(width * height)), SIDES[0]), SIDES[1]), 1.0, microns)
+
+
+def region_size(scene: Scene, region: Box, scale: float) -> TileSize:
+    """The size of an example that is a region of the picture itself, seen at this scale."""
+    x, y, width, height = map(int, scene.inside(region))
+    size = whole_size(width / scale, height / scale)._replace(scale=scale)
+    with suppress(ImageError):  # describing the example will say what is wrong with it
+        picture = read_tile(scene, Tiling(size.side, scale), (x, y, width, height), USUAL_AREA)
+        return size._replace(keep_blank=is_blank(picture))
+    return size
 
 
 def common_size(sizes: Sequence[TileSize]) -> TileSize | None:
@@ -119,7 +151,7 @@ def common_size(sizes: Sequence[TileSize]) -> TileSize | None:
     middle, _, size = spans[len(spans) // 2]
     if sum(1 / _NEAR <= span / middle <= _NEAR for span, *_ in spans) < _MOST * len(spans):
         return None
-    return size if on_ground else size._replace(microns=None)
+    return size._replace(microns=size.microns if on_ground else None, keep_blank=any(each.keep_blank for each in sizes))
 
 
 def taught_size(catalog: Catalog) -> TileSize | None:
@@ -133,28 +165,29 @@ def sizes_of(catalog: Catalog, records: Sequence[Record]) -> list[TileSize]:
     """The size of each tile or picture. Of many pictures in small TIFF files, the first few stand for all."""
     grids = catalog.tiles.grids({record.content for record in records if record.region})
     microns: dict[int, float | None] = {}
-    sizes = []
+    sizes, absent = [], 0
     for record in records:
-        grid = grids.get(record.content) if record.region else None
-        if grid and grid.choice.microns:
-            sizes.append(TileSize(grid.side, grid.scale, grid.choice.microns))
+        if grid := grids.get(record.content) if record.region else None:
+            stated = grid.choice.microns or (grid.microns and grid.microns * grid.scale)
+            sizes.append(TileSize(grid.side, grid.scale, stated, grid.choice.keep_blank))
             continue
-        name = record.name.lower()
-        may_state = not name.endswith(_NEVER_STATE_MICRONS) if grid else name.endswith((b".tif", b".tiff"))
-        if may_state and record.content not in microns:
-            if not grid and len(microns) >= _MOST_OPENED and any(microns.values()):
+        if record.name.lower().endswith((b".tif", b".tiff")) and record.content not in microns:
+            if len(microns) >= _MOST_OPENED and any(microns.values()):
                 continue
-            microns[record.content] = _microns_of(record) if grid or len(microns) < _MOST_OPENED else None
-        stated = microns.get(record.content)
-        if grid:
-            sizes.append(TileSize(grid.side, grid.scale, stated and stated * grid.scale))
-        else:
-            sizes.append(whole_size(record.width, record.height, stated))
+            if len(microns) < _MOST_OPENED and not record.status():
+                absent += 1
+            else:
+                microns[record.content] = _microns_of(record) if len(microns) < _MOST_OPENED else None
+        sizes.append(whole_size(record.width, record.height, microns.get(record.content)))
+    if absent > (1 - _MOST) * len(sizes):
+        logging.getLogger("pixkin").warning(
+            "The taught TIFF files are unplugged or moved, so any scale that they state is not used. "
+            "Plug them in, or run: pixkin index"
+        )
     return sizes
 
 
 def _microns_of(record: Record) -> float | None:
-    if record.status():
-        with suppress(ImageError, OSError), open_scene(os.fsdecode(record.path)) as scene:
-            return scene.microns
+    with suppress(ImageError, OSError), open_scene(os.fsdecode(record.path)) as scene:
+        return scene.microns
     return None

@@ -33,6 +33,7 @@ _KINDS = {
     "whole": "items.x IS NULL",
     "untiled": "items.searched = 1 AND items.x IS NULL",
     "any": "(items.searched = 1 OR items.x IS NULL)",
+    "unused": "items.searched = 0",
 }
 _FILE_AT = "SELECT own.id FROM files own JOIN folders f ON f.id = own.folder WHERE f.path = ? AND own.name = ?"
 
@@ -47,7 +48,8 @@ class Filter:
     in which a tile's centre must lie.
 
     A tiled picture has an item for all of it, which is not searched. So `kind` asks for the items that are "searched",
-    for the "whole" ones, tiled or not, for the "untiled" ones, which are both, or for "any".
+    for the "whole" ones, tiled or not, for the "untiled" ones, which are both, or for "any". The "unused" ones are
+    not searched in the present tiling.
     """
 
     under: bytes | None = None
@@ -61,7 +63,7 @@ class Filter:
     content: int | None = None
     file: bytes | None = None
     within: Box | None = None
-    kind: Literal["searched", "whole", "untiled", "any"] = "searched"
+    kind: Literal["searched", "whole", "untiled", "any", "unused"] = "searched"
 
     def narrowed(self, items: Ints | list[int]) -> "Filter":
         """The same, among these items only."""

@@ -4,13 +4,14 @@ import os
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from hashlib import sha256
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from pixkin.arrays import Ints
 from pixkin.file_flags import is_placeholder
-from pixkin.paths import reachable, stamp_of
+from pixkin.paths import as_path, reachable, stamp_of
 from pixkin.results import Box, ItemPath
 from pixkin.store.database import Database
 from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
@@ -85,6 +86,11 @@ class Record(NamedTuple):
     def item_path(self) -> ItemPath:
         """The file's path, as results give it."""
         return ItemPath.of(self.path, self.item, self.region)
+
+    @property
+    def result_path(self) -> Path:
+        """The same for a tile. A whole picture has a plain path, which is quicker to make."""
+        return as_path(self.path) if self.x is None else self.item_path
 
     def status(self) -> os.stat_result | None:
         """The file's status, or None unless it is on the disk, with the size and time of writing that it had."""

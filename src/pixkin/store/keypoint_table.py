@@ -53,13 +53,6 @@ class KeypointTable:
         """The items that have a row."""
         return self._database.ids("SELECT item FROM keypoints WHERE recipe = ?", self._recipe)
 
-    def wanted(self) -> Ints:
-        """The items that should have one, since they are searched and a present file holds them."""
-        return self._database.ids(
-            "SELECT id FROM items WHERE searched = 1"
-            " AND EXISTS (SELECT 1 FROM files WHERE files.content = items.content AND missing = 0)"
-        )
-
     def get(self, items: Ints | Iterable[int]) -> dict[int, bytes]:
         """The rows of those of these items that have a sound one."""
         sql = f"SELECT item, data FROM keypoints WHERE item {IN_IDS} AND +recipe = ?"

@@ -20,17 +20,22 @@ _TILED_AND_PRESENT = (
 
 
 class TileChoice(NamedTuple):
-    """What the user asked of a folder: tiles of `side` pixels, at a `level`, at `microns` a pixel, or at full size."""
+    """What the user asked of a folder: tiles of `side` pixels, at a `level`, at `microns` a pixel, or at full size.
+
+    Blank tiles are left out, unless `keep_blank` is set.
+    """
 
     side: int
     level: int | None = None
     microns: float | None = None
+    keep_blank: bool = False
 
 
 class Grid(NamedTuple):
     """How one content is tiled. A pixel of a tile is `scale` pixels of the picture wide.
 
     Of its `total` regions, the first `done` have been read. Those that were `blank` or `failed` are not searched.
+    `microns` is the width of a pixel of the full picture, if its file states that.
     """
 
     choice: TileChoice
@@ -39,6 +44,7 @@ class Grid(NamedTuple):
     done: int = 0
     blank: int = 0
     failed: tuple[tuple[Box, str], ...] = ()
+    microns: float | None = None
 
     @property
     def side(self) -> int:
