@@ -14,8 +14,7 @@ from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
-from pixkin.web import comparison_routes, downloads, word_routes
-from pixkin.web.audit_replies import Audit, Kind
+from pixkin.web import audit_routes, comparison_routes, downloads, segment_routes, word_routes
 from pixkin.web.jobs import Working
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
 from pixkin.web.replies import (
@@ -396,13 +395,6 @@ def duplicates_table(pictures: Pictures, wanted: Wanted, related: bool = False) 
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=attachment)
 
 
-@router.get("/audit", **_SLOW)
-def audit(pictures: Pictures, slow: Slow, wanted: Wanted, kind: Kind | None = None) -> Audit:
-    """Wrong labels, odd and spoilt pictures, and leaks, kind by kind."""
-    found = slow(lambda progress: pictures.audit(kinds=kind, progress=progress, **wanted))
-    return Audit.of(found, found.unchecked, len(found.skipped))
-
-
 @router.post("/marks")
 def mark_different(pictures: Pictures, body: DifferentBody) -> MarkReport:
     """Remember that a picture is no copy of these others.
@@ -424,3 +416,5 @@ def different(pictures: Pictures, body: DifferentBody) -> None:
 router.include_router(comparison_routes.router)
 router.include_router(downloads.router)
 router.include_router(word_routes.router)
+router.include_router(audit_routes.router)
+router.include_router(segment_routes.router)

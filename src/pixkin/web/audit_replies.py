@@ -1,27 +1,42 @@
-"""An audit, as the API gives it."""
+"""An audit, as the API gives it, and the audits that a server keeps so that they can be read in pages."""
 
-from collections.abc import Iterable
+import os
+import secrets
+from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self, TypeAlias, get_args
 
 from pixkin import Finding
+from pixkin.collection import Collection
+from pixkin.errors import NotFoundError
+from pixkin.progress import Progress
 from pixkin.results import Box
+from pixkin.selection import Filters
 from pixkin.text import printable, short_path
 
 Kind: TypeAlias = Literal["leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank"]
+State: TypeAlias = Literal["stands", "relabelled", "gone"]
+Labels: TypeAlias = Mapping[int, str | None]
+
+_KEPT = 8  # audits: one for each of a few tabs
 
 
 @dataclass(frozen=True)
 class Named:
-    """A picture's id, and its file's name with its folder's."""
+    """A picture's id, its file's name with its folder's, and the label that it has now."""
 
     id: int
     name: str
+    label_now: str | None
 
 
 @dataclass(frozen=True)
 class Flagged(Named):
-    """A finding. `other` is the other picture of a leak or a conflict."""
+    """A finding. `other` is the other picture of a leak or a conflict, and `label` is the one that was judged.
+
+    Its `state` is "relabelled" once a label that it doubts has changed, and "gone" once a file of it has.
+    """
 
     kind: str
     score: float
@@ -30,24 +45,87 @@ class Flagged(Named):
     suggested: str | None
     other: Named | None
     region: Box | None
+    state: State
 
     @classmethod
-    def of(cls, found: Finding) -> Self:
-        """Without its paths."""
-        other = Named(found.other.id, printable(short_path(found.other))) if found.other else None
-        name, reason = printable(short_path(found.path)), printable(found.reason)
-        return cls(found.id, name, found.kind, found.score, reason, found.label, found.suggested, other, found.region)
+    def of(cls, found: Finding, then: Labels, now: Labels) -> Self:
+        """Without its paths. `then` and `now` have the labels of the pictures that are there."""
+        files = [(found.id, found.path), *([(found.other.id, found.other)] if found.other else [])]
+        state: State = "stands"
+        # The id of an exact copy outlives one of its files.
+        if not all(id in now and os.path.exists(path) for id, path in files):
+            state = "gone"
+        elif found.suggested is not None and any(now[id] != then.get(id) for id, _ in files):
+            state = "relabelled"
+        own, *others = (Named(id, printable(short_path(path)), now.get(id)) for id, path in files)
+        facts = found.kind, found.score, printable(found.reason), found.label, found.suggested
+        return cls(own.id, own.name, own.label_now, *facts, next(iter(others), None), found.region, state)
 
 
 @dataclass(frozen=True)
 class Audit:
-    """`unchecked` says why some kinds were not looked for. `skipped` counts the files that could not be read."""
+    """Some of `total` findings of the audit `run`, which began at the collection's `revision`.
 
+    `counts` has the number found of each kind that was looked for, and `unchecked` says why others were not.
+    `audited` says what was judged, and `skipped` counts the files that could not be read. `outside_split` names the
+    folders beside a split in which no leak was sought.
+    """
+
+    run: str
+    revision: int
+    total: int
     findings: list[Flagged]
+    counts: dict[str, int]
     unchecked: dict[str, str]
+    audited: str
     skipped: int
+    outside_split: list[str]
 
-    @classmethod
-    def of(cls, findings: Iterable[Finding], unchecked: dict[str, str], skipped: int) -> Self:
-        """The reply for these findings."""
-        return cls(list(map(Flagged.of, findings)), unchecked, skipped)
+
+class Run:
+    """One audit. Its list never changes, so a page of it stays the same page while its findings are mended."""
+
+    def __init__(self, pictures: Collection, kind: Kind | None, filters: Filters, progress: Progress) -> None:
+        self.id, self.kind, self.filters = secrets.token_hex(8), kind, filters
+        self._pictures, self._revision = pictures, pictures.revision
+        self._found = found = pictures.audit(kinds=kind, progress=progress, **filters)
+        self._labels = pictures.labels_of({each.other.id for each in found if each.other})
+        self._labels |= {each.id: each.label for each in found}
+
+    def page(self, kind: Kind | None, offset: int, limit: int) -> Audit:
+        """Some findings of one kind, or of all, as they stand now."""
+        found = self._found
+        listed = [each for each in found if kind in (None, each.kind)]
+        shown = listed[offset : offset + limit]
+        now = self._pictures.labels_of({each.id for each in shown} | {each.other.id for each in shown if each.other})
+        tally, kinds = Counter(each.kind for each in found), [self.kind] if self.kind else get_args(Kind)
+        return Audit(
+            self.id,
+            self._revision,
+            len(listed),
+            [Flagged.of(each, self._labels, now) for each in shown],
+            {each: tally[each] for each in kinds if each not in found.unchecked},
+            found.unchecked,
+            found.audited,
+            len(found.skipped),
+            [printable(short_path(folder)) for folder in found.outside_split],
+        )
+
+
+class Runs:
+    """A server's latest audits."""
+
+    def __init__(self) -> None:
+        self._kept: deque[Run] = deque(maxlen=_KEPT)
+
+    def add(self, run: Run) -> Run:
+        """Keep it, in place of the oldest."""
+        self._kept.append(run)
+        return run
+
+    def get(self, id: str) -> Run:
+        """Raises NotFoundError if it is no longer kept."""
+        for run in self._kept.copy():
+            if run.id == id:
+                return run
+        raise NotFoundError("That audit is no longer kept. Leave out run to make a new one.")

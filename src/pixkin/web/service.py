@@ -12,6 +12,7 @@ from pixkin.errors import BusyError
 from pixkin.progress import Progress
 from pixkin.results import IndexReport, Info
 from pixkin.text import printable
+from pixkin.web.audit_replies import Runs
 from pixkin.web.jobs import Activity, Job, SlowReads
 from pixkin.web.packages import Packages
 from pixkin.web.uploads import Uploads
@@ -30,6 +31,7 @@ class Status:
     `started` is when this server did: another has none of its uploads.
 
     `words` is whether texts can be read. `adding` is the progress of adding that model, and `tries` counts its starts.
+    `tiled` is whether any picture is indexed in tiles.
     """
 
     name: str
@@ -45,6 +47,7 @@ class Status:
     words: bool
     adding: Activity | None
     tries: int
+    tiled: bool
 
 
 class Service:
@@ -54,6 +57,7 @@ class Service:
         self.collection = Collection(collection.path, collection.descriptor, background=True)
         self.uploads, self._started = Uploads(), datetime.now().astimezone()
         self.packages = Packages()
+        self.audits = Runs()
         self._stopped = threading.Event()
         self._indexing = Job[IndexReport](self._stopped)
         self._learning = Job[None](self._stopped)
@@ -61,6 +65,7 @@ class Service:
         self.reads = SlowReads(self._stopped)
         self.replies: dict[str, object] = {}  # of the latest writes, by their keys: see repeats.py
         self._info: Info = self.collection.info()
+        self._tiled = self.collection.has_tiles
         self._watching = Job[None](self._stopped)
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
         self._learner.start()
@@ -107,7 +112,7 @@ class Service:
         if not (indexing or is_own) and self.collection.is_being_indexed and not self.words.is_writing:
             indexing = self._indexing.activity or Activity("Another pixkin is indexing")
         if self.collection.revision != self._info.revision:
-            self._info = self.collection.info()
+            self._info, self._tiled = self.collection.info(), self.collection.has_tiles
         info, error = self._info, self._indexing.error or self._learning.error
         name = printable(", ".join(folder.name for folder in info.folders[:3]))
         learning = self.collection.needs_refresh and not self._learning.error
@@ -127,6 +132,7 @@ class Service:
             self.collection.reads_text,
             adding,
             self.words.tries,
+            self._tiled,
         )
 
     def _keep_learning(self) -> None:

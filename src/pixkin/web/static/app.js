@@ -6,16 +6,18 @@ import { count, failure, fill, h, icon, iconButton, loading } from "./dom.js";
 import { clearSelection, selectionBar } from "./labelling.js";
 import { follow, patch, watch } from "./live.js";
 import { change, link, parameters } from "./router.js";
+import { audit } from "./views/audit.js";
 import { docs } from "./views/docs.js";
 import { duplicates } from "./views/duplicates.js";
+import { large } from "./views/large.js";
 import { map } from "./views/map.js";
 import { search, searchWithFile } from "./views/search.js";
 import { teach } from "./views/teach.js";
 import { tree } from "./views/tree.js";
 import { write } from "./writing.js";
 
-const VIEWS = { search, teach, tree, map, duplicates, docs };
-const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", docs: "API" };
+const VIEWS = { search, teach, tree, map, duplicates, large, audit, docs };
+const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", large: "Large", audit: "Audit", docs: "API" };
 const root = document.documentElement;
 
 const links = Object.fromEntries(
@@ -57,9 +59,10 @@ async function route({ again = false, drawn = false } = {}) {
   if (inside) main.querySelector(".grid")?.focus({ preventScroll: true });
 }
 
-function showStatus({ name, images, failed, indexing, adding, learning, error }) {
+function showStatus({ name, images, failed, indexing, adding, learning, tiled, error }) {
   fill(banner, error).hidden = !error;
   if (name == null) return; // the server is not answering
+  links.large.hidden = !tiled;
   const progress = indexing?.total ? { max: indexing.total, value: indexing.done } : {};
   const detail = indexing?.total ? ` ${indexing.done.toLocaleString("en")} of ${indexing.total.toLocaleString("en")}` : "…";
   patch(

@@ -22,6 +22,8 @@ const ICONS = {
   tree: "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
   map: "M4 3v17h17M9 14v.01M12 9v.01M16 13v.01M18 6v.01M13 16v.01",
   duplicates: "M9 9h11v11H9zM15 9V4H4v11h5",
+  large: "M3 4h18v16H3zM3 12h18M9 4v16M15 4v16",
+  audit: "M12 3l8 3v6c0 4-3 8-8 9-5-1-8-5-8-9V6zM9 12l2 2 4-4",
   docs: "M8 7l-5 5 5 5M16 7l5 5-5 5",
   upload: "M12 16V4M7 9l5-5 5 5M4 16v4h16v-4",
   download: "M12 4v12M7 11l5 5 5-5M4 16v4h16v-4",

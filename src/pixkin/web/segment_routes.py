@@ -1,0 +1,86 @@
+"""What can be laid over a large picture: its classes with their areas, or its likeness to an example."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fastapi import APIRouter
+
+from pixkin.progress import Progress
+from pixkin.segmentation.maps import HeatMap, Segmentation, TileMap
+from pixkin.text import printable
+from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
+from pixkin.web.requests import Id, Pictures
+
+router = APIRouter(route_class=RepeatableRoute, responses={202: {"model": Unfinished}})
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Tiles as columns, without the blank and the unreadable ones. They need not be those that were indexed.
+
+    `notes` say what to know before relying on the scale or the areas.
+    """
+
+    regions: list[tuple[int, ...]]
+    unreadable: list[tuple[int, ...]]
+    notes: list[str]
+
+
+def _cut(found: TileMap[Any]) -> tuple[list[tuple[int, ...]], list[tuple[int, ...]], list[str]]:
+    unreadable: list[tuple[int, ...]] = [each.region for each in found.skipped if each.region]
+    return [each.region for each in found], unreadable, list(map(printable, found.notes))
+
+
+@dataclass(frozen=True)
+class Segments(Cut):
+    """`classes` index `names` and `areas`, and are -1 for a tile that is like no class. All areas are in `unit`."""
+
+    classes: list[int]
+    confidences: list[float]
+    names: list[str]
+    areas: list[float]
+    unknown_area: float
+    blank_area: float
+    unreadable_area: float
+    unit: str
+
+    @classmethod
+    def of(cls, found: Segmentation) -> Self:
+        """The same segmentation."""
+        numbers = {name: number for number, name in enumerate(found.areas)}
+        classes = [numbers[each.label] if each.known else -1 for each in found]
+        areas = list(found.areas.values()), found.unknown_area, found.blank_area, found.unreadable_area
+        return cls(*_cut(found), classes, [each.confidence for each in found], list(numbers), *areas, found.unit)
+
+
+@dataclass(frozen=True)
+class Likeness(Cut):
+    """Each tile's similarity to the example, as a search by look gives it."""
+
+    similarities: list[float]
+
+
+@router.get("/images/{id}/segments")
+def segments(pictures: Pictures, slow: Slow, id: Id, neighbours: bool = True) -> Segments:
+    """A whole picture sorted into the classes tile by tile, with each class's area, as by `pixkin segment`.
+
+    Example: /api/images/40/segments
+    """
+
+    def work(progress: Progress) -> Segments:
+        found = pictures.segment(id, neighbours=neighbours, progress=progress)
+        assert isinstance(found, Segmentation)
+        return Segments.of(found)
+
+    return slow(work)
+
+
+@router.get("/images/{id}/likeness")
+def likeness(pictures: Pictures, slow: Slow, id: Id, like: Id) -> Likeness:
+    """How much each tile of a whole picture is `like` a tile or a picture.
+
+    Example: /api/images/40/likeness?like=41
+    """
+    found = slow(lambda progress: pictures.segment(id, like=[like], progress=progress))
+    assert isinstance(found, HeatMap)
+    return Likeness(*_cut(found), [each.similarity for each in found])
