@@ -4,13 +4,13 @@ import re
 import shutil
 
 from browsing import button, expect
-from helpers import coloured, scene
+from helpers import scene
 
 
-def test_wrong_labels_are_mended_with_one_key_and_nothing_moves(visit, collection, tmp_path):
-    collection.index(folder := coloured(tmp_path / "set", red=20, green=20, blue=20))
-    collection.label_folders(folder)
-    collection.label({folder / "red/0.png": "blue", folder / "green/0.png": "red", folder / "blue/0.png": "green"})
+def test_wrong_labels_are_mended_with_one_key_and_nothing_moves(visit, indexed, samples):
+    (collection := indexed).label_folders(samples)
+    wrong = {"cat": "brick", "brick": "grass", "grass": "cat"}
+    collection.label({collection.pictures(label=right)[0].id: name for right, name in wrong.items()})
     first, second, third = collection.audit(kinds="mislabelled")
     page = visit(collection, "/audit")
     expect(rows := page.locator(".finding")).to_have_count(3)

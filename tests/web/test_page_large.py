@@ -52,6 +52,7 @@ def address(page):
 
 
 def test_tiles_are_labelled_by_dragging_and_the_classes_are_laid_over_them(visit, collection, slide):
+    visit.refusals = True  # the classes may be asked for just before they are first learned
     page = visit(collection)
     page.get_by_role("link", name="Large", exact=True).click()
     expect(page.locator(".large-cards a")).to_have_text(["slide.jpg"])
@@ -107,7 +108,7 @@ def test_zooming_fetches_only_what_is_in_view_and_goes_into_the_address(visit, c
     page.wait_for_url(re.compile("zoom=5.71"))
     assert float(address(page)["x"]) == pytest.approx(0.1 + 0.5 / 8, abs=0.002)
     page.keyboard.press("0")
-    page.wait_for_url(re.compile("zoom=1$"))
+    page.wait_for_url(re.compile("zoom=1&"))
 
     box = page.locator(CANVAS).bounding_box()
     page.mouse.move(box["x"] + box["width"] / 4, box["y"] + box["height"] / 2)

@@ -49,8 +49,9 @@ class Segments(Cut):
         """The same segmentation."""
         numbers = {name: number for number, name in enumerate(found.areas)}
         classes = [numbers[each.label] if each.known else -1 for each in found]
-        areas = list(found.areas.values()), found.unknown_area, found.blank_area, found.unreadable_area
-        return cls(*_cut(found), classes, [each.confidence for each in found], list(numbers), *areas, found.unit)
+        confidences, areas = [each.confidence for each in found], list(found.areas.values())
+        unsorted = found.unknown_area, found.blank_area, found.unreadable_area
+        return cls(*_cut(found), classes, confidences, list(numbers), areas, *unsorted, found.unit)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import { get, post, preview } from "./api.js";
 import { failure, fill, h, iconButton, loading, megabytes, percent, picture } from "./dom.js";
 import { label, nameForm } from "./labelling.js";
 import { follow, patch } from "./live.js";
-import { change, go, parameters } from "./router.js";
+import { change, go, link, parameters } from "./router.js";
 import { examples } from "./views/search.js";
 
 function close(event) {
@@ -43,6 +43,7 @@ export function showDetail(again = false) {
       h("p.muted", {}, `${about.width} × ${about.height} · ${megabytes(about.bytes)}`),
       about.paths.map((path) => h("p.path", {}, path)),
       h("button", { onclick: () => go("/search", { like: id }), "data-id": id }, "Find similar"),
+      (about.region || about.tiles > 0) && link("a.button", "/large", { picture: id }, "Show in the large picture"),
       h("h3", {}, "Label"),
       form,
       about.label && h("p.muted", {}, `Labelled “${about.label}”`),

@@ -1,7 +1,7 @@
 // The large pictures, and one of them with its classes or its likeness to a tile laid over it. Dragging fills the
 // page's selection, so labelling, its count of what would be replaced, and Undo are those of any other view.
 
-import { events, get, post, slow, thumbnail } from "../api.js";
+import { events, get, latest, post, slow, thumbnail } from "../api.js";
 import { choice, count, h, icon, notice, picture } from "../dom.js";
 import { clearSelection, select, selection } from "../labelling.js";
 import { follow, patch } from "../live.js";
@@ -168,16 +168,17 @@ async function viewer(values, signal) {
     leave.abort();
     leave = new AbortController();
     const [until, { layer, like }] = [AbortSignal.any([signal, leave.signal]), state];
-    const words = (text) => ({ layers: [], legend: [text && h("p.muted", {}, text)] });
+    const words = (text, ...more) => ({ layers: [], legend: [text && h("p.muted", {}, text), ...more] });
     async function read() {
       if (layer === "none") return words();
       if (layer === "likeness" && !like) return words("Click a tile, and choose Show likeness.");
       if (layer === "likeness") return likenessOverlay(await slow(`images/${id}/likeness`, { values: { like }, doing: "Comparing the tiles", signal: until }), size);
+      if (latest.status?.learning) return overlay.layers.length ? overlay : words("Learning from the labels…");
       if (!(await get("classes")).classes.length) return words("There are no classes yet. Choose Select tiles, drag over some, and name them.");
       return classOverlay(await slow(`images/${id}/segments`, { doing: "Sorting the tiles", signal: until }), size, colourOf);
     }
     async function update() {
-      const fresh = await read().catch((error) => words(error.message));
+      const fresh = await read().catch((error) => words(error.message, h("button", { onclick: followOverlay }, "Try again")));
       if (until.aborted) return;
       overlay = fresh;
       redraw();
