@@ -1054,6 +1054,8 @@ class Collection:
         """
         catalog, learn = self._ready(progress).catalog, checks.flag("learn", learn)
         number = change.id if isinstance(change, Change) else change
+        if time is not None and not isinstance(time, datetime):
+            raise checks.refusal("time", "the time of a change in the history", time)
         wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1), time)
         if (dropped := wanted.dropped) is None:
             report = undoing.undo(catalog, wanted)
