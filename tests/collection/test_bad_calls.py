@@ -41,6 +41,7 @@ def good_arguments(folder):
     first, second = folder / "a" / "0.jpg", folder / "a" / "1.jpg"
     (table := folder.parent / "table.csv").write_text("0.jpg,x\n")
     return {
+        "branch_of": {"ids": [1]},
         "change_descriptor": {"descriptor": "spectral"},
         "compare": {"first": first, "second": second},
         "dimensions": {"picture": first},
@@ -52,6 +53,7 @@ def good_arguments(folder):
         "label_all": {"new_label": "x", "name": "0.jpg"},
         "label_csv": {"table": table},
         "label_folders": {"folder": folder},
+        "labels_of": {"ids": [1]},
         "mark_different": {"first": first, "second": second},
         "members": {"code": "0"},
         "paths": {"pictures": first},

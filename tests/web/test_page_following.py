@@ -148,7 +148,7 @@ def test_the_map_keeps_its_tools_and_the_queue_stands_still_under_a_selection(vi
     indexed.index(fill(tmp_path / "more", range(5))[0].parent)
     indexed.label({int(chosen): "elsewhere"})
     expect(plane.locator("header")).to_contain_text("245 pictures")
-    expect(plane.locator("button[aria-pressed=true]")).to_be_focused()
+    assert plane.evaluate("document.activeElement.matches('button[aria-pressed=true]')")
     expect(queue.locator(".selection-bar")).to_contain_text("1 label would be replaced")
     expect(queue.locator("#tile-0")).to_have_attribute("data-id", chosen)
     queue.keyboard.press("Escape")
