@@ -14,12 +14,14 @@ def test_wrong_labels_are_mended_with_one_key_and_nothing_moves(visit, indexed, 
     first, second, third = collection.audit(kinds="mislabelled")
     page = visit(collection, "/audit")
     expect(rows := page.locator(".finding")).to_have_count(3)
+    expect(page.locator("header")).not_to_contain_text("changed")
     places = [row.bounding_box() for row in rows.all()]
     for key in "yny":
         page.keyboard.press(key)
     said = [f"Now labelled “{first.suggested}”", f"Kept “{second.label}”", f"Now labelled “{third.suggested}”"]
     expect(page.locator(".outcome")).to_have_text(said)
     assert [row.bounding_box() for row in rows.all()] == places
+    expect(page.locator("header")).to_contain_text("changed since this audit")
     wanted = {first.id: first.suggested, second.id: second.label, third.id: third.suggested}
     assert collection.labels_of(wanted) == wanted
 
@@ -30,6 +32,10 @@ def test_wrong_labels_are_mended_with_one_key_and_nothing_moves(visit, indexed, 
     expect(rows.nth(2).get_by_role("button", name=f"Label “{third.suggested}”")).to_be_visible()
     collection.label({third.id: "from elsewhere"})
     expect(rows.nth(2)).to_contain_text("Now labelled “from elsewhere”")
+    collection.label({third.id: third.label})
+    collection.rename_label(third.suggested, "renamed")
+    expect(rows.nth(2)).to_contain_text(f"No picture is labelled “{third.suggested}” now")
+    collection.undo()
     collection.label({third.id: third.suggested})
     button(page, "Audit again").click()
     expect(page.locator(".outcome")).to_have_text([said[1]])

@@ -115,3 +115,16 @@ def test_zooming_fetches_only_what_is_in_view_and_goes_into_the_address(visit, c
     page.mouse.wheel(0, -400)
     page.wait_for_url(re.compile("zoom=2.718"))
     assert float(address(page)["x"]) == pytest.approx(0.25 + 0.25 / 2.718, abs=0.002)
+
+
+def test_two_fingers_zoom(visit, collection, slide):
+    page = visit(collection, f"/large?picture={slide}")
+    if page.context.browser.browser_type.name != "chromium":
+        pytest.skip("only Chromium can be given touches")
+    box, screen = page.locator(CANVAS).bounding_box(), page.context.new_cdp_session(page)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    for kind, reaches in (("touchStart", [-50, 50]), ("touchMove", [-150, 150]), ("touchEnd", [])):
+        points = [{"id": number, "x": x + reach, "y": y} for number, reach in enumerate(reaches)]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    page.wait_for_url(re.compile("zoom=3(&|$)"))
+    assert "tile" not in address(page)

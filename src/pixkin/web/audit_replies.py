@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, get_args
 
@@ -35,7 +35,8 @@ class Named:
 class Flagged(Named):
     """A finding. `other` is the other picture of a leak or a conflict, and `label` is the one that was judged.
 
-    Its `state` is "relabelled" once a label that it doubts has changed, and "gone" once a file of it has.
+    Its `state` is "relabelled" once a label of its pictures has changed or the suggested class is no more, and
+    "gone" once a file of it is not there. Only findings with a suggestion rest on labels.
     """
 
     kind: str
@@ -48,14 +49,14 @@ class Flagged(Named):
     state: State
 
     @classmethod
-    def of(cls, found: Finding, then: Labels, now: Labels) -> Self:
-        """Without its paths. `then` and `now` have the labels of the pictures that are there."""
+    def of(cls, found: Finding, then: Labels, now: Labels, classes: Container[str]) -> Self:
+        """Without its paths. `then` and `now` have the labels of the pictures that are there, in these `classes`."""
         files = [(found.id, found.path), *([(found.other.id, found.other)] if found.other else [])]
         state: State = "stands"
         # The id of an exact copy outlives one of its files.
         if not all(id in now and os.path.exists(path) for id, path in files):
             state = "gone"
-        elif found.suggested is not None and any(now[id] != then.get(id) for id, _ in files):
+        elif found.suggested and (found.suggested not in classes or any(now[id] != then.get(id) for id, _ in files)):
             state = "relabelled"
         own, *others = (Named(id, printable(short_path(path)), now.get(id)) for id, path in files)
         facts = found.kind, found.score, printable(found.reason), found.label, found.suggested
@@ -64,7 +65,7 @@ class Flagged(Named):
 
 @dataclass(frozen=True)
 class Audit:
-    """Some of `total` findings of the audit `run`, which began at the collection's `revision`.
+    """Some of `total` findings of the audit `run`. It is `old` if files, labels or marks have changed since.
 
     `counts` has the number found of each kind that was looked for, and `unchecked` says why others were not.
     `audited` says what was judged, and `skipped` counts the files that could not be read. `outside_split` names the
@@ -72,7 +73,7 @@ class Audit:
     """
 
     run: str
-    revision: int
+    old: bool
     total: int
     findings: list[Flagged]
     counts: dict[str, int]
@@ -82,12 +83,17 @@ class Audit:
     outside_split: list[str]
 
 
+def _version(pictures: Collection) -> tuple[int, list[int]]:
+    """Unlike the revision, this stays when something is only worked out and stored, as by the audit itself."""
+    return pictures.file_revision, [change.id for change in pictures.history(limit=1)]
+
+
 class Run:
     """One audit. Its list never changes, so a page of it stays the same page while its findings are mended."""
 
     def __init__(self, pictures: Collection, kind: Kind | None, filters: Filters, progress: Progress) -> None:
         self.id, self.kind, self.filters = secrets.token_hex(8), kind, filters
-        self._pictures, self._revision = pictures, pictures.revision
+        self._pictures, self._began = pictures, _version(pictures)
         self._found = found = pictures.audit(kinds=kind, progress=progress, **filters)
         self._labels = pictures.labels_of({each.other.id for each in found if each.other})
         self._labels |= {each.id: each.label for each in found}
@@ -98,12 +104,14 @@ class Run:
         listed = [each for each in found if kind in (None, each.kind)]
         shown = listed[offset : offset + limit]
         now = self._pictures.labels_of({each.id for each in shown} | {each.other.id for each in shown if each.other})
+        suggested = {each.suggested for each in shown if each.suggested}
+        classes = {name for name in suggested if self._pictures.pictures(label=name, sort="id", limit=1)}
         tally, kinds = Counter(each.kind for each in found), [self.kind] if self.kind else get_args(Kind)
         return Audit(
             self.id,
-            self._revision,
+            _version(self._pictures) != self._began,
             len(listed),
-            [Flagged.of(each, self._labels, now) for each in shown],
+            [Flagged.of(each, self._labels, now, classes) for each in shown],
             {each: tally[each] for each in kinds if each not in found.unchecked},
             found.unchecked,
             found.audited,

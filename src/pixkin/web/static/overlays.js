@@ -93,10 +93,4 @@ export const labelLayer = (tiles, labelAt, colourOf) =>
   });
 
 // Dims all but the selected tiles.
-export function selectionLayer(tiles, isSelected) {
-  return new Layer(tiles, (pen, at, ...box) => {
-    pen.fillStyle = "#000";
-    if (isSelected(at)) pen.clearRect(...box);
-    else pen.fillRect(...box);
-  });
-}
+export const selectionLayer = (tiles, isSelected) => new Layer(tiles, (pen, at, ...box) => isSelected(at) && pen.clearRect(...box), "#000");

@@ -52,9 +52,9 @@ const scratch = h("canvas");
 export class Layer {
   #far = null;
 
-  // `paint(pen, position, x, y, width, height)` paints one tile, or leaves it clear.
-  constructor(tiles, paint) {
-    Object.assign(this, { tiles, paint });
+  // `paint(pen, position, x, y, width, height)` paints one tile, or leaves it as the `ground`, which is a colour or clear.
+  constructor(tiles, paint, ground = "transparent") {
+    Object.assign(this, { tiles, paint, ground });
   }
 
   draw(pen, { scale, left, top, wide, tall }, opacity = 1) {
@@ -79,6 +79,8 @@ export class Layer {
 
   #paintOn(canvas, positions, scale, left, top) {
     const [pen, { tiles }] = [canvas.getContext("2d"), this];
+    pen.fillStyle = this.ground;
+    pen.fillRect(left, top, tiles.width * scale, tiles.height * scale);
     for (const at of positions) {
       const [x, y] = [Math.round(tiles.left[at] * scale + left), Math.round(tiles.top[at] * scale + top)];
       this.paint(pen, at, x, y, Math.round(tiles.right[at] * scale + left) - x, Math.round(tiles.bottom[at] * scale + top) - y);

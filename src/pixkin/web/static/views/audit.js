@@ -33,13 +33,13 @@ const isMendable = ({ id, label: judged, suggested, other }) => suggested != nul
 const isOpen = (finding) => finding.state === "stands" && isMendable(finding) && !isKept(finding);
 
 export async function audit(values, signal) {
-  let run = values.run ?? (last?.revision === latest.status?.revision ? last?.run : null);
+  let run = values.run;
   let kind = Object.hasOwn(KINDS, values.kind ?? "") ? values.kind : null;
   const offset = Math.max(0, Math.floor(values.from) || 0);
   let cursor = Math.max(0, Math.floor(values.at) || 0);
   let [shown, partial] = [null, false];
   const sent = new Set(); // the ids whose labels are on their way
-  const [view, header, side, body] = [h(".view"), h("header"), h(".classes.kinds"), h(".view")];
+  const [view, header, side, body] = [h(".view"), h("header.auditing"), h(".classes.kinds"), h(".view")];
   const list = h(".scroll.findings", { tabindex: 0, role: "list", "aria-label": "Findings" });
   const split = h(".split", {}, side, body);
   const drawWhole = (element) => patch(view, patch(header, h("h1", {}, "Audit")), element);
@@ -52,10 +52,10 @@ export async function audit(values, signal) {
     const read = () => get("audit", { run, kind, offset, limit: PAGE });
     let page = run && kind && (await read().catch((error) => (error.status === 404 ? (run = null) : Promise.reject(error))));
     if (!page) {
-      const known = run && (await get("audit", { run, limit: 1 }).catch(() => null));
-      last = known || (await slow("audit", { values: { limit: 1 }, doing: "Auditing", signal }));
-      [run, partial] = [last.run, indexing];
-      kind ??= Object.keys(KINDS).find((each) => last.counts[each]) ?? Object.keys(KINDS).find((each) => each in last.counts);
+      const known = (run ?? last) && (await get("audit", { run: run ?? last, limit: 1 }).catch(() => null));
+      const made = known && (run || !known.old) ? known : await slow("audit", { values: { limit: 1 }, doing: "Auditing", signal });
+      [run, last, partial] = [made.run, made.run, indexing];
+      kind ??= Object.keys(KINDS).find((each) => made.counts[each]) ?? Object.keys(KINDS).find((each) => each in made.counts);
       page = await read();
       note({ kind, run });
     }
@@ -65,7 +65,13 @@ export async function audit(values, signal) {
     shown = page;
     cursor = Math.max(0, Math.min(cursor, page.findings.length - 1));
     draw();
-    if (first) requestAnimationFrame(() => (reveal(), document.querySelector("dialog[open]") || list.focus({ preventScroll: true })));
+    if (first) requestAnimationFrame(arrive);
+  }
+
+  function arrive() {
+    side.querySelector("[aria-current=page]").scrollIntoView({ block: "nearest" });
+    reveal();
+    if (!document.querySelector("dialog[open]")) list.focus({ preventScroll: true });
   }
 
   const turnTo = (start) => go("/audit", { kind, run, from: start > 0 ? start : null });
@@ -98,7 +104,8 @@ export async function audit(values, signal) {
     const { id, state, label_now: now, label: judged, suggested, other } = finding;
     const said = (text) => h("span.outcome", {}, text);
     if (state === "gone") return said(other ? "One of the files has gone" : "The file has gone");
-    if (state === "relabelled") return said(now === judged ? "The other’s label has changed" : now ? `Now labelled “${now}”` : "Now unlabelled");
+    if (state === "relabelled" && now !== judged) return said(now ? `Now labelled “${now}”` : "Now unlabelled");
+    if (state === "relabelled") return said(other ? "The other’s label has changed" : `No picture is labelled “${suggested}” now`);
     if (sent.has(id)) return said("Saving…");
     if (!isMendable(finding)) return suggested != null && h("span.muted", {}, "Their folders disagree. Move or delete one of the files.");
     if (isKept(finding)) return [said(`Kept “${judged}”`), h("button", { onclick: () => (setKept(id, undefined), moveTo(index)) }, "Reconsider")];
@@ -129,8 +136,8 @@ export async function audit(values, signal) {
   }
 
   function draw() {
-    const { total, findings, counts, unchecked, audited, skipped, outside_split: outside, revision } = shown;
-    const old = latest.status?.revision > revision || findings.some(({ state }) => state === "gone");
+    const { total, findings, counts, unchecked, audited, skipped, outside_split: outside } = shown;
+    const old = shown.old || findings.some(({ state }) => state === "gone");
     const tabs = Object.entries(KINDS).map(([each, [title]]) => {
       const tab = link("a", "/audit", { kind: each, run }, h("span", {}, title), h("small", {}, counts[each]?.toLocaleString("en") ?? "not checked"));
       tab.setAttribute("aria-current", each === kind && "page");

@@ -106,7 +106,12 @@ async function viewer(values, signal) {
   }
   const noteSoon = () => (clearTimeout(timer), (timer = setTimeout(note, SETTLING)));
   zoom.addEventListener("view", noteSoon);
-  events.addEventListener("selection", () => ((chosen = null), zoom.invalidate()), { signal });
+  function showSelection() {
+    chosen = null;
+    zoom.invalidate();
+    if (!selection.size && document.activeElement.matches("body, .selection-bar *")) zoom.canvas.focus();
+  }
+  events.addEventListener("selection", showSelection, { signal });
 
   function set(more) {
     const before = [state.layer, state.like].join();
