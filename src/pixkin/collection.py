@@ -71,6 +71,7 @@ from pixkin.results import (
     Page,
     Plane,
     Predictions,
+    Problem,
     SparePaths,
     UndoReport,
     WordNeeds,
@@ -1141,7 +1142,7 @@ class Collection:
         """Whether the labels, the names or the settings have changed since this object last had a model for them."""
         return self._open().learner.is_behind
 
-    def set_names(self, names: Names) -> None:
+    def set_names(self, names: Names, *, seen: Mapping[str, str] | None = None) -> None:
         """Sort by class names from now on, in place of any earlier ones. This needs a descriptor such as "siglip".
 
         Labels correct the names' predictions as they come, and the label of another class adds that class. Once every
@@ -1152,13 +1153,19 @@ class Collection:
         names : list of str, or mapping from str to str
             Names in English, or for each name a description that the model reads in its place. In a list that is
             written ``"name=description"``. An empty list clears them.
+        seen : mapping, optional
+            The `names` that the user saw, as `classes` gives them.
 
         Raises
         ------
         InputError
             If a name is given twice, a text is too long, or the descriptor reads no text.
+        StaleError
+            If the names are not as `seen` says.
         """
-        self._open().learner.set_names(class_names.checked(names))
+        if not isinstance(seen, Mapping | None):
+            raise checks.refusal("seen", "a mapping from names to their texts", seen)
+        self._open().learner.set_names(class_names.checked(names), seen=seen)
 
     def classify(
         self,
@@ -1501,6 +1508,10 @@ class Collection:
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""
         return upkeep.info(self._catalog)
+
+    def problems(self) -> list[Problem]:
+        """The folders that were missing at the last scan, and what could not be read, by kind and with the reason."""
+        return upkeep.problems(self._catalog)
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of, text_part
-from pixkin.errors import CollectionError, ModelError
+from pixkin.errors import CollectionError, ModelError, StaleError
 from pixkin.explore.text_vectors import text_vectors
 from pixkin.explore.vocabulary import vocabulary
 from pixkin.factors.hyperparameters import Settings
@@ -96,7 +96,9 @@ class Learner:
         given = self._catalog.settings.names if self._unstored_names is None else self._unstored_names
         return class_names.spelt_as_labels(self._catalog, given)
 
-    def set_names(self, given: dict[str, str], *, or_in_memory: bool = False) -> None:
+    def set_names(
+        self, given: dict[str, str], *, or_in_memory: bool = False, seen: Mapping[str, str] | None = None
+    ) -> None:
         """Store the names, if the model can read each of their texts. A model that is absent is downloaded.
 
         With `or_in_memory`, a collection that cannot be written is no error, and the names last while it is open.
@@ -106,7 +108,10 @@ class Learner:
             # Alone a text may have no words, and in a sentence it may have too many.
             require_text(self._catalog).describe_text([*new, *(max(sentences([text]), key=len) for text in new)])
         try:
-            self._catalog.settings.names, self._unstored_names = given, None
+            with self._catalog.database.transaction():
+                if seen is not None and dict(seen) != self.names:
+                    raise StaleError("The class names have been changed meanwhile, so yours were not saved.")
+                self._catalog.settings.names, self._unstored_names = given, None
         except CollectionError:
             if not or_in_memory:
                 raise

@@ -307,6 +307,19 @@ class WordNeeds:
 
 
 @dataclass(frozen=True, slots=True)
+class Problem:
+    """Something that the last scan could not find or read.
+
+    `kind` is "missing" for an indexed folder whose pictures have all gone; "folder", "file" or "tile" for one that
+    cannot be read; and "unfinished" for a picture of which only some tiles have been read so far.
+    """
+
+    kind: str
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class CheckReport:
     """`problems` remain; `repaired` were mended."""
 

@@ -7,12 +7,13 @@ from contextlib import suppress
 from pixkin.cache import Cache
 from pixkin.errors import BusyError, CollectionError
 from pixkin.explore import previews
+from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
 from pixkin.learning.named_model import NAMES
 from pixkin.paths import as_path
 from pixkin.progress import Progress
-from pixkin.results import CheckReport, Info, TiledFolder, WaitingLabel
+from pixkin.results import CheckReport, Info, Problem, TiledFolder, TileFailure, WaitingLabel
 from pixkin.search.refitting import SPACE, refresh_space
 from pixkin.search.word_space import WORDS
 from pixkin.store.catalog import Catalog
@@ -20,6 +21,7 @@ from pixkin.store.keypoint_table import drop_garbled, drop_unheld
 from pixkin.store.lock import changing, writer_lock
 from pixkin.text import counted
 
+_PROBLEMS = ("missing", "folder", "file", "unfinished", "tile")
 _FILING_SECONDS = 60  # that `forget` and `check` wait for another program to finish writing the keypoints' snapshot
 
 
@@ -50,6 +52,25 @@ def info(catalog: Catalog) -> Info:
             blank_tiles=catalog.tiles.count_blank(),
             unused_labels=dict(sorted(Counter(catalog.tiles.unused_labels().values()).items())),
         )
+
+
+def problems(catalog: Catalog) -> list[Problem]:
+    """The folders that have gone and the failures, kind by kind. No disk is looked at: a lost one may never answer."""
+    files = catalog.files
+    with catalog.database.transaction(write=False):
+        gone = {root: files.count(missing=True, under=root) for root in files.roots() if not files.count(under=root)}
+        found = [
+            Problem("missing", as_path(root), f"it held {counted(count, 'picture')}, and now has none or is not there")
+            for root, count in gone.items()
+            if count
+        ]
+        unopened = map(os.fsencode, catalog.settings.unreadable)
+        kinds = {as_path(path): "file" if named_as_image(path) else "folder" for path in unopened}
+        kinds |= {as_path(path): "file" for path, _ in files.failures()}
+        for each in failures(catalog):
+            kind = "tile" if isinstance(each, TileFailure) else kinds.get(each.path, "unfinished")
+            found.append(Problem(kind, each.path, each.reason))
+    return sorted(found, key=lambda problem: _PROBLEMS.index(problem.kind))
 
 
 def _waiting(catalog: Catalog) -> list[WaitingLabel]:

@@ -289,6 +289,7 @@ def test_a_killed_job_resumes_within_the_picture_and_is_not_called_complete(coll
     assert subprocess.run([sys.executable, "-c", KILLED, tmp_path / "s"]).returncode != 0
     state = collection.info()
     assert state.tiles == 95 and "only 96 of its 256 tiles have been read" in state.failed[0].reason
+    assert [problem.kind for problem in collection.problems()] == ["unfinished"]
     assert collection.check().ok
     steps = []
     report = collection.index(progress=lambda stage, *step: steps.append(step) if "tiles" in stage else None)

@@ -69,7 +69,7 @@ def test_a_repeated_key_counts_once(api, indexed):
     with ThreadPoolExecutor(8) as pool:
         replies = [reply.json() for reply in pool.map(label, "x" * 8)]
     indexed.label({1: "later"})
-    assert [*replies, label("x").json()] == [{"count": 2, "replaced": 0, "undo": 1}] * 9
+    assert [*replies, label("x").json()] == [{"count": 2, "replaced": 0, "undo": 1, "notes": []}] * 9
     assert label("y").status_code == 400
     assert indexed.info().labels == {"later": 1, "x": 1}
     assert label("x", "another").json()["replaced"] == 1

@@ -14,7 +14,7 @@ from pixkin.bounds import PLANE_AXES
 from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
-from pixkin.web import audit_routes, comparison_routes, downloads, segment_routes, word_routes
+from pixkin.web import audit_routes, comparison_routes, downloads, problem_routes, segment_routes, word_routes
 from pixkin.web.jobs import Working
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
 from pixkin.web.replies import (
@@ -287,7 +287,7 @@ def set_names(pictures: Pictures, body: NamesBody) -> None:
 
     Example: {"names": ["cat", "gull=a white sea bird"]}
     """
-    pictures.set_names(body.names)
+    pictures.set_names("\n".join(body.names) if body.typed else body.names, seen=body.seen)
 
 
 @router.get("/predictions")
@@ -415,6 +415,7 @@ def different(pictures: Pictures, body: DifferentBody) -> None:
 
 router.include_router(comparison_routes.router)
 router.include_router(downloads.router)
+router.include_router(problem_routes.router)
 router.include_router(word_routes.router)
 router.include_router(audit_routes.router)
 router.include_router(segment_routes.router)

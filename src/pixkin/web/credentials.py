@@ -17,7 +17,7 @@ from starlette.responses import HTMLResponse
 from pixkin.paths import IGNORE_MARK
 
 STATIC = Path(__file__).parent / "static"
-VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/large", "/audit", "/docs")
+VIEWS = ("/", "/search", "/teach", "/tree", "/map", "/duplicates", "/large", "/audit", "/history", "/problems", "/docs")
 
 
 def _secret() -> str:

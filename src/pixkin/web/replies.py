@@ -115,16 +115,21 @@ class FolderName:
 
 @dataclass(frozen=True)
 class Relabelled:
-    """`count` pictures changed, of which `replaced` had another label. `undo` is the change's number, if any did."""
+    """`count` pictures changed, of which `replaced` had another label. `undo` is the change's number, if any did.
+
+    `notes` are for the user, such as that a new class is nearly the same as an old one.
+    """
 
     count: int
     replaced: int
     undo: int | None
+    notes: list[str]
 
     @classmethod
     def of(cls, report: LabelReport) -> "Relabelled":
         """Pictures that had the label already are not counted."""
-        return cls(report.labelled - report.unchanged + report.cleared, report.replaced, report.change)
+        count = report.labelled - report.unchanged + report.cleared
+        return cls(count, report.replaced, report.change, list(map(printable, report.notes)))
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,10 @@ class NamesBody(Body):
     names: list[Annotated[str, Field(max_length=1000)]] = Field(
         max_length=MOST_CLASSES, description='Each is "name" or "name=description". An empty list clears them.'
     )
+    typed: bool = Field(False, description="Read them as `classify --names` does, where commas can part them too.")
+    seen: dict[str, str] | None = Field(
+        None, description="The `names` of /api/classes, as seen. If they have changed since, the status is 409."
+    )
 
 
 class BranchBody(Body):

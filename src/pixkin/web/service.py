@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -32,6 +33,7 @@ class Status:
 
     `words` is whether texts can be read. `adding` is the progress of adding that model, and `tries` counts its starts.
     `tiled` is whether any picture is indexed in tiles.
+    `problems` counts those of /api/problems by kind, and `failed` the files among them.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Status:
     adding: Activity | None
     tries: int
     tiled: bool
+    problems: dict[str, int]
 
 
 class Service:
@@ -64,8 +67,7 @@ class Service:
         self.words = WordModelJob(self.collection, self._stopped)
         self.reads = SlowReads(self._stopped)
         self.replies: dict[str, object] = {}  # of the latest writes, by their keys: see repeats.py
-        self._info: Info = self.collection.info()
-        self._tiled = self.collection.has_tiles
+        self._state = self._read_state()
         self._watching = Job[None](self._stopped)
         self._learner = threading.Thread(target=self._keep_learning, daemon=True)
         self._learner.start()
@@ -111,9 +113,9 @@ class Service:
         adding, is_own = self.words.job.activity, self.words.is_writing
         if not (indexing or is_own) and self.collection.is_being_indexed and not self.words.is_writing:
             indexing = self._indexing.activity or Activity("Another pixkin is indexing")
-        if self.collection.revision != self._info.revision:
-            self._info, self._tiled = self.collection.info(), self.collection.has_tiles
-        info, error = self._info, self._indexing.error or self._learning.error
+        if self.collection.revision != self._state[0].revision:
+            self._state = self._read_state()
+        (info, tiled, problems), error = self._state, self._indexing.error or self._learning.error
         name = printable(", ".join(folder.name for folder in info.folders[:3]))
         learning = self.collection.needs_refresh and not self._learning.error
         files = self.collection.file_revision
@@ -121,7 +123,7 @@ class Service:
         return Status(
             name,
             info.images,
-            len(info.failed),
+            problems.get("file", 0),
             info.revision,
             indexing,
             learning,
@@ -132,8 +134,13 @@ class Service:
             self.collection.reads_text,
             adding,
             self.words.tries,
-            self._tiled,
+            tiled,
+            problems,
         )
+
+    def _read_state(self) -> tuple[Info, bool, dict[str, int]]:
+        info, tiled = self.collection.info(), self.collection.has_tiles
+        return info, tiled, dict(Counter(problem.kind for problem in self.collection.problems()))
 
     def _keep_learning(self) -> None:
         """Runs until `close`, whatever goes wrong. While indexing, it rests as long as it worked."""

@@ -5,19 +5,23 @@ import { dialog, showDetail } from "./detail.js";
 import { count, failure, fill, h, icon, iconButton, loading } from "./dom.js";
 import { clearSelection, selectionBar } from "./labelling.js";
 import { follow, patch, watch } from "./live.js";
+import { keepFocus, keepScroll } from "./places.js";
 import { change, link, parameters } from "./router.js";
 import { audit } from "./views/audit.js";
 import { docs } from "./views/docs.js";
 import { duplicates } from "./views/duplicates.js";
+import { history } from "./views/history.js";
 import { large } from "./views/large.js";
 import { map } from "./views/map.js";
+import { problemLines, problems } from "./views/problems.js";
 import { search, searchWithFile } from "./views/search.js";
 import { teach } from "./views/teach.js";
 import { tree } from "./views/tree.js";
 import { write } from "./writing.js";
 
-const VIEWS = { search, teach, tree, map, duplicates, large, audit, docs };
-const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", large: "Large", audit: "Audit", docs: "API" };
+const VIEWS = { search, teach, tree, map, duplicates, large, audit, history, problems, docs };
+const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", large: "Large", audit: "Audit", history: "History", docs: "API" };
+const UNLISTED = { problems: "Problems" }; // views that the navigation does not show
 const root = document.documentElement;
 
 const links = Object.fromEntries(
@@ -44,7 +48,7 @@ async function route({ again = false, drawn = false } = {}) {
   shown = { address, leave: new AbortController() };
   const { signal } = shown.leave;
   clearSelection();
-  document.title = `${TITLES[name]} · pixkin`;
+  document.title = `${TITLES[name] ?? UNLISTED[name]} · pixkin`;
   for (const [key, element] of Object.entries(links)) element.setAttribute("aria-current", key === name && "page");
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
   const made = await VIEWS[name](values, signal).catch((error) => {
@@ -54,12 +58,11 @@ async function route({ again = false, drawn = false } = {}) {
   });
   clearTimeout(slow);
   if (signal.aborted) return;
-  const inside = main.contains(document.activeElement);
   fill(main, made);
-  if (inside) main.querySelector(".grid")?.focus({ preventScroll: true });
+  keepScroll(main, signal);
 }
 
-function showStatus({ name, images, failed, indexing, adding, learning, tiled, error }) {
+function showStatus({ name, images, problems: counts, indexing, adding, learning, tiled, error }) {
   fill(banner, error).hidden = !error;
   if (name == null) return; // the server is not answering
   links.large.hidden = !tiled;
@@ -69,7 +72,7 @@ function showStatus({ name, images, failed, indexing, adding, learning, tiled, e
     state,
     h("strong", { title: name }, name),
     h("span", {}, count(images, "picture")),
-    failed > 0 && h("span", { title: "`pixkin info` lists them" }, `${count(failed, "file")} could not be read`),
+    problemLines(counts).map((line) => link("a.problem", "/problems", {}, line)),
     indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
     adding && h("span.busy", {}, h(".spinner"), "Adding the model for words"),
     learning && h("span.busy", {}, h(".spinner"), "Learning"),
@@ -113,6 +116,7 @@ fill(
   dialog,
 );
 acceptFiles();
+keepFocus();
 events.addEventListener("route", ({ detail }) => route(detail ?? {}));
 events.addEventListener("status", ({ detail }) => showStatus(detail));
 await watch();

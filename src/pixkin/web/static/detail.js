@@ -2,8 +2,10 @@
 
 import { get, post, preview } from "./api.js";
 import { failure, fill, h, iconButton, loading, megabytes, percent, picture } from "./dom.js";
+import { canStep, stepFrom } from "./grid.js";
 import { label, nameForm } from "./labelling.js";
 import { follow, patch } from "./live.js";
+import { attempt } from "./messages.js";
 import { change, go, link, parameters } from "./router.js";
 import { examples } from "./views/search.js";
 
@@ -13,8 +15,33 @@ function close(event) {
   else change({ view: null }, { replace: true });
 }
 
+// Steps take turns, so that quick keys each count. They leave no trail, so Back and Close return to the grid.
+let stepped = Promise.resolve();
+function step(by) {
+  const move = async () => {
+    const item = shown.id && canStep() && (await stepFrom(shown.id, by));
+    if (!item || !shown.id) return;
+    const { state } = history;
+    change({ view: item.id }, { replace: true });
+    history.replaceState(state, "");
+  };
+  stepped = stepped.then(() => attempt(move));
+}
+
+function onkeydown(event) {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by || event.altKey || event.metaKey || event.target.matches("input")) return;
+  event.preventDefault();
+  step(by);
+}
+
+const closer = iconButton("close", "Close", close);
+const steppers = [
+  iconButton("previous", "Previous (←)", () => step(-1), { class: "icon previous" }),
+  iconButton("next", "Next (→)", () => step(1), { class: "icon next" }),
+];
 const [stage, side] = [h(".stage"), h("aside")];
-export const dialog = h("dialog.detail", { "aria-label": "Picture", oncancel: close }, stage, side);
+export const dialog = h("dialog.detail", { "aria-label": "Picture", oncancel: close, onkeydown }, stage, side);
 let shown = { id: 0, leave: new AbortController() };
 
 export function showDetail(again = false) {
@@ -24,7 +51,7 @@ export function showDetail(again = false) {
   shown = { id, leave: new AbortController() };
   if (!id) return dialog.close();
   const { signal } = shown.leave;
-  fill(stage, picture(preview(id)), iconButton("close", "Close", close));
+  patch(stage, picture(preview(id)), closer, canStep() && steppers);
   fill(side, loading());
   if (!dialog.open) dialog.showModal();
 
@@ -35,6 +62,7 @@ export function showDetail(again = false) {
     const fresh = await get(`images/${id}`);
     if (signal.aborted) return;
     about = fresh;
+    if (canStep() && !steppers[0].isConnected) stage.append(...steppers); // after a reload, the grid comes later
     form.elements[0].defaultValue = about.label ?? ""; // which leaves alone anything that was typed
     const guess = about.predicted ? `Predicted: ${about.predicted}, ${percent(about.confidence)} sure` : "Like none of the taught classes";
     patch(
@@ -51,7 +79,7 @@ export function showDetail(again = false) {
       reasons,
     );
     const asked = examples();
-    if (location.pathname === "/search" && (asked.upload || asked.like.length)) {
+    if (location.pathname === "/search" && (asked.upload || asked.like.length || asked.text)) {
       patch(reasons, await post(`images/${id}/explain`, asked).then(why, (error) => h("p.muted", {}, error.message)));
     }
   }

@@ -5,6 +5,7 @@ import { failure, fill, h, icon, iconButton, loading, picture } from "./dom.js";
 import { select, selection } from "./labelling.js";
 import { follow, patch } from "./live.js";
 import { attempt, toast } from "./messages.js";
+import { keepPlace } from "./places.js";
 import { openDetail } from "./router.js";
 
 const PAGE = 200;
@@ -12,6 +13,16 @@ const KEPT_PAGES = 30; // enough for the longest range
 const GAP = 6;
 const MOST_AT_ONCE = 5000;
 const TALLEST = 3e7; // browsers cannot scroll much further
+const NARROWEST = 108; // pixels in which a tile's tick and two of its buttons fit side by side
+
+let shown = null; // the grid of the present view
+let carried = null; // the place at which a tile's button, such as a mark, led to another list
+
+// Whether there is a grid for `stepFrom` to step through.
+export const canStep = () => Boolean(shown?.total && shown.cursor >= 0);
+
+// Moves the cursor one picture on from `id`, or with -1 back. Resolves to the item there, or to nothing at an end.
+export const stepFrom = (id, step) => shown?.inTurn(() => shown.stepFrom(id, step));
 
 export class Grid {
   // `load(offset, limit)` gives a page {total, items}, or `list()` gives them all. The grid asks again whenever the
@@ -25,12 +36,28 @@ export class Grid {
     const onscroll = () => this.draw();
     this.element = h(".grid", { role: "listbox", "aria-multiselectable": "true", "aria-label": "Pictures", tabindex: 0, onscroll }, loading());
     this.element.addEventListener("keydown", (event) => this.key(event));
+    // Tab brings the focus here, and only the cursor shows that.
+    this.element.addEventListener("keyup", ({ key }) => key === "Tab" && this.total && this.moveTo(this.cursorInSight()));
+    this.keepPlace();
     const watcher = new ResizeObserver(() => this.layOut());
     watcher.observe(this.element);
     signal.addEventListener("abort", () => watcher.disconnect());
     const update = () => (this.held = hold && selection.size > 0) || this.reload();
     events.addEventListener("selection", () => (this.mark(), this.held && update()), { signal });
     follow(signal, update, on);
+  }
+
+  // `this.place` waits until the list is here and laid out: {top, cursor}, with the top as a share of a picture's index.
+  keepPlace() {
+    const { element, signal } = this;
+    if (signal.aborted) return;
+    const read = () => this.place ?? { top: (element.scrollTop / this.step) * this.columns, cursor: this.cursor };
+    this.place = keepPlace("grid", signal, read) ?? carried;
+    [shown, carried] = [this, null];
+    let acting = false;
+    element.addEventListener("click", ({ target }) => (acting = Boolean(target.closest(".tile-actions"))), true);
+    element.addEventListener("click", () => (acting = false));
+    signal.addEventListener("abort", () => ([shown, carried] = [null, acting ? read() : null]));
   }
 
   // Reloading and selecting a range take turns, so that a range is never of one list and the tiles of another.
@@ -97,11 +124,17 @@ export class Grid {
 
   layOut(rowsDown = 0) {
     const width = this.canvas.clientWidth + GAP;
-    this.columns = Math.max(3, Math.floor(width / 170));
+    this.columns = Math.max(width < 3 * NARROWEST ? 2 : 3, Math.floor(width / 170));
     this.step = width / this.columns;
     this.canvas.style.height = `${Math.min(TALLEST, Math.ceil(this.total / this.columns) * this.step)}px`;
     this.canvas.style.setProperty("--tile", `${this.step - GAP}px`);
     if (rowsDown) this.element.scrollTop += rowsDown * this.step;
+    if (this.place && this.canvas.clientWidth) {
+      this.element.scrollTop = (this.place.top / this.columns) * this.step;
+      this.cursor = Math.min(this.place.cursor, this.total - 1);
+      this.anchor = Math.max(0, this.cursor);
+      this.place = null;
+    }
     this.draw(true);
   }
 
@@ -138,9 +171,15 @@ export class Grid {
       else if (choosing) this.toggle(item, index);
       else this.activate(item);
     };
+    const onmousedown = (event) => {
+      if (!event.target.closest(".tile-actions")) return;
+      event.preventDefault(); // a button that took the focus would lose it as soon as the pointer left
+      this.element.focus({ preventScroll: true });
+      this.cursor = index;
+    };
     return h(
       ".tile",
-      { role: "option", id: `tile-${index}`, title: item.name, "aria-label": item.name, "data-id": item.id, onclick },
+      { role: "option", id: `tile-${index}`, title: item.name, "aria-label": item.name, "data-id": item.id, onclick, onmousedown },
       picture(thumbnail(item.id)),
       h(".tick", {}, icon("check")),
       h(".tile-actions", {}, this.actions(item), iconButton("open", "Details (I)", () => openDetail(item), { tabindex: -1, "data-key": "i" })),
@@ -182,18 +221,40 @@ export class Grid {
     return this.selectRange(0, Infinity);
   }
 
+  // The cursor, or if that is nowhere or far out of sight, the first picture of the first whole row.
+  cursorInSight() {
+    return this.tiles.has(this.cursor) ? this.cursor : Math.ceil(this.element.scrollTop / this.step - 0.01) * this.columns;
+  }
+
+  moveTo(index) {
+    this.cursor = Math.max(0, Math.min(this.total - 1, index));
+    const top = Math.floor(this.cursor / this.columns) * this.step;
+    this.element.scrollTop = Math.min(top, Math.max(this.element.scrollTop, top + this.step + 90 - this.element.clientHeight));
+    this.draw();
+  }
+
+  // If the picture `id` has left the list, the one after it has moved up under the cursor.
+  async stepFrom(id, step) {
+    const at = async (index) => index >= 0 && index < this.total && (await this.fetch(Math.floor(index / PAGE)))[index % PAGE];
+    const index = this.cursor + ((await at(this.cursor))?.id === id ? step : Math.min(step, 0));
+    const item = await at(index);
+    if (item) this.moveTo(index);
+    return item;
+  }
+
   key(event) {
-    if (!this.total) return;
+    if (!this.total || event.altKey) return; // Alt and an arrow is Back or Forward
     const tile = this.tiles.get(this.cursor);
-    const move = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -this.columns, ArrowDown: this.columns }[event.key];
+    const rows = Math.max(1, Math.floor(this.element.clientHeight / this.step));
+    const paging = { PageUp: -rows, PageDown: rows }[event.key];
+    const arrow = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -this.columns, ArrowDown: this.columns }[event.key];
+    const move = arrow ?? (paging ? paging * this.columns : { Home: -this.total, End: this.total }[event.key]);
     const action = [...(tile?.querySelectorAll("[data-key]") ?? [])].find((button) => button.dataset.key === event.key);
     if (move) {
-      const from = Math.max(0, this.cursor);
-      this.cursor = this.cursor < 0 ? 0 : Math.max(0, Math.min(this.total - 1, from + move));
+      const from = this.cursorInSight();
+      if (paging) this.element.scrollTop += paging * this.step;
+      this.moveTo(arrow && !tile ? from : from + move);
       if (event.shiftKey) this.selectRange(from, this.cursor);
-      const top = Math.floor(this.cursor / this.columns) * this.step;
-      this.element.scrollTop = Math.min(top, Math.max(this.element.scrollTop, top + this.step + 90 - this.element.clientHeight));
-      this.draw();
     } else if (event.ctrlKey || event.metaKey) {
       if (event.key !== "a") return;
       this.selectAll();

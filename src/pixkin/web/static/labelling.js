@@ -5,6 +5,8 @@ import { count, fill, h, iconButton } from "./dom.js";
 import { exportMenu } from "./export.js";
 import { follow } from "./live.js";
 import { attempt, messages } from "./messages.js";
+import { lookalikeHint } from "./naming.js";
+import { focusView } from "./places.js";
 import { go } from "./router.js";
 import { undoLatest, write } from "./writing.js";
 
@@ -28,10 +30,11 @@ export function select(pictures, wanted = true) {
 export const clearSelection = () => select([...selection], false);
 
 // What to tell the user of the reply to a change of labels.
-export function relabelled({ count: total, replaced, undo }, name) {
+export function relabelled({ count: total, replaced, undo, notes = [] }, name) {
   if (!undo) return `Nothing changed: they ${name ? "are labelled already" : "have no label"}`;
   if (!name) return `Took the label off ${count(total, "picture")}`;
-  return `Labelled ${count(total, "picture")} “${name}”${replaced ? `, replacing ${count(replaced, "label")}` : ""}`;
+  const done = `Labelled ${count(total, "picture")} “${name}”${replaced ? `, replacing ${count(replaced, "label")}` : ""}`;
+  return [done, ...notes].join(". ");
 }
 
 // The field `seen` of a request, from [id, label] pairs.
@@ -58,17 +61,19 @@ async function listNames() {
 
 // `submit(name)` resolves to whether it succeeded. If not, the text stays. If so, it goes back to `value`.
 export function nameForm(action, submit, value = "") {
-  const onfocus = () => listNames().catch(() => {}); // they are only hints
+  const onfocus = () => listNames().then(hint.update).catch(() => {}); // they are only hints
   const input = h("input", { list: names.id, placeholder: "Name…", "aria-label": "Label", required: true, maxlength: 200, value, onfocus });
+  const hint = lookalikeHint(input, () => [...names.options].map((option) => option.value));
   const onsubmit = async (event) => {
     event.preventDefault();
     const focused = document.activeElement === input;
     const sent = submit(input.value.trim());
-    input.blur(); // or Ctrl+Z would undo the typing, not the label
+    if (focused) focusView(); // or Ctrl+Z would undo the typing, not the label
     if (await sent) form.reset();
     else if (focused) input.focus();
+    hint.update();
   };
-  const form = h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action));
+  const form = h("form.naming", { onsubmit, autocomplete: "off" }, input, h("button.primary", {}, action), hint.element);
   return form;
 }
 
@@ -92,12 +97,10 @@ export function selectionBar() {
     exportMenu(() => ({ ids: [...selection] })),
   );
   function draw() {
-    const returning = !selection.size && bar.contains(document.activeElement);
     bar.hidden = !selection.size;
     total.textContent = `${selection.size.toLocaleString("en")} selected`;
     replacing.textContent = seen.size ? `${count(seen.size, "label")} would be replaced` : "";
     remove.disabled = replacing.hidden = !seen.size;
-    if (returning) document.querySelector(".grid")?.focus();
   }
   let [version, timer] = [0];
   async function lookUp() {

@@ -1,9 +1,11 @@
 import { events, get, latest, slow } from "../api.js";
 import { count, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { download, exportMenu, menu, menuItem } from "../export.js";
 import { Grid } from "../grid.js";
 import { label, selection } from "../labelling.js";
 import { follow, patch } from "../live.js";
-import { link } from "../router.js";
+import { editNames, renameClass } from "../naming.js";
+import { go, link } from "../router.js";
 import { undoLatest } from "../writing.js";
 import { nothingYet } from "./search.js";
 
@@ -12,50 +14,81 @@ function current(element, active) {
   return element;
 }
 
-/** The share of the unlabelled pictures that should be right, and what would raise it. */
-function outlook({ classes, expected, expected_range: range, confused, more_labels_help: helps }) {
-  const note = (text) => h("span.muted", {}, text);
+// The share of the unlabelled pictures that should be right, and what would raise it. The range is rounded outward.
+function outlook({ classes, unknown, expected, expected_range: range, confused, more_labels_help: helps }) {
   if (expected == null) {
-    const why = classes.length ? "No prediction to judge" : "Label some pictures to see the accuracy to expect";
-    return h(".accuracy", {}, h("strong", {}, "–"), note(why));
+    const why = classes.length ? "No prediction to judge" : "Label some pictures, or name the classes, to see the accuracy to expect";
+    return h(".accuracy", {}, h("p", {}, h("strong", {}, "–"), why));
   }
+  const unlabelled = classes.reduce((sum, { predicted }) => sum + predicted, unknown);
+  const [low, high] = [Math.floor(100 * range[0]), Math.ceil(100 * range[1])];
+  const share = h("strong", {}, percent(Math.min(expected, 0.99)));
   return h(
     ".accuracy",
     {},
-    h("strong", {}, percent(expected)),
-    note(`of the unlabelled should be right (${range.map(percent).join(" to ")})`),
-    confused.length > 0 && note(`Most often confused: ${confused[0].join(" and ")}`),
-    note(helps ? "More labels would help" : "More labels would change little"),
+    h("p", {}, share, `of the ${count(unlabelled, "unlabelled picture")} should be right, likely ${low}% to ${high}%.`),
+    unknown > 0 && h("p", {}, `That is with the ${unknown.toLocaleString("en")} like no class: a picture of a kind that has no class counts as wrong.`),
+    confused.length > 0 && h("p.advice", {}, `Most often confused: ${confused[0].join(" and ")}.`),
+    h("p.advice", {}, helps ? "More labels would help." : "More labels would change little."),
   );
 }
 
+// The API's filters for the pictures that a class's tab, or the list of those like no class, shows.
+function filtersOf(name, show) {
+  if (!name) return { known: false };
+  return show === "labelled" ? { label: name } : { label: name, predicted: true, known: true };
+}
+
+const taught = () => [
+  menuItem("Labels", "CSV", () => download("labels")),
+  menuItem("Predictions", "CSV", () => download("predictions")),
+  menuItem("A folder for each class", "zip", () => download("classes")),
+  menuItem("The model", "for other pictures", () => download("model")),
+];
+
 export async function teach({ class: name, show }, signal) {
-  const list = h("aside.classes");
+  const [side, list] = [h("aside.teach-side"), h(".classes")];
   const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
-  await follow(signal, async () => {
-    const report = await get("classes");
+  let report;
+  const exists = () => report.classes.some((each) => each.name === name);
+  const renamed = (to) => signal.aborted || go("/teach", { class: to, show }, { replace: true });
+  const rename = h("button", { onclick: () => renameClass(signal, name, () => report.classes, renamed) }, "Rename");
+  const naming = h("button", { onclick: () => editNames(signal, () => report.names) });
+  let reported;
+  async function showClasses() {
+    report = await get("classes");
     const { classes, unknown } = report;
+    rename.hidden = !exists();
+    naming.textContent = Object.keys(report.names).length ? "Edit the class names" : "Sort by class names";
     patch(
       list,
-      outlook(report),
       row({}, "Label next", "", !name && !show),
       classes.map((each) =>
         row({ class: each.name }, each.name, `${each.labelled.toLocaleString("en")} + ${each.predicted.toLocaleString("en")}`, each.name === name),
       ),
       unknown > 0 && row({ show: "unknown" }, "Like no class", unknown.toLocaleString("en"), show === "unknown"),
       classes.length > 0 && h("p.muted", {}, "labelled + predicted"),
+      naming,
     );
-  });
+    patch(side, outlook(report), list);
+  }
+  await follow(signal, () => (reported = showClasses()));
 
   const queue = !name && !show;
   const reviewing = name && show !== "labelled";
+  async function load(offset, limit) {
+    const page = await get(show === "labelled" ? "images" : "predictions", { label: name, offset, limit });
+    if (!page.total) await reported.catch(() => {}); // an empty list says whether its class has gone
+    return page;
+  }
   // The queue is a fresh choice each time, so it stands still while learning catches up, and while one picks from it.
   const source = queue
     ? { list: () => slow("suggestions", { doing: "Choosing pictures", signal }), hold: true, on: (now) => [now.change, now.files, !now.indexing] }
-    : { load: (offset, limit) => get(show === "labelled" ? "images" : "predictions", { label: name, offset, limit }) };
+    : { load };
   const summary = h("span.muted");
   const empty = () => {
     if (!latest.status?.images) return nothingYet();
+    if (name && !exists()) return notice("teach", "There is no such class now", "It may have been renamed or merged.", link("a.button", "/history", {}, "See the history"));
     if (latest.status.learning && !queue) return loading("Learning from your labels…");
     return notice("check", queue ? "Everything has a label" : "Nothing here", queue ? "There is nothing left to teach." : "Label more pictures, and look again.");
   };
@@ -82,9 +115,13 @@ export async function teach({ class: name, show }, signal) {
       summary,
       name && h(".tabs", {}, tab("Predicted", undefined), tab("Labelled", "labelled")),
       iconButton("undo", "Undo (Ctrl+Z)", undoLatest),
+      rename,
+      queue
+        ? menu([icon("download"), "Export"], taught())
+        : exportMenu(() => filtersOf(name, show), { more: [h("h3", {}, "The whole collection"), ...taught()] }),
       h("button", { onclick: () => grid.selectAll() }, "Select all"),
       reviewing && accept,
     ),
-    h(".split", {}, list, grid.element),
+    h(".split", {}, side, grid.element),
   ];
 }
