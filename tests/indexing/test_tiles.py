@@ -167,6 +167,7 @@ def test_a_damaged_tile_is_reported_with_its_place_and_the_rest_go_on(collection
     for failed in collection.info().failed, collection.index().failed:
         assert [(each.path.name, each.region) for each in failed] == [("a.tif", (128, 64, 64, 64))]
     assert "the tile at 128,64,64,64 cannot be read" in cli("info").stdout
+    assert [problem.kind for problem in collection.problems()] == ["tile"]
 
 
 def test_a_damaged_block_is_one_line_however_many_tiles_it_spoils(folder, cli):
