@@ -23,7 +23,7 @@ def test_search(visit, indexed, samples):
     expect(page.locator("#tile-0")).to_have_attribute("title", best)  # the refined list may have the same second
     expect(page.locator("#tile-1")).to_have_attribute("title", second)
     page.locator(".grid").focus()
-    for key in ("ArrowRight", "i"):
+    for key in ("Home", "i"):
         page.keyboard.press(key)
     expect(page.locator("dialog")).to_contain_text("Why this match")
     expect(page.locator("dialog .path")).to_have_text(str(samples / "astronaut" / best))
