@@ -209,6 +209,13 @@ def search(service: Served, slow: Slow, body: SearchBody) -> Cards:
         **body.filters(),
     )
     found = slow(lambda progress: find(progress=progress), lane="source" if body.by == "source" else "")
+    if body.sort and found:
+        ids = [match.id for match in found]
+        listed = service.collection.pictures(ids=ids, sort=body.sort, reverse=body.reverse, distinct=True)
+        places = {item.id: place for place, item in enumerate(listed)}
+        found.sort(key=lambda match: places.get(match.id, len(places)))
+    elif body.reverse:
+        found.reverse()
     return Cards.of(found, len(found), skipped=len(found.skipped))
 
 

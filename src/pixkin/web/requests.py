@@ -117,6 +117,10 @@ class SearchBody(Asked, Filtered):
     k: int = Field(20, ge=1, le=MOST_MATCHES)
     by: Literal["auto", "look", "class", "tree", "source"] = "auto"
     best_tile: bool = Field(False, description="Only the best tile of each tiled picture.")
+    sort: Literal["path", "name", "taken", "size", "pixels", "label", "id"] | None = Field(
+        None, description="The order of the `k` best. By default the best is first."
+    )
+    reverse: bool = False
 
 
 class IdsBody(Body):

@@ -1,5 +1,6 @@
 import { keyed } from "../access.js";
 import { latest, query, slow, thumbnail } from "../api.js";
+import { comparison } from "../comparison.js";
 import { count, failure, h, icon, loading, megabytes, notice, picture } from "../dom.js";
 import { follow, patch } from "../live.js";
 import { attempt } from "../messages.js";
@@ -8,7 +9,8 @@ import { write } from "../writing.js";
 
 const PAGE = 20;
 
-export async function duplicates({ from = 0, related }, signal) {
+export async function duplicates({ from = 0, related, first, second }, signal) {
+  if (first && second) return comparison([first, second].map(Number), signal);
   const offset = Math.max(0, Math.floor(from) || 0);
   const kind = { related: related === "true" ? true : null };
   const [view, header, list] = [h(".view"), h("header"), h(".groups")];
@@ -84,7 +86,10 @@ function group({ exact, related, count: total, files }) {
         index > 0 && h("span", {}, file.differences.join(", ")),
         h("span.path", {}, file.path.slice(0, cut)),
       ),
-      !exact && file.id !== files[0].id && h("button", { onclick: differ }, related ? "Not related" : "These differ"),
+      !exact && file.id !== files[0].id && [
+        link("a.button", "/duplicates", { first: files[0].id, second: file.id }, "Compare"),
+        h("button", { onclick: differ }, related ? "Not related" : "These differ"),
+      ],
     );
   };
   const more = total > files.length && h("p.muted", {}, `and ${total - files.length} more, in the exported list`);

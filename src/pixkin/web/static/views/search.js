@@ -1,16 +1,22 @@
-import { keyed } from "../access.js";
-import { events, get, latest, post, preview, slow, thumbnail, upload } from "../api.js";
-import { choice, count, h, icon, iconButton, loading, notice, picture } from "../dom.js";
+import { events, get, latest, post, slow, upload } from "../api.js";
+import { choice, count, failure, fill, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { examplesPanel, hasLead } from "../examples.js";
+import { exportMenu } from "../export.js";
+import { filterBar, filtersOf, isFiltered, isOn, narrowing, sortOf } from "../filters.js";
 import { Grid } from "../grid.js";
+import { clearSelection } from "../labelling.js";
 import { follow, patch } from "../live.js";
 import { attempt, complain } from "../messages.js";
-import { change, go, numbers, parameters } from "../router.js";
+import { modelOffer, readsWords } from "../model.js";
+import { change, go, numbers, openDetail, parameters } from "../router.js";
+import { sourceList } from "../sources.js";
 
 const MATCHES = 400;
+const ABOUT_WORDS = "Something always comes first, even if no picture shows it. A score is a cosine, not a probability: it is small even for a right match.";
 
 export function examples() {
-  const { like, unlike, upload, region } = parameters();
-  return { like: numbers(like), unlike: numbers(unlike), upload, region: region ? numbers(region) : undefined };
+  const { like, unlike, upload, region, text } = parameters();
+  return { like: numbers(like), unlike: numbers(unlike), upload, region: region ? numbers(region) : undefined, text };
 }
 
 export const searchWithFile = (file) => file && attempt(async () => go("/search", { upload: (await upload(file)).id }));
@@ -42,113 +48,120 @@ async function dropWhatHasGone({ like, unlike, upload }, { label, folder, by }, 
   return true;
 }
 
-export async function search({ by = "auto", label, folder }, signal) {
-  const asked = examples();
-  const searching = Boolean(asked.upload || asked.like.length);
-  const filters = { label, folder: folder && Number(folder) };
-  const [header, summary] = [h("header"), h("span.muted")];
+// Whoever shows a list sets `wanted`, which says what there is to export.
+function makeToolbar() {
   const chooser = h("input", { type: "file", hidden: true, onchange: (event) => searchWithFile(event.target.files[0]) });
-  let [predicted, checked] = [];
+  const byPicture = h("button.primary", { onclick: () => chooser.click(), title: "Or drop or paste one anywhere" }, icon("upload"), "Search by picture");
+  const toolbar = { header: h("header"), summary: h("span.muted"), tools: [exportMenu(() => toolbar.wanted()), byPicture, chooser] };
+  return toolbar;
+}
+
+// The words and the filters stay in place while the results under them are made anew.
+export async function search(values, signal) {
+  const [toolbar, body] = [makeToolbar(), h(".view")];
+  const offer = h("div", { hidden: !values.text && !latest.status?.adding }, modelOffer(signal, "Searching by words"));
+  const bar = filterBar(set);
+  const words = h("input", { type: "search", value: values.text, placeholder: "Search by words, such as “a red bus”", "aria-label": "Words", maxlength: 1000 });
+  const submit = (event) => {
+    event.preventDefault();
+    const text = words.value.trim();
+    const { like, upload } = examples();
+    set({ text, by: null, ...(!text && !upload && !like.length && { unlike: null }) });
+  };
+  words.oninput = (event) => {
+    offer.hidden = false;
+    if (!words.value && parameters().text) submit(event);
+  };
+  const form = h("form.words", { role: "search", onsubmit: submit }, words, h("button", {}, icon("search"), "Search"));
+  let leave = new AbortController();
+  signal.addEventListener("abort", () => leave.abort());
+
+  async function show(own) {
+    const made = await results(parameters(), own, { toolbar, bar, set });
+    if (!own.aborted) fill(body, made);
+  }
+  function set(changes) {
+    if (signal.aborted || Object.entries(changes).every(([key, value]) => `${value ?? ""}` === (parameters()[key] ?? ""))) return;
+    leave.abort(); // before the address changes, so that the list's place is kept under the old one
+    clearSelection();
+    change(changes, { drawn: true });
+    showAgain();
+  }
+  function showAgain() {
+    leave.abort();
+    const own = (leave = new AbortController()).signal;
+    show(own).catch((error) => own.aborted || fill(body, failure(error, showAgain)));
+  }
+  await show(leave.signal);
+  return [toolbar.header, h(".asking", {}, form, bar.opener, bar.element), offer, body];
+}
+
+async function results(values, signal, { toolbar, bar, set }) {
+  const asked = examples();
+  const searching = Boolean(asked.upload || asked.like.length || asked.text);
+  const by = (searching && !asked.text && values.by) || "auto";
+  const [filters, once] = [filtersOf(values), isOn(values.once)];
+  const order = { sort: sortOf(values, searching), reverse: isOn(values.reverse) };
+  const { header, summary, tools } = toolbar;
+  summary.textContent = "";
+  let [predicted, checked, listed] = [false, null, () => []];
+  toolbar.wanted = () => (searching ? { ids: listed() } : filters);
   async function showChoices() {
     const [{ classes }, folders] = await Promise.all([get("classes"), get("folders")]);
-    if (await dropWhatHasGone(asked, { label, folder, by }, { classes, folders }, signal)) return;
-    predicted = classes.some((each) => each.name === label && each.predicted);
+    if (signal.aborted || (await dropWhatHasGone(asked, { ...values, by }, { classes, folders }, signal)) || signal.aborted) return;
+    predicted = classes.some((each) => each.name === filters.label && each.predicted);
     const rankings = [["auto", "Best match"], ["look", "By look"], ...(classes.length ? [["class", "By class"]] : [])];
-    const labels = [["", "Any label"], ...classes.map(({ name }) => [name, name])];
-    const places = [["", "All folders"], ...folders.map(({ id, name }) => [id, name])];
-    patch(
-      header,
-      h("h1", {}, searching ? "Matches" : "Pictures"),
-      summary,
-      searching && choice("Ranking", rankings, by, (value) => change({ by: value })),
-      classes.length > 0 && choice("Label", labels, label, (value) => change({ label: value })),
-      folders.length > 1 && choice("Folder", places, folder, (value) => change({ folder: value })),
-      h("button.primary", { onclick: () => chooser.click(), title: "Or drop or paste one anywhere" }, icon("upload"), "Search by picture"),
-      chooser,
-    );
+    const isRanked = searching && !asked.text && by !== "source";
+    const title = by === "source" ? "Sources" : searching ? "Matches" : "Pictures";
+    patch(header, h("h1", {}, title), summary, isRanked && choice("Ranking", rankings, by, (value) => set({ by: value })), tools);
+    bar.update({ classes, folders, searching, sorted: by !== "source" });
   }
   await follow(signal, () => (checked = showChoices()));
   signal.throwIfAborted();
-  const panel = searching && (await queryPanel(asked));
-  const whenChecked = (read) => async (...page) => {
+  const lead = hasLead(asked) && (await get(asked.upload ? `uploads/${asked.upload}` : `images/${asked.like[0]}`));
+  const panel = (lead || (searching && asked.like.length + asked.unlike.length > 0)) && examplesPanel(asked, lead, by === "source");
+  async function whenChecked() {
     await checked.catch(() => {}); // or it might ask for something that has gone
     signal.throwIfAborted();
-    return read(...page);
-  };
-  const source = searching
-    ? { list: whenChecked(() => slow("search", { body: { ...asked, ...filters, by, predicted, k: MATCHES }, doing: "Searching", signal })) }
-    : { load: whenChecked((offset, limit) => get("images", { offset, limit, ...filters })) };
+  }
+
+  if (by === "source") {
+    const onload = (ids) => ([listed, summary.textContent] = [() => ids, count(ids.length, "picture")]);
+    const comparable = !asked.upload && !lead.region;
+    const question = () => ({ ...asked, ...filters, predicted });
+    return h(".split", {}, panel, sourceList(question, { signal, checked: whenChecked, filtered: isFiltered(values), comparable, onload }));
+  }
+  if (lead?.tiles && !asked.region) return h(".split", {}, panel, notice("search", "Choose a part", "This picture is searched tile by tile. Drag a box on it."));
+
+  const isWaiting = () => asked.text && !readsWords();
+  async function list() {
+    await whenChecked();
+    if (isWaiting()) return { total: 0, items: [] };
+    return slow("search", { body: { ...asked, ...filters, ...order, by, predicted, best_tile: once, k: MATCHES }, doing: "Searching", signal });
+  }
+  const load = (offset, limit) => whenChecked().then(() => get("images", { offset, limit, ...filters, ...order, whole: once }));
   const mark = (name, key, side, text) => (item) =>
     iconButton(name, text, () => change({ [side]: [...asked[side], item.id] }), { tabindex: -1, "data-key": key });
   const marks = [mark("plus", "+", "like", "More like this (+)"), mark("minus", "-", "unlike", "Less like this (−)")];
+  const aboutWords = h("p.lead.muted", { hidden: true }, ABOUT_WORDS);
+  function empty() {
+    if (isWaiting()) return notice("search", "Waiting for the model", "This search runs by itself once the model has been added.");
+    if (isFiltered(values)) return notice("search", "No matches", "Try fewer filters.");
+    return searching && latest.status?.images ? notice("search", "No matches", "There is no other picture to compare.") : nothingYet();
+  }
+  function onload(total) {
+    aboutWords.hidden = !(asked.text && total);
+    summary.textContent = searching ? (total ? `the best ${total}` : "") : `${count(total, "picture")} · click one to ${once ? "open it" : "find its kin"}`;
+  }
   const grid = new Grid({
-    ...source,
+    ...(searching ? { list } : { load }),
     signal,
-    activate: (item) => go("/search", { like: item.id, by: by === "auto" ? null : by, ...filters }),
+    activate: once && !searching ? openDetail : (item) => go("/search", { like: item.id, by: by === "auto" ? null : by, ...narrowing(values) }),
     actions: (item) => (searching ? marks.map((make) => make(item)) : []),
-    score: (similarity) => similarity.toFixed(2),
-    empty: () => (label || folder || searching ? notice("search", "No matches", "Try fewer filters.") : nothingYet()),
-    onload: (total) => (summary.textContent = searching ? `the best ${total}` : `${count(total, "picture")} · click one to find its kin`),
+    score: (score) => (searching ? score.toFixed(asked.text ? 3 : 2) : percent(score)),
+    empty,
+    onload,
   });
-  return [header, h(".split", {}, panel, grid.element)];
-}
-
-async function queryPanel(asked) {
-  const source = asked.upload ? `uploads/${asked.upload}` : `images/${asked.like[0]}`;
-  const size = await get(source);
-  const marked = (title, side, ids) =>
-    ids.length > 0 && [
-      h("h3", {}, title),
-      h(
-        ".examples",
-        {},
-        ids.slice(0, 24).map((id) => {
-          const remove = () => change({ [side]: asked[side].filter((other) => other !== id) });
-          return h(".example", {}, picture(thumbnail(id)), iconButton("close", "Remove", remove));
-        }),
-      ),
-      ids.length > 24 && h("p.muted", {}, `and ${ids.length - 24} more`),
-    ];
-  return h(
-    "aside.query",
-    {},
-    regionPicker(asked.upload ? keyed(`/api/${source}/preview`) : preview(asked.like[0]), size, asked.region),
-    asked.region
-      ? h("button", { onclick: () => change({ region: null }) }, "Use the whole picture")
-      : h("p.muted", {}, "Drag a box to search by a part. Mark matches with + and − to steer."),
-    marked("More like", "like", asked.like.slice(asked.upload ? 0 : 1)),
-    marked("Less like", "unlike", asked.unlike),
-  );
-}
-
-function regionPicker(source, { width, height }, region) {
-  const box = h(".region", { hidden: true });
-  const frame = h(".region-picker", {}, picture(source, "The query"), box);
-  frame.style.setProperty("--ratio", width / height);
-  const show = ([x, y, w, tall]) => {
-    box.hidden = false;
-    box.style.inset = [y / height, 1 - (x + w) / width, 1 - (y + tall) / height, x / width].map((share) => `${100 * share}%`).join(" ");
-  };
-  if (region) show(region);
-  const point = (event) => {
-    const bounds = frame.getBoundingClientRect();
-    const within = (share) => Math.max(0, Math.min(1, share));
-    return [within((event.clientX - bounds.left) / bounds.width) * width, within((event.clientY - bounds.top) / bounds.height) * height].map(Math.round);
-  };
-  frame.onpointerdown = (down) => {
-    const [x, y] = point(down);
-    let drawn = null;
-    frame.setPointerCapture(down.pointerId);
-    frame.onpointermove = (move) => {
-      const [right, bottom] = point(move);
-      show((drawn = [Math.min(x, right), Math.min(y, bottom), Math.abs(right - x), Math.abs(bottom - y)]));
-    };
-    frame.onpointerup = frame.onpointercancel = () => {
-      frame.onpointermove = null;
-      if (drawn && drawn[2] > width / 50 && drawn[3] > height / 50) change({ region: drawn });
-      else if (region) show(region);
-      else box.hidden = true;
-    };
-  };
-  return frame;
+  listed = () => grid.listed;
+  return [aboutWords, h(".split", {}, panel, grid.element)];
 }
