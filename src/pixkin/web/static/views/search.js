@@ -81,7 +81,8 @@ export async function search(values, signal) {
     if (!own.aborted) fill(body, made);
   }
   function set(changes) {
-    if (signal.aborted || Object.entries(changes).every(([key, value]) => `${value ?? ""}` === (parameters()[key] ?? ""))) return;
+    if (Object.entries(changes).every(([key, value]) => `${value ?? ""}` === (parameters()[key] ?? ""))) return;
+    if (signal.aborted) return location.pathname === "/search" && change(changes); // the next search is still on its way
     leave.abort(); // before the address changes, so that the list's place is kept under the old one
     clearSelection();
     change(changes, { drawn: true });
