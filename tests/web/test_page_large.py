@@ -64,7 +64,8 @@ def test_tiles_are_labelled_by_dragging_and_the_classes_are_laid_over_them(visit
     expect(page.locator(".key", has_text="Labelled by you")).to_contain_text("16 tiles")
     before = collection.labels()
     assert {(path.region[0] // 512, name) for path, name in before.items()} == {(0, "warm"), (3, "cold")}
-    for name, area in collection.segment(slide).areas.items():
+    found = collection.segment(slide)
+    for name, area in (found.areas | {"Like no class": found.unknown_area}).items():
         expect(page.locator(".key", has_text=name)).to_contain_text(f"{area:,.0f}")
 
     page.get_by_label("Opacity").fill("1")

@@ -58,7 +58,7 @@ async function viewer(values, signal) {
     opacity: Math.max(0, Math.min(1, numberOr(values.opacity, OPACITY))),
   };
   const colourOf = palette();
-  let [ids, tiles, labels] = [[], new Tiles([], size), new Map()];
+  let [ids, tiles, labels, arrived] = [[], new Tiles([], size), new Map(), false];
   let [overlay, own, chosen, box, selecting] = [{ layers: [], legend: [] }, null, null, null, false];
 
   function draw(pen, frame) {
@@ -136,6 +136,7 @@ async function viewer(values, signal) {
   function aboutTile() {
     const { tile, layer } = state;
     const region = tiles.regions[ids.indexOf(tile)];
+    if (!arrived) return h("p.muted", {}, "Reading the tiles…");
     if (!region) return h("p.muted", {}, ids.length ? "Click a tile to see its likeness, or to search by it." : "This picture has no indexed tiles.");
     const label = labels.get(tile);
     const said = !(label && layer === "classes") && overlay.say?.(centreOf(region));
@@ -148,7 +149,7 @@ async function viewer(values, signal) {
   }
   function redraw() {
     layers.value = state.layer;
-    const facts = `${width.toLocaleString("en")} × ${height.toLocaleString("en")} · ${count(ids.length, "tile")}`;
+    const facts = `${width.toLocaleString("en")} × ${height.toLocaleString("en")}${arrived ? ` · ${count(ids.length, "tile")}` : ""}`;
     patch(header, link("a.back", "/large", {}, "Large pictures /"), h("h1", {}, name), h("span.muted", {}, facts), layers, opacity, tool);
     patch(legend, overlay.legend, state.layer === "classes" && labels.size > 0 && key(".own", "Labelled by you", count(labels.size, "tile")));
     patch(marked, aboutTile());
@@ -163,7 +164,7 @@ async function viewer(values, signal) {
   }
   async function readTiles() {
     const found = await get(`images/${id}/tiles`);
-    [ids, tiles, chosen] = [found.ids, new Tiles(found.regions, size), null];
+    [ids, tiles, chosen, arrived] = [found.ids, new Tiles(found.regions, size), null, true];
     own = labelLayer(tiles, (at) => labels.get(ids[at]), colourOf);
     redraw();
   }
