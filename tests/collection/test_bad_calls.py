@@ -56,10 +56,12 @@ def good_arguments(folder):
         "labels_of": {"ids": [1]},
         "mark_different": {"first": first, "second": second},
         "members": {"code": "0"},
+        "pack": {"what": "files"},
         "paths": {"pictures": first},
         "rename_label": {"old": "b", "new": "b"},
         "search": {"images": first},
         "segment": {"image": first, "tile": 32},
+        "set_names": {"names": []},
         "thumbnail": {"picture": first},
     }
 

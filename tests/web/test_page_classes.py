@@ -48,7 +48,7 @@ def test_teach_exports_what_it_shows(visit, indexed, samples):
     expect(page.locator(".toast")).to_contain_text("There are no labels to export")
     indexed.label({samples / name / f"{name}-0{n}.jpg": name for name in ("cat", "brick") for n in (1, 2)})
     expect(page.locator(".accuracy")).to_contain_text("of the 236 unlabelled pictures should be right, likely")
-    expect(page.locator(".accuracy")).to_contain_text(f"with the {indexed.classes().unknown} like no class")
+    expect(page.locator(".accuracy")).to_contain_text(f"includes the {indexed.classes().unknown} like no class")
     page.locator(".classes a", has_text="cat").click()
     expect(page.locator("h1")).to_have_text("cat")
     button(page.locator("header"), "Export").click()

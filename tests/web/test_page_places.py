@@ -67,3 +67,15 @@ def test_narrow_windows(visit, indexed):
     boxes = [each.bounding_box() for each in page.locator("nav > a:visible, nav button").all()]
     assert len(boxes) >= 8 and all(0 <= box["x"] <= 340 - box["width"] and box["width"] >= 24 for box in boxes)
     assert page.locator("nav").first.bounding_box()["height"] < 60  # one row
+
+
+def test_a_plain_list_keeps_its_place_too(visit, indexed):
+    for number in range(1, 31):
+        indexed.label({number: "cat"}, learn=False)
+    page = visit(indexed, "/history")
+    expect(page.locator(".scroll")).to_be_focused()
+    page.locator(".scroll").evaluate("list => (list.scrollTop = 500)")
+    page.get_by_role("link", name="API").click()
+    page.go_back()
+    expect(page.locator("h1")).to_have_text("History")
+    expect(page.locator(".scroll")).to_have_js_property("scrollTop", 500)

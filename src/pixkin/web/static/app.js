@@ -72,7 +72,7 @@ function showStatus({ name, images, problems: counts, indexing, adding, learning
     state,
     h("strong", { title: name }, name),
     h("span", {}, count(images, "picture")),
-    problemLines(counts).map((line) => link("a.problem", "/problems", {}, line)),
+    problemLines({ ...counts, ...(indexing && { unfinished: 0 }) }).map((line) => link("a.problem", "/problems", {}, line)),
     indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
     adding && h("span.busy", {}, h(".spinner"), "Adding the model for words"),
     learning && h("span.busy", {}, h(".spinner"), "Learning"),

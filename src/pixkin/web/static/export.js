@@ -17,8 +17,8 @@ const NOUNS = { paths: "path", pictures: "row", files: "picture", labels: "label
 async function prepare(what, wanted) {
   const ready = await slow("downloads", { body: { ...wanted, what }, doing: "Preparing the export" });
   if (ready.count) return ready;
-  const why = ready.skipped ? "The files have gone or changed since they were indexed. Rescan the folders." : `There are no ${what === "pictures" ? what : `${NOUNS[what]}s`} to export.`;
-  throw new Error(why);
+  if (ready.skipped) throw new Error("The files have gone or changed since they were indexed. Rescan the folders.");
+  throw new Error(`There are no ${what === "labels" || what === "predictions" ? what : "pictures"} to export.`);
 }
 
 function save({ id, name, count: total, skipped }, what) {
@@ -51,16 +51,20 @@ export function menu(face, ...entries) {
   const list = h(".menu", { popover: "auto" }, ...entries);
   const opener = h("button", { type: "button", "aria-haspopup": "true" }, face);
   opener.popoverTargetElement = list;
-  list.addEventListener("beforetoggle", ({ newState }) => {
-    if (newState !== "open") return;
+  function place() {
     const { top, bottom, right } = opener.getBoundingClientRect();
     const above = top > innerHeight / 2;
     list.style.top = above ? "auto" : `${bottom + MARGIN}px`;
     list.style.bottom = above ? `${innerHeight - top + MARGIN}px` : "auto";
     list.style.left = `clamp(${MARGIN}px, ${right}px - var(--width), 100vw - var(--width) - ${MARGIN}px)`;
     list.style.maxHeight = `${(above ? top : innerHeight - bottom) - 2 * MARGIN}px`;
-    requestAnimationFrame(() => list.querySelector("button")?.focus());
+  }
+  list.addEventListener("beforetoggle", ({ newState }) => {
+    if (newState !== "open") return removeEventListener("resize", place);
+    place();
+    addEventListener("resize", place);
   });
+  list.addEventListener("toggle", ({ newState }) => newState === "open" && list.querySelector("button")?.focus());
   list.addEventListener("click", (event) => event.target.closest("button") && list.hidePopover());
   list.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];

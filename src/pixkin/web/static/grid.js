@@ -47,7 +47,7 @@ export class Grid {
     follow(signal, update, on);
   }
 
-  // `this.place` waits until the list is here and laid out: {top, cursor}, with the top as a share of a picture's index.
+  // `this.place` waits until the list is here and laid out: {top, cursor}. The top counts pictures, so it suits any width.
   keepPlace() {
     const { element, signal } = this;
     if (signal.aborted) return;

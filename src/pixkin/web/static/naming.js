@@ -42,7 +42,7 @@ function ask(signal, title, submit, ...children) {
   return closing.signal;
 }
 
-const cancel = () => h("button", { type: "button", onclick: (event) => event.target.closest("dialog").close() }, "Cancel");
+const cancel = (title = "Cancel") => h("button", { type: "button", onclick: (event) => event.target.closest("dialog").close() }, title);
 
 // `classes` are those on show. If the new name is not among them but is taken by now, the server refuses to merge.
 export function renameClass(signal, old, classes, renamed) {
@@ -103,7 +103,7 @@ export function editNames(signal, names) {
     return write("names", { names: lines, typed, seen }, done, { method: "PUT", undoable: false, refused });
   }
   const offer = h("div");
-  const open = ask(signal, "Class names", submit, offer, fields, h(".answers", {}, cancel(), save));
+  const open = ask(signal, "Class names", submit, offer, fields, h(".answers", {}, cancel("Close"), save));
   offer.append(modelOffer(open, "Sorting by names"));
   follow(open, () => (fields.hidden = save.hidden = !readsWords()));
 }

@@ -48,7 +48,7 @@ export function keepScroll(main, signal) {
 
 // Puts the focus where the keys of the view work.
 export const focusView = () =>
-  ["dialog[open]", "main .grid", "main .scroll", "main"].some((selector) => {
+  ["dialog[open]", "main .grid", "main [tabindex='0']", "main .scroll", "main"].some((selector) => {
     const element = document.querySelector(selector);
     if (element && !element.hasAttribute("tabindex")) element.tabIndex = -1;
     element?.focus({ preventScroll: true });

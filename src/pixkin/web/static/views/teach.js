@@ -27,7 +27,7 @@ function outlook({ classes, unknown, expected, expected_range: range, confused, 
     ".accuracy",
     {},
     h("p", {}, share, `of the ${count(unlabelled, "unlabelled picture")} should be right, likely ${low}% to ${high}%.`),
-    unknown > 0 && h("p", {}, `That is with the ${unknown.toLocaleString("en")} like no class: a picture of a kind that has no class counts as wrong.`),
+    unknown > 0 && h("p", {}, `That includes the ${unknown.toLocaleString("en")} like no class, and any kind that has no class counts as wrong.`),
     confused.length > 0 && h("p.advice", {}, `Most often confused: ${confused[0].join(" and ")}.`),
     h("p.advice", {}, helps ? "More labels would help." : "More labels would change little."),
   );
