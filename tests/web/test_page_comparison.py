@@ -18,7 +18,7 @@ def test_a_mirrored_crop_pans_and_zooms_with_its_source(visit, collection, tmp_p
     first, second = (collection.pictures(name=name)[0].id for name in ("photo.png", "edit.png"))
     page = visit(collection, f"/duplicates?first={first}&second={second}")
     expect(page.locator(".verdict")).to_have_text(
-        "They differ clearly in 1% of the part that both show. The second shows 66% of the first. One is mirrored."
+        "They differ clearly in 1% of the pixels that both show. The second shows 66% of the first. One is mirrored."
     )
     box = page.locator(".panes canvas").first.bounding_box()
     x, y, scale = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, box["width"] / 600

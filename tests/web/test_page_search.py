@@ -158,7 +158,7 @@ def test_the_source_of_a_picture_and_of_an_upload(visit, collection, tmp_path):
     expect(page.locator(".source").first).to_contain_text(re.compile(r"photo.*150 . 100 at 0, 0"))
     frame, box = (page.locator(f".source {part}").first.bounding_box() for part in (".source-picture", ".region"))
     assert (box["x"], box["width"]) == pytest.approx((frame["x"], frame["width"] / 2), abs=2)
-    for name, expected in (("part", r"other\.png150 . 120 at 120, 60"), ("stranger", "No source found")):
+    for name, expected in (("part", r"other\.pngAbout 150 . 120 at 120, 60"), ("stranger", "No source found")):
         page.locator("input[type=file]").set_input_files(tmp_path / f"{name}.png")
         button(page, "Find the source").click()
         expect(page.locator("main")).to_contain_text(re.compile(expected))

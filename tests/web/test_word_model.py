@@ -31,6 +31,18 @@ def test_nothing_is_downloaded_beyond_what_was_agreed(start, few, hub):  # noqa:
     assert not hub.asked and not api.get("/api/status").json()["adding"]
 
 
+def test_a_pause_keeps_what_was_downloaded(start, few, hub):  # noqa: F811
+    api = start(few)[1]
+    with changing(few._database), scanning(few._database):
+        api.post("/api/words/model")
+        eventually(lambda: api.get("/api/status").json()["adding"]["stage"].startswith("Waiting for a scan"))
+        api.post("/api/words/model/pause")
+        state = settled(api)
+    assert (state["ready"], state["error"], state["download_bytes"]) == (False, None, 0)
+    api.post("/api/words/model", json={"download_bytes": 0})
+    assert settled(api)["ready"] and len(hub.asked) == len(hub.files)
+
+
 def test_it_waits_for_a_scan_and_a_scan_waits_for_it(start, few, hub, tmp_path, monkeypatch):  # noqa: F811
     reached, go_on, describe = threading.Event(), threading.Event(), Siglip.describe
 

@@ -24,11 +24,10 @@ function verdict({ identical, unseen, difference }) {
   if (!difference) return "These two could not be aligned, so their difference cannot be shown. They are not the same.";
   const { covered, scale, largest, differing } = difference;
   const whole = Math.min(...covered) === 1;
-  const where = whole ? "the picture" : "the part that both show";
   const sentences = [
-    differing > 0 && `They differ clearly in ${share(differing)} of ${where}.`,
+    differing > 0 && `They differ clearly in ${share(differing)} of the pixels${whole ? "" : " that both show"}.`,
     !differing && largest > 0 && `They differ slightly, by up to ${count(largest, "level")} of 255.`,
-    !largest && `They are not the same, although the colours that were compared match in ${where}.`,
+    !largest && `They are not the same, although the colours that were compared match${whole ? "" : " where they overlap"}.`,
     covered[0] < 1 && `The second shows ${share(covered[0])} of the first.`,
     covered[1] < 1 && `The first shows ${share(covered[1])} of the second.`,
     determinant(difference.transform) < 0 && "One is mirrored.",

@@ -35,9 +35,9 @@ export function filterBar(set) {
     return h("label", {}, title, input);
   };
   const fields = [
-    field("name", "Name", "IMG_1*", "A part of the file's name, or a pattern in which * stands for anything"),
-    field("since", "Taken from", "2024-05", "A year, a month or a day, such as 2024-05-31"),
-    field("until", "to", "2024-12-31", "A year, a month or a day, which counts to its end"),
+    field("name", "Name", "any", "A part of the file's name, or a pattern in which * stands for anything"),
+    field("since", "Taken from", "year-month", "A year, a month or a day, such as 2024-05-31"),
+    field("until", "to", "year-month", "A year, a month or a day, which counts to its end"),
   ];
   const controls = h(".filter-controls");
   const opener = h("button.filter-opener", { "aria-expanded": "false" });

@@ -41,7 +41,7 @@ function source({ id, name, region }, { width, height, paths }, example) {
   const { frame, show } = boxedPicture(".source-picture", preview(id), name, [0, 0, width, height]);
   show(region);
   const [x, y, wide, tall] = region;
-  const part = wide === width && tall === height ? "All of it" : `${wide} × ${tall} at ${x}, ${y}`;
+  const part = wide === width && tall === height ? "All of it" : `About ${wide} × ${tall} at ${x}, ${y}`;
   return h(
     "figure.source",
     { "data-id": id },
