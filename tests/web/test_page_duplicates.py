@@ -2,7 +2,7 @@
 
 import pytest
 from browsing import button, expect
-from helpers import scene
+from helpers import eventually, scene
 
 
 @pytest.fixture
@@ -32,6 +32,7 @@ def test_the_last_copy_is_never_listed_as_spare(visit, collection, pairs):
     folder = pairs(2)
     page = visit(collection, "/duplicates")
     expect(page.locator(".group strong")).to_have_text(["00.png", "00.jpg", "01.png", "01.jpg"])
+    eventually(lambda: page.evaluate("[...document.images].every(image => image.complete)"))
     (folder / "00.png").unlink()
     assert "00.jpg" not in exported(page)
     page.reload()
