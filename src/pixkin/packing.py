@@ -3,6 +3,7 @@
 import functools
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pixkin import checks, exporting
 from pixkin.cache import Cache
@@ -68,7 +69,8 @@ def _listed(cache: Cache, wanted: Filter, filters: Filters, distinct: bool) -> l
 
 def _table(what: str, table: rows.Table) -> Package:
     count = writing.write_rows(table, text := io.StringIO(), "csv")
-    return _whole(f"{what}.csv", count, text.getvalue().encode("utf-8-sig"))  # Excel needs the mark
+    data = text.getvalue().encode("utf-8-sig")  # Excel needs the mark
+    return replace(_whole(f"{what}.csv", count, data), skipped=list(table.skipped))
 
 
 def _whole(name: str, count: int, data: bytes) -> Package:

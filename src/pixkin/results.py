@@ -665,7 +665,7 @@ class Exported:
 class Package:
     """An export as bytes. Iterating gives them piece by piece, from the start each time.
 
-    `name` suits its file, and `count` is as in `Exported`. `skipped` pictures were found to have gone or changed.
+    `name` suits its file, and `count` is as in `Exported`. `skipped` has what is known to be left out.
     """
 
     name: str

@@ -46,7 +46,7 @@ def test_a_list_keeps_its_order_and_a_zip_has_the_very_files(start, collection, 
     changed.write_bytes(b"something private")
     ready, data = fetch(api, "files", ids=ids)
     files = unzipped(data)
-    assert (ready["count"], ready["skipped"]) == (3, 1)
+    assert (ready["count"], ready["skipped"]) == (3, 1) and changed.name in ready["reason"]
     assert str(changed) in files.pop("left out.txt").decode()
     assert list(files.values()) == [path.read_bytes() for path in (second, namesake, first)]
     assert len({name.lower() for name in files}) == 3

@@ -20,7 +20,9 @@ def test_back_reload_and_marks_keep_the_place(visit, indexed):
     expect(page.locator("#tile-0 img")).to_be_visible()
     press(page, "PageDown", "PageDown", "ArrowRight")
     top, cursor = browsing = place(page)
-    assert top > 800 and cursor == "tile-49"  # two pages of four rows of six
+    grid, tile = (page.locator(selector).bounding_box() for selector in (".grid", ".tile.cursor"))
+    assert top > grid["height"] and int(cursor.removeprefix("tile-")) % 12 == 1  # two pages of rows of six, and one
+    assert grid["y"] <= tile["y"] < grid["y"] + tile["height"]
     press(page, "Enter")
     expect(page.locator(".region-picker")).to_be_visible()
     expect(page.locator("#tile-0 img")).to_be_visible()  # a new search starts at the top

@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 
 from pixkin.errors import ImageError
 from pixkin.export import tile_files
@@ -39,15 +40,16 @@ def as_indexed(
 ) -> tuple[list[Placement], list[Failure]]:
     """The placements whose files are still as they were indexed, and the others. `records` has all their files."""
     files = catalog.files.with_contents({record.content for record in records})
-    placed = {each.source for each in placements}
+    sources = [Path(each.source) for each in placements]  # a tile's own path does not equal its file's
+    placed = set(sources)
     same = {path for file in files if (path := as_path(file.path)) in placed and file.is_unchanged()}
-    reason = "it has gone or changed since it was indexed, or is only in the cloud"
-    lost = [
-        Failure(each.tile.item_path if each.tile else each.source, reason)
-        for each in placements
-        if each.source not in same
-    ]
-    return [each for each in placements if each.source in same], lost
+    kept, lost = [], []
+    for each, source in zip(placements, sources, strict=True):
+        if source in same:
+            kept.append(each)
+        else:
+            lost.append(Failure(each.source, "it has gone or changed since the last scan, or is only in the cloud"))
+    return kept, lost
 
 
 def zipped(catalog: Catalog, placements: Sequence[Placement], skipped: Sequence[Failure]) -> Iterator[bytes]:

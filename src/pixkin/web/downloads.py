@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from pixkin.text import printable, short_path
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
 from pixkin.web.requests import MOST_SELECTED, Filtered, Id, Served
 
@@ -23,12 +24,16 @@ class DownloadBody(Filtered):
 
 @dataclass(frozen=True)
 class Download:
-    """A file that is ready. `count` is of its rows, pictures or classes. `skipped` pictures have gone or changed."""
+    """A file that is ready. `count` is of its rows, pictures or classes.
+
+    `skipped` pictures are left out, and `reason` names the first of them and says why.
+    """
 
     id: int
     name: str
     count: int
     skipped: int
+    reason: str | None
 
 
 @router.post("/downloads", responses={202: {"model": Unfinished}})
@@ -44,7 +49,8 @@ def prepare_download(service: Served, slow: Slow, body: DownloadBody) -> Downloa
     if body.ids is not None:
         filters["ids"] = body.ids
     package = slow(lambda progress: service.collection.pack(body.what, distinct=distinct, progress=progress, **filters))
-    return Download(service.packages.add(package), package.name, package.count, len(package.skipped))
+    reason = next((printable(f"{short_path(each.path)}: {each.reason}") for each in package.skipped), None)
+    return Download(service.packages.add(package), package.name, package.count, len(package.skipped), reason)
 
 
 @router.get(

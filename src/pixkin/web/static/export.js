@@ -14,17 +14,20 @@ const MARGIN = 6; // pixels
 
 const NOUNS = { paths: "path", pictures: "row", files: "picture", labels: "label", predictions: "prediction", classes: "picture" };
 
+const leftOut = ({ skipped, reason }) => `Left out ${count(skipped, "picture")}${skipped > 1 ? ", such as" : ","} ${reason}.`;
+
 async function prepare(what, wanted) {
   const ready = await slow("downloads", { body: { ...wanted, what }, doing: "Preparing the export" });
   if (ready.count) return ready;
-  if (ready.skipped) throw new Error("The files have gone or changed since they were indexed. Rescan the folders.");
+  if (ready.skipped) throw new Error(`There is nothing to export. ${leftOut(ready)}`);
   throw new Error(`There are no ${what === "labels" || what === "predictions" ? what : "pictures"} to export.`);
 }
 
-function save({ id, name, count: total, skipped }, what) {
+function save(ready, what) {
+  const { id, name, count: total, skipped } = ready;
   h("a", { href: keyed(`/api/downloads/${id}`), download: name }).click();
   const said = `Downloading ${name}${NOUNS[what] ? `, with ${count(total, NOUNS[what])}` : ""}`;
-  if (skipped) complain(new Error(`${said}. Left out: ${count(skipped, "picture")} that changed or went since the last scan.`));
+  if (skipped) complain(new Error(`${said}. ${leftOut(ready)}`));
   else toast(said);
 }
 
