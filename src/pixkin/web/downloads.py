@@ -33,7 +33,7 @@ class Download:
     name: str
     count: int
     skipped: int
-    reason: str | None
+    reason: str | None = None
 
 
 @router.post("/downloads", responses={202: {"model": Unfinished}})
