@@ -34,7 +34,7 @@ export function examplesPanel(asked, lead, bySource) {
     h(
       ".query-rest",
       {},
-      lead && (asked.region ? h("button", { onclick: () => change({ region: null }) }, lead.region ? "Use the whole tile" : "Use the whole picture") : h("p.muted.hint", {}, hint)),
+      lead && (asked.region ? h("button", { onclick: () => change({ region: null }) }, lead.region ? "Use the whole tile" : "Use the whole picture") : h("p.muted.query-advice", {}, hint)),
       lead && (bySource ? h("button", { onclick: () => change({ by: null }) }, "Find similar pictures") : h("button", { onclick: trace }, "Find the source")),
       marked("More like", "like", asked.like.slice(lead && !asked.upload ? 1 : 0)),
       marked("Less like", "unlike", asked.unlike),

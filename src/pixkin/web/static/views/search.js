@@ -51,7 +51,7 @@ async function dropWhatHasGone({ like, unlike, upload }, { label, folder, by }, 
 // Whoever shows a list sets `wanted`, which says what there is to export.
 function makeToolbar() {
   const chooser = h("input", { type: "file", hidden: true, onchange: (event) => searchWithFile(event.target.files[0]) });
-  const byPicture = h("button.primary.by-picture", { onclick: () => chooser.click(), title: "Or drop or paste one anywhere" }, icon("upload"), "Search by picture");
+  const byPicture = h("button.primary.by-picture", { onclick: () => chooser.click(), "aria-label": "Search by picture", title: "Or drop or paste one anywhere" }, icon("upload"), h("span", {}, "Search by picture"));
   const toolbar = { header: h("header"), summary: h("span.muted"), tools: [exportMenu(() => toolbar.wanted()), byPicture, chooser] };
   return toolbar;
 }
