@@ -30,7 +30,7 @@ _QUERIES_A_TASK = 32  # that a thread takes at a time
 def build_index(vectors: Floats, order: Ints, starts: Ints) -> dict[str, Array]:
     """The arrays of an `Index` whose buckets are these ranges of `order`."""
     from pixkin.tree.build_kernels import encode
-    from pixkin.tree.search_kernels import LANES, STRIDE
+    from pixkin.tree.code_kernels import LANES, STRIDE
 
     sample = vectors[:: max(1, len(vectors) // _AXES_SAMPLE)].astype(np.float64)
     origin = sample.mean(axis=0)

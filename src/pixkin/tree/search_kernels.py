@@ -8,12 +8,10 @@ compared in full precision. An exact search then goes on to every bucket whose b
 
 import numpy as np
 
-from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
+from pixkin.arrays import Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, summing_kernel
+from pixkin.tree.code_kernels import FURTHEST, LANES, STRIDE, add_code_stride
 
-# These belong in this file, because Numba compiles a kernel again only when its own file changes.
-LANES = 64  # vectors in a block, whose distances are summed side by side
-STRIDE = 8  # axes that are added between two tests of the partial sums
 _SLACK = 1e-5  # allows for rounding in float32, relative to the query's distance from the origin
 _WAITING = 1024  # candidates that may wait for their comparison in full precision
 
@@ -48,20 +46,15 @@ def _sort_heap(keys: Floats, rows: Ints) -> None:
 
 
 @inline
-def _add_stride(
-    table: Array, block: Scalar, axis: Scalar, point: Floats, sums: Floats, at: Scalar, limit: Scalar
-) -> Scalar:
-    """Add the squared differences on STRIDE axes to sums[at]. Returns how many sums are still within `limit`."""
-    block, axis, at = np.uint64(block), np.uint64(axis), np.uint64(at)
-    within = np.int32(0)
+def _add_stride(centres: Floats, block: Scalar, axis: Scalar, point: Floats, sums: Floats) -> None:
+    """Add a block's squared differences on STRIDE axes to its `sums`."""
+    block, axis = np.uint64(block), np.uint64(axis)
     for lane in range(LANES):
-        total = sums[at, lane]
+        total = sums[block, lane]
         for step in range(STRIDE):
             along = axis + np.uint64(step)
-            total += (np.float32(table[block, along, lane]) - point[along]) ** 2
-        sums[at, lane] = total
-        within = np.int32(within + (total <= limit))
-    return within
+            total += (centres[block, along, lane] - point[along]) ** 2
+        sums[block, lane] = total
 
 
 @summing_kernel
@@ -83,7 +76,7 @@ def _nearest_buckets(point: Floats, centres: Floats, sums: Floats, done: Flags, 
     for block in range(len(centres)):
         for lane in range(LANES):
             sums[block, lane] = 0
-        _add_stride(centres, block, 0, point, sums, block, np.float32(0))
+        _add_stride(centres, block, 0, point, sums)
         bits, smallest = sums[block].view(np.int32), np.int32(2**31 - 1)
         for lane in range(LANES):  # positive floats compare as their bits do, and this way the loop vectorises
             smallest = min(smallest, bits[lane])
@@ -97,7 +90,7 @@ def _nearest_buckets(point: Floats, centres: Floats, sums: Floats, done: Flags, 
             break
         done[best] = True
         for axis in range(STRIDE, len(point), STRIDE):
-            _add_stride(centres, best, axis, point, sums, best, np.float32(0))
+            _add_stride(centres, best, axis, point, sums)
         for lane in range(LANES):
             if sums[best, lane] < keys[0]:
                 _offer(keys, found, len(keys), sums[best, lane], best * LANES + lane)
@@ -130,10 +123,11 @@ def search(
     distances, results = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
     buckets, width = len(shapes), turn.shape[1]
     first = min(buckets, beam if beam >= 0 else 4 + k // 16)
-    turned, point, local = np.empty(width), np.empty(width, np.float32), np.empty(width, np.float32)
+    turned, point, local = np.empty(width), np.empty(width, np.float32), np.empty(width, np.int16)
+    offsets = np.empty(width, np.float32)
     to_centres, done = np.empty((len(centres), LANES), np.float32), np.empty(len(centres), np.bool_)
     near_keys, near = np.empty(first), np.empty(first, np.int64)
-    sums, uppers, unused = np.empty((1, LANES), np.float32), np.empty(k), np.zeros(k, np.int64)
+    sums, uppers, unused = np.empty(LANES, np.float32), np.empty(k), np.zeros(k, np.int64)
     waiting, lowers = np.empty(_WAITING + LANES, np.int64), np.empty(_WAITING + LANES)
     for number in range(len(queries) if k else 0):
         query, keys, found = queries[number], distances[number], results[number]
@@ -158,27 +152,33 @@ def search(
             if not done[group]:
                 done[group] = True
                 for axis in range(STRIDE, width, STRIDE):
-                    _add_stride(centres, group, axis, point, to_centres, group, np.float32(0))
+                    _add_stride(centres, group, axis, point, to_centres)
             reach = uppers[0] + shapes[bucket, 0] + slack
             if to_centres[group, place] < 0 or to_centres[group, place] > reach * reach:
                 continue
             to_centres[group, place] = -1  # visited
-            step, error = shapes[bucket, 1], shapes[bucket, 2] + slack
+            # The query becomes a code too, and what that moves it adds to the error.
+            step, moved = shapes[bucket, 1], np.float32(0)
+            for axis in range(width):  # a loop of its own, since the strided reads would keep the next one scalar
+                offsets[axis] = point[axis] - centres[group, axis, place]
             for axis in range(width):
-                local[axis] = (point[axis] - centres[group, axis, place]) / step
+                offset = offsets[axis] / step
+                code = min(max(np.rint(offset), np.float32(-FURTHEST)), np.float32(FURTHEST))
+                local[axis], moved = np.int16(code), moved + (offset - code) ** 2
+            error = shapes[bucket, 2] + np.sqrt(moved) * step + slack
             for block in range(blocks[bucket], blocks[bucket + 1]):
                 start = starts[bucket] + (block - blocks[bucket]) * LANES
                 lanes = min(LANES, starts[bucket + 1] - start)
                 for lane in range(LANES):
-                    sums[0, lane] = 0 if lane < lanes else np.inf
+                    sums[lane] = 0 if lane < lanes else np.inf
                 limit = np.float32(((uppers[0] + error) / step) ** 2)
-                axis, within = 0, 1
+                axis, within = 0, True
                 while within and axis < width:
-                    within = _add_stride(codes, block, axis, local, sums, 0, limit)
+                    within = add_code_stride(codes, block, axis, local, sums, limit)
                     axis += STRIDE
                 for lane in range(lanes if within else 0):
-                    if sums[0, lane] <= limit and (len(allowed) == 0 or allowed[order[start + lane]]):
-                        distance = np.sqrt(sums[0, lane]) * step
+                    if sums[lane] <= limit and (len(allowed) == 0 or allowed[order[start + lane]]):
+                        distance = np.sqrt(sums[lane]) * step
                         waiting[count], lowers[count], count = start + lane, distance - error, count + 1
                         if distance + error < uppers[0]:
                             _offer(uppers, unused, k, distance + error, 0)
