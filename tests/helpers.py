@@ -5,6 +5,7 @@ import io
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -155,3 +156,8 @@ def eventually(check, seconds=120):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.05)
     return result
+
+
+def heed_ctrl_c():
+    """A `preexec_fn` for a child that must react to SIGINT, which a shell's background jobs ignore."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -10,7 +10,7 @@ import time
 
 import pytest
 import watchfiles
-from helpers import PIXKIN, eventually, fill, picture, require
+from helpers import PIXKIN, eventually, fill, heed_ctrl_c, picture, require
 
 import pixkin
 from pixkin.errors import InputError
@@ -234,7 +234,7 @@ def test_the_command_reports_changes_and_stops_at_ctrl_c(photos):
     require(os.name == "posix", "needs SIGINT")
     (photos / "broken.jpg").write_bytes(b"\xff\xd8\xff nothing")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*PIXKIN, "index", "--watch", photos], **pipes) as command:
+    with subprocess.Popen([*PIXKIN, "index", "--watch", photos], preexec_fn=heed_ctrl_c, **pipes) as command:
         try:
             assert command.stdout.readline().startswith("3 added")
             fill(photos, [3])

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
-from helpers import PIXKIN, ROOT, fill, picture, process, require, without_privileges
+from helpers import PIXKIN, ROOT, fill, heed_ctrl_c, picture, process, require, without_privileges
 
 import pixkin
 from pixkin.errors import BusyError
@@ -85,7 +85,7 @@ def test_ctrl_c_stops_and_keeps_the_work(collection, tmp_path):
     child = subprocess.Popen(
         [*PIXKIN, "index", folder, "--workers", "2"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background jobs ignore it
+        preexec_fn=heed_ctrl_c,
     )
     while not len(collection):
         assert child.poll() is None

@@ -163,3 +163,12 @@ def test_a_chain_is_no_trouble():
 def test_bad_input_is_refused(call):
     with pytest.raises(PixkinError):
         call(ClusterTree.build(blobs(5, 2)))
+
+
+@pytest.mark.parametrize("away", [1e-3, 1, 1e2, 1e5])
+def test_exact_holds_for_queries_far_beyond_the_range_of_the_codes(away):
+    rng = np.random.default_rng(0)
+    vectors = np.repeat(rng.standard_normal((4, 20)), 500, axis=0) + 1e-4 * rng.standard_normal((2000, 20))
+    queries = vectors[::100] + away * rng.standard_normal((20, 20))
+    expected = np.argsort(np.square(queries[:, None] - vectors).sum(axis=2), axis=1, kind="stable")[:, :5]
+    assert (ClusterTree.build(vectors).search(queries, 5)[1] == expected).all()
