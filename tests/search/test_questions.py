@@ -8,14 +8,14 @@ from helpers import picture, shared
 from PIL import Image
 
 from pixkin.search import ranking
-from pixkin.tree.diffusion_kernels import diffuse
+from pixkin.search.diffusion import diffuse
 
 
 def folders(matches):
     return [match.path.parent.name for match in matches]
 
 
-def test_diffusion_matches_plain_numpy():
+def test_diffusion_matches_its_definition():
     points = np.random.default_rng(1).normal(1, 1, (90, 6)).astype(np.float32)
     points /= np.linalg.norm(points, axis=1, keepdims=True)
     similarity, seeds = points @ points.T - 2 * np.eye(90), np.eye(90, dtype=np.float32)[3]

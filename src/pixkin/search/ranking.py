@@ -36,6 +36,7 @@ import numpy as np
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import cosine, unit
+from pixkin.search.diffusion import diffuse
 from pixkin.search.space import Space
 
 RANKINGS = ("auto", "look", "class", "tree")
@@ -210,8 +211,6 @@ def _diffusion_scores(vectors: Floats, similarity: Floats, centre: Floats) -> Fl
 
     `similarity` is of shape (examples, candidates).
     """
-    from pixkin.tree.diffusion_kernels import diffuse
-
     first = np.argpartition(-similarity, min(_SEEDS, len(vectors)) - 1, axis=1)[:, :_SEEDS]
     strength = np.take_along_axis(similarity, first, axis=1).clip(min=_LEAST_SEED_SIMILARITY) ** _SIMILARITY_POWER
     seeds = np.bincount(first.ravel(), strength.ravel(), len(vectors)).astype(np.float32)
