@@ -9,11 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from pixkin.copies.keeping import Found
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import text_part
 from pixkin.errors import CollectionError, InputError, ModelError, NotReadyError
-from pixkin.explore.planes import Places, places_in
 from pixkin.learner import Learner
 from pixkin.learning.model import Model
 from pixkin.learning.predictor import Predictor
@@ -27,8 +25,10 @@ from pixkin.store.filters import EVERYTHING, Filter
 from pixkin.store.lock import refitting_if_idle
 
 if TYPE_CHECKING:
+    from pixkin.copies.keeping import Found
     from pixkin.copies.keypoint_index import Answer, KeypointIndex
     from pixkin.copies.related import Member
+    from pixkin.explore.planes import Places
 
 T = TypeVar("T")
 P = TypeVar("P", bound=Predictor)
@@ -62,8 +62,8 @@ class Cache:
     def __init__(self, catalog: Catalog, background: bool = False) -> None:
         self.catalog, self.background = catalog, background
         self.learner = Learner(catalog, background)
-        self._places = _Derived[Places | None]()
-        self._copies = _Derived[Found]()
+        self._places: _Derived[Places | None] = _Derived()
+        self._copies: _Derived[Found] = _Derived()
         self._related: _Derived[Answer[list[Member]]] = _Derived()
         self._words: WordSpace | None = None
         self._words_lock = threading.Lock()
@@ -138,16 +138,20 @@ class Cache:
         with self._words_lock:
             self._words = None
 
-    def places(self, space: Space, progress: Progress) -> Places | None:
+    def places(self, space: Space, progress: Progress) -> "Places | None":
         """The coordinates that planes are drawn from."""
+        from pixkin.explore.planes import places_in
+
         return self._places.get(space, lambda: places_in(self.catalog, space, progress))
 
-    def copies(self, wanted: Filter, progress: Progress, *, exact: bool = False, afresh: bool = False) -> Found:
+    def copies(self, wanted: Filter, progress: Progress, *, exact: bool = False, afresh: bool = False) -> "Found":
         """The copies. Those of the whole collection are kept, while each of their files is as it was."""
         from pixkin.copies.groups import find_copies
 
         catalog, space = self.catalog, self.space(progress)
         if not space:
+            from pixkin.copies.keeping import Found
+
             return Found.of([])
         if wanted is not EVERYTHING or exact:
             return find_copies(catalog, space, wanted, progress, exact=exact)

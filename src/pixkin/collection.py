@@ -1,7 +1,7 @@
 """`Collection`, the whole interface of the library, the commands and the web page.
 
 Each method checks its arguments, takes any lock, gets the fitted state from the cache, and hands the work to the
-package that does it.
+package that does it. What a plain search does not need is imported by the method that does, so that it starts at once.
 """
 
 import inspect
@@ -13,37 +13,31 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
-from typing import IO, Any, Self, TypeAlias, TypeVar, Unpack, cast
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks, exporting, packing, segmenting, upkeep
+from pixkin import bounds, checks
 from pixkin.arrays import Floats
-from pixkin.audit import checklist
 from pixkin.audit.findings import LISTED_FROM, Findings
 from pixkin.cache import Cache
 from pixkin.closing import Calls, counts_calls
-from pixkin.copies import keeping
 from pixkin.descriptors import Descriptor, get_descriptor
-from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import text_part
 from pixkin.errors import InputError
-from pixkin.explore import branches, factor_map, listing, planes, previews
-from pixkin.export import split, writing
+from pixkin.explore import listing, previews
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import decode
 from pixkin.images.inputs import as_images
 from pixkin.images.kept_scenes import close_scenes
 from pixkin.images.regions import Region
-from pixkin.indexing import exclusions, forgetting, locating, tile_choices, updating, watching
+from pixkin.indexing import locating
 from pixkin.indexing.locating import Named, PathLike, PictureLike
-from pixkin.indexing.scanning import Job
-from pixkin.indexing.workers import Workforce, hired
-from pixkin.labels import changes, class_names, undoing
+from pixkin.labels import class_names
 from pixkin.labels.class_names import Names
 from pixkin.labels.seen import present_labels, require_members
-from pixkin.learning import predictions, suggestions
+from pixkin.learning import predictions
 from pixkin.parallel import worker_count
 from pixkin.paths import absolute, resolve
 from pixkin.progress import Progress, silent
@@ -76,12 +70,8 @@ from pixkin.results import (
     UndoReport,
     WordNeeds,
 )
-from pixkin.search import explanations, matching, queries, refitting, text_ranking
+from pixkin.search import matching, queries, refitting
 from pixkin.search.ranking import RANKINGS
-from pixkin.search.word_needs import word_needs
-from pixkin.segmentation.maps import HeatMap, Segmentation
-from pixkin.segmentation.sorting import is_region
-from pixkin.segmentation.tile_size import Asked
 from pixkin.selection import Filters, require_times, selected
 from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
@@ -90,6 +80,11 @@ from pixkin.store.items import ORDERS
 from pixkin.store.lock import changing, is_being_scanned
 from pixkin.store.settings import stored_identity
 from pixkin.text import counted
+
+if TYPE_CHECKING:
+    from pixkin.indexing.scanning import Job
+    from pixkin.labels import changes
+    from pixkin.segmentation.maps import HeatMap, Segmentation
 
 T = TypeVar("T")
 Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
@@ -229,6 +224,9 @@ class Collection:
         CollectionError
             If the collection's own folder holds other data or cannot be written.
         """
+        from pixkin.descriptors.needs import load_models
+        from pixkin.indexing import updating
+
         wanted, progress = _folders(folders), checks.callback("progress", progress)
         updating.check_folders(wanted, self._catalog.files if self._database.exists() or not wanted else None)
         if not self._database.exists():
@@ -292,6 +290,10 @@ class Collection:
         WorkerError
             If the executor or the cluster breaks down. What was finished is kept.
         """
+        from pixkin.descriptors.needs import load_models
+        from pixkin.indexing import exclusions, tile_choices, updating
+        from pixkin.indexing.workers import hired
+
         wanted, progress = _folders(folders), checks.callback("progress", progress)
         choices = updating.Choices(
             None if exclude is None else exclusions.checked_patterns(exclude),
@@ -336,6 +338,10 @@ class Collection:
         >>> report.unchanged
         240
         """
+        from pixkin.descriptors.needs import load_models
+        from pixkin.indexing import updating, watching
+        from pixkin.indexing.workers import hired
+
         wanted = list(map(os.fsdecode, _folders(folders)))
         index_first = checks.flag("index_first", index_first) or bool(wanted)
         if not isinstance(stop, threading.Event | None):
@@ -347,7 +353,7 @@ class Collection:
         def first() -> IndexReport:
             return self.index(wanted, progress=progress, **options)
 
-        def record(scope: Sequence[bytes], ready: Callable[[Job], bool]) -> IndexReport:
+        def record(scope: Sequence[bytes], ready: "Callable[[Job], bool]") -> IndexReport:
             def rescan() -> IndexReport:
                 known = [root for root in self._catalog.files.roots() if root in scope]  # one may be forgotten by now
                 load_models(self.descriptor, progress, start=False)
@@ -382,6 +388,10 @@ class Collection:
         CollectionError
             If some pictures cannot be read again. The old descriptor then stays in use.
         """
+        from pixkin.descriptors.needs import load_models
+        from pixkin.indexing import updating
+        from pixkin.indexing.workers import hired
+
         catalog, wanted = self._ready(progress).catalog, get_descriptor(descriptor, device)
         with hired(workers, executor, scheduler) as workforce:
             load_models(wanted, progress)
@@ -403,6 +413,8 @@ class Collection:
         >>> needs.descriptor.name, needs.left
         ('spectral+siglip', 240)
         """
+        from pixkin.search.word_needs import word_needs
+
         return None if self.reads_text else word_needs(self._catalog, self._device)
 
     def forget(
@@ -429,6 +441,9 @@ class Collection:
         -------
         Forgotten
         """
+        from pixkin import upkeep
+        from pixkin.indexing import forgetting
+
         catalog, wanted = self._ready(progress).catalog, _folders(folders)
         missing, history = checks.flag("missing", missing), checks.flag("history", history)
         if not (wanted or missing or history):
@@ -637,6 +652,8 @@ class Collection:
         best_tile = checks.flag("best_tile", best_tile)
         checks.choice("by", by, (*RANKINGS, "source"))
         if text is not None:
+            from pixkin.search import text_ranking
+
             text_ranking.check_question(catalog, text, by)
         if by == "source":
             from pixkin.copies.versions import only_example, source_matches
@@ -678,6 +695,8 @@ class Collection:
         Explanation
             Shares that add up to the pictures' similarity, as `search` gives it by anything but "source".
         """
+        from pixkin.search import explanations
+
         examples = self._sources(first) if isinstance(first, list) else [self._one(cast(PictureLike, first))]
         match = self._one(second)
         return explanations.explain_match(
@@ -698,6 +717,8 @@ class Collection:
         InputError
             If the text is empty or too long, or the descriptor reads none.
         """
+        from pixkin.search import explanations, text_ranking
+
         cache, source = self._ready(progress), self._one(picture)
         text_ranking.check_question(cache.catalog, text)
         words = cache.words(cache.required_space(progress), progress)
@@ -737,6 +758,8 @@ class Collection:
         InputError
             If `keep_under` is not a folder, or if it or `exact` is given with `related`.
         """
+        from pixkin.copies import keeping
+
         kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
         if checks.flag("related", related):
             if checks.flag("exact", exact) or kept:
@@ -795,6 +818,8 @@ class Collection:
         >>> pictures.spare(exact=True)
         []
         """
+        from pixkin.copies import keeping
+
         if "related" in filters:
             raise InputError("Related pictures are not copies, and none is spare. Leave out related.")
         kept, cache = keeping.kept_folders(keep_under), self._ready(progress)
@@ -834,6 +859,8 @@ class Collection:
         >>> pictures.audit(kinds=["blank", "leak"]).unchecked
         {'leak': 'no folders such as train and test stand side by side'}
         """
+        from pixkin.audit import checklist
+
         cache, least = self._ready(progress), checks.real_number("min_score", min_score, 0, 1)
         asked = cache, selected(cache, filters, progress), checklist.checked_kinds(kinds), least
         if report is None:
@@ -880,6 +907,8 @@ class Collection:
         >>> report.labelled, report.replaced
         (2, 0)
         """
+        from pixkin.labels import changes
+
         if not hasattr(labels, "items"):
             raise checks.refusal("labels", "a mapping from pictures to labels", labels)
         seen = _seen(seen)
@@ -910,6 +939,8 @@ class Collection:
         >>> pictures.label_all("lawn", under="~/Pictures/grass", unlabelled=True).labelled
         24
         """
+        from pixkin.labels import changes
+
         label = None if new_label is None else class_names.clean_label(new_label)
         wanted = selected(self._ready(progress), filters, progress)
         if digest is not None:
@@ -921,6 +952,8 @@ class Collection:
 
         A picture that is in two class folders, or is not in the collection, is named in the report's `skipped`.
         """
+        from pixkin.labels import changes
+
         path = checks.path_of("folder", folder)
         return self._relabel(
             lambda catalog: changes.store(
@@ -957,6 +990,7 @@ class Collection:
         InputError
             If a row fits no picture or several, or conflicts with another. It names the lines.
         """
+        from pixkin.labels import changes
         from pixkin.labels.tables import from_table
 
         path, skip = checks.path_of("table", table), checks.flag("skip_bad_rows", skip_bad_rows)
@@ -981,6 +1015,8 @@ class Collection:
         StaleError
             If `new` is taken, and `merge` is false.
         """
+        from pixkin.labels import changes
+
         names = class_names.clean_label(old), class_names.clean_label(new)
         return self._relabel(
             lambda catalog: changes.rename(catalog, *names, merge=checks.flag("merge", merge)), learn, progress
@@ -994,6 +1030,8 @@ class Collection:
         InputError
             If two of them are the same to the byte.
         """
+        from pixkin.labels import changes
+
         return changes.mark_different(self._catalog, first, as_images(second))  # type: ignore[arg-type]
 
     def labels(self) -> dict[ItemPath, str]:
@@ -1015,6 +1053,8 @@ class Collection:
 
     def history(self, *, offset: int = 0, limit: int | None = None) -> Page[Change]:
         """List the changes of labels and marks, the newest first. `offset` and `limit` are as for `pictures`."""
+        from pixkin.labels import undoing
+
         return undoing.history(self._catalog, *_paging(offset, limit))
 
     def undo(
@@ -1053,6 +1093,11 @@ class Collection:
         >>> pictures.undo(report.change).restored
         1
         """
+        from pixkin import upkeep
+        from pixkin.indexing import forgetting, updating
+        from pixkin.indexing.workers import Workforce
+        from pixkin.labels import undoing
+
         catalog, learn = self._ready(progress).catalog, checks.flag("learn", learn)
         number = change.id if isinstance(change, Change) else change
         if time is not None and not isinstance(time, datetime):
@@ -1233,6 +1278,8 @@ class Collection:
         list of ItemPath
             Paths that also have an `id`, the best first.
         """
+        from pixkin.learning import suggestions
+
         cache = self._ready(progress)
         wanted = selected(cache, filters, progress)
         diverse = checks.flag("diverse", diverse) or wanted.label is not None
@@ -1256,7 +1303,7 @@ class Collection:
         keep_blank: bool | None = None,
         workers: int | None = None,
         progress: Progress = silent,
-    ) -> Segmentation | HeatMap:
+    ) -> "Segmentation | HeatMap":
         """Sort a large picture into the classes, tile by tile. Nothing is stored; see `pixkin.save_segmentation`.
 
         Parameters
@@ -1301,6 +1348,10 @@ class Collection:
         >>> [each.region for each in found][:2], found.unit
         ([(0, 0, 112, 112), (112, 0, 112, 112)], 'pixels')
         """
+        from pixkin import segmenting
+        from pixkin.segmentation.sorting import is_region
+        from pixkin.segmentation.tile_size import Asked
+
         cache, asked = self._ready(progress), Asked.checked(tile, step, level, microns, keep_blank)
         examples = like if like is None or is_region(like) else self._sources(like)
         neighbours, workers = checks.flag("neighbours", neighbours), worker_count(workers)
@@ -1335,6 +1386,8 @@ class Collection:
         list of Branch
             The node, then the branches. It is empty if the collection is.
         """
+        from pixkin.explore import branches
+
         cache, code = self._ready(progress), checks.text("code", code)
         typical = checks.whole_number("typical", typical, 1, bounds.MOST_BRANCHES)
         if not (space := cache.space(progress)):
@@ -1349,6 +1402,8 @@ class Collection:
 
         Codes change when the tree is built anew. Given a branch's `typical` pictures, this finds it again.
         """
+        from pixkin.explore import branches
+
         space = self._ready(progress).space(progress)
         return branches.holding(space, list(self.labels_of(ids))) if space else None
 
@@ -1375,6 +1430,8 @@ class Collection:
         InputError
             If there are fewer than three different images.
         """
+        from pixkin.explore import factor_map
+
         cache, count = self._ready(progress), factor_map.factor_count("count", count)
         return factor_map.factor_map(cache.catalog, cache.space(progress), count)
 
@@ -1393,6 +1450,8 @@ class Collection:
         Plane
             It is empty while there are too few pictures for a map.
         """
+        from pixkin.explore import planes
+
         cache, colour = self._ready(progress), checks.choice("colour", colour, planes.COLOURINGS)
         axes = checks.whole_number("x", x, 1, bounds.PLANE_AXES), checks.whole_number("y", y, 1, bounds.PLANE_AXES)
         space = cache.space(progress)
@@ -1467,6 +1526,10 @@ class Collection:
         >>> pictures.export("pictures", "cats.csv", under="~/Pictures/cat").count
         24
         """
+        from pixkin import exporting
+        from pixkin.explore import factor_map
+        from pixkin.export import split, writing
+
         options = exporting.Options(
             checks.choice("format", format, writing.TABLE_FORMATS),
             checks.flag("copy", copy),
@@ -1503,18 +1566,26 @@ class Collection:
         >>> package.name, package.count, b"".join(package)[:2]
         ('pictures.zip', 24, b'PK')
         """
+        from pixkin import packing
+
         return packing.pack(self._ready(progress), what, checks.flag("distinct", distinct), filters, progress)
 
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""
+        from pixkin import upkeep
+
         return upkeep.info(self._catalog)
 
     def problems(self) -> list[Problem]:
         """The folders that were missing at the last scan, and what could not be read, by kind and with the reason."""
+        from pixkin import upkeep
+
         return upkeep.problems(self._catalog)
 
     def check(self, progress: Progress = silent) -> CheckReport:
         """Read the whole collection through for damage, and rebuild what can be rebuilt."""
+        from pixkin import upkeep
+
         report = upkeep.check((cache := self._ready(progress)).catalog, progress)
         cache.release_keypoints()
         cache.release_words()
@@ -1585,7 +1656,7 @@ def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:
     return [resolve(checks.path_of("A folder", path)) for path in paths]
 
 
-def _seen(seen: changes.Seen) -> changes.Seen:
+def _seen(seen: "changes.Seen") -> "changes.Seen":
     if seen is not None and not isinstance(seen, Mapping):
         raise checks.refusal("seen", "a mapping from ids to labels", seen)
     return seen

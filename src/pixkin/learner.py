@@ -17,7 +17,6 @@ from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import parts_of, text_part
 from pixkin.errors import CollectionError, ModelError, StaleError
 from pixkin.explore.text_vectors import text_vectors
-from pixkin.explore.vocabulary import vocabulary
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE
 from pixkin.labels import class_names
@@ -163,6 +162,8 @@ class Learner:
         return self._model.current(space, _Teaching(revision, settings), learn)
 
     def _current_named(self, space: Space | None, names: dict[str, str], progress: Progress) -> NamedModel | None:
+        from pixkin.explore.vocabulary import vocabulary
+
         def learn(space: Space) -> NamedModel | None:
             labels, reader = self._labels(), text_part(self._catalog.chosen)
             before = takewhile(lambda part: part is not reader, parts_of(self._catalog.chosen))

@@ -15,7 +15,6 @@ from pixkin.cache import Cache
 from pixkin.errors import InputError, NotFoundError, NotReadyError
 from pixkin.images.regions import checked_region
 from pixkin.indexing.locating import Named, Part, PathLike, require_ids, whole_at, with_records
-from pixkin.labels.changes import no_such_class
 from pixkin.labels.class_names import clean_label
 from pixkin.learning.predictions import unlabelled_rows
 from pixkin.learning.predictor import Predictor
@@ -83,6 +82,8 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
     """
     if not filters:
         return EVERYTHING
+    from pixkin.labels.changes import no_such_class
+
     for key in filters:
         checks.choice("A filter", key, tuple(Filters.__annotations__))
     catalog = cache.catalog

@@ -107,7 +107,7 @@ def test_our_own_reader_agrees_with_openslide(name):
 def scenes(monkeypatch):
     """The scenes that are opened to be kept."""
     found = []
-    monkeypatch.setattr(kept_scenes, "open_scene", lambda *given: found.append(open_scene(*given)) or found[-1])
+    monkeypatch.setattr("pixkin.images.scene.open_scene", lambda *given: found.append(open_scene(*given)) or found[-1])
     yield found
     kept_scenes.close_scenes()
 

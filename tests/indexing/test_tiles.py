@@ -16,7 +16,7 @@ from tiled import SIDE, grid, mosaic, regions, slide, tile
 
 import pixkin
 from pixkin.errors import InputError
-from pixkin.images import kept_scenes
+from pixkin.images.scene import open_scene
 from pixkin.search import refitting, space
 
 
@@ -196,8 +196,10 @@ def test_the_commands_set_show_and_clear_the_choice(cli, tmp_path):
 def test_a_plain_picture_is_opened_once_for_all_its_tiles(collection, tmp_path, monkeypatch):
     (tmp_path / "s").mkdir()
     Image.fromarray(mosaic(1, 12, 12)).save(tmp_path / "s" / "a.png")
-    opened, real = [], kept_scenes.open_scene
-    monkeypatch.setattr(kept_scenes, "open_scene", lambda *arguments: opened.append(real(*arguments)) or opened[-1])
+    opened, real = [], open_scene
+    monkeypatch.setattr(
+        "pixkin.images.scene.open_scene", lambda *arguments: opened.append(real(*arguments)) or opened[-1]
+    )
     assert collection.index(tmp_path / "s", tiles=SIDE, workers=3).tiles == 144
     assert len(opened) == 1
     with pytest.raises(InputError, match="closed"):

@@ -1,63 +1,57 @@
 """`pixkin` itself: the list of commands, and how their errors reach the user."""
 
+import importlib
 import os
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
 
 from pixkin import paths
-from pixkin.cli.audit import audit
-from pixkin.cli.check import check
-from pixkin.cli.classify import classify
-from pixkin.cli.demo import demo
-from pixkin.cli.duplicates import duplicates
-from pixkin.cli.evaluate import evaluate
-from pixkin.cli.explain import explain
-from pixkin.cli.export import export
-from pixkin.cli.factors import factors
-from pixkin.cli.forget import forget
-from pixkin.cli.history import history
 from pixkin.cli.image_arguments import with_patterns_expanded
-from pixkin.cli.index import index
-from pixkin.cli.info import info
-from pixkin.cli.label import label
-from pixkin.cli.learn import learn
-from pixkin.cli.list import list_pictures
 from pixkin.cli.output import say
-from pixkin.cli.search import search
-from pixkin.cli.segment import segment
-from pixkin.cli.serve import serve
-from pixkin.cli.suggest import suggest
-from pixkin.cli.tree import tree
-from pixkin.cli.undo import undo
 from pixkin.errors import PixkinError
 from pixkin.text import printable
 
-# In the order of the help.
+# In the order of the help. Each is in the module of its name, which is imported only when the command is wanted.
 _COMMANDS = (
-    index,
-    list_pictures,
-    search,
-    label,
-    history,
-    undo,
-    learn,
-    classify,
-    suggest,
-    segment,
-    tree,
-    factors,
-    explain,
-    duplicates,
-    audit,
-    evaluate,
-    export,
-    serve,
-    info,
-    check,
-    forget,
-    demo,
+    "index",
+    "list",
+    "search",
+    "label",
+    "history",
+    "undo",
+    "learn",
+    "classify",
+    "suggest",
+    "segment",
+    "tree",
+    "factors",
+    "explain",
+    "duplicates",
+    "audit",
+    "evaluate",
+    "export",
+    "serve",
+    "info",
+    "check",
+    "forget",
+    "demo",
 )
+
+
+class _ImportedLate(Mapping[str, click.Command]):
+    def __getitem__(self, name: str) -> click.Command:
+        if name not in _COMMANDS:
+            raise KeyError(name)
+        members = vars(importlib.import_module(f"pixkin.cli.{name}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
 
 
 class _Commands(click.Group):
@@ -84,7 +78,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=_COMMANDS,
+    commands=_ImportedLate(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pixkin")

@@ -8,7 +8,6 @@ import numpy as np
 from pixkin.arrays import Array, Floats
 from pixkin.checks import callback
 from pixkin.descriptors.naming import BUILT_IN, get_descriptor
-from pixkin.descriptors.needs import load_models
 from pixkin.descriptors.protocol import Block, Descriptor, as_floats, checked_values, decoded_area, size_of, value_names
 from pixkin.errors import ImageError
 from pixkin.images.decode import decode
@@ -70,6 +69,8 @@ def describe(
         check_image(image)
     chosen = get_descriptor(descriptor, device)
     if sources:
+        from pixkin.descriptors.needs import load_models
+
         load_models(chosen, progress)
     area = decoded_area([chosen])
 

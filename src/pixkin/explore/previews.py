@@ -9,7 +9,6 @@ from pathlib import Path
 from pixkin.errors import ImageError, NotFoundError
 from pixkin.images.inputs import ImageLike
 from pixkin.images.regions import Region
-from pixkin.images.thumbnails import thumbnail
 from pixkin.indexing.locating import readable_file
 from pixkin.permissions import open_privately
 from pixkin.store.catalog import THUMBNAILS, Catalog
@@ -20,6 +19,8 @@ _FILES_A_FOLDER = 1000
 
 def as_jpeg(catalog: Catalog, image: ImageLike, side: int, region: Region | None = None) -> bytes:
     """The upright picture, or a region of it, with no side longer than `side`."""
+    from pixkin.images.thumbnails import thumbnail
+
     shown = thumbnail(image, side, enlarge=False, bands=catalog.settings.bands or None, region=region)
     shown.save(buffer := io.BytesIO(), "JPEG", quality=85)
     return buffer.getvalue()

@@ -11,16 +11,12 @@ from PIL import Image
 
 from pixkin.arrays import Array
 from pixkin.errors import ImageError, InputError, NotAnImageError, reason_for
-from pixkin.images import jpeg
 from pixkin.images.damage import as_image_error
-from pixkin.images.depth import to_eight_bits
 from pixkin.images.exif import reader
 from pixkin.images.formats import HEAD_BYTES, SLIDE_SUFFIXES, sniff, suffix_of
 from pixkin.images.limits import WHOLE_FILE_BYTES
 from pixkin.images.pending import Bands, Pending, finish
 from pixkin.images.picture import Picture
-from pixkin.images.pillow_formats import from_image
-from pixkin.images.readers import read_header
 from pixkin.images.streams import WatchedFile, name_of_file
 from pixkin.paths import reachable
 from pixkin.text import parse_spelled
@@ -70,6 +66,9 @@ def stream_of(file: IO[bytes]) -> IO[bytes]:
 
 def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, bands: Bands = None) -> Picture:
     """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
+    from pixkin.images import jpeg
+    from pixkin.images.readers import read_header
+
     kind = kind_of(contents, suffix)
     with as_image_error(kind, contents):
         if kind == "JPEG":
@@ -82,6 +81,8 @@ def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, ba
 
 def check_header(stream: IO[bytes], suffix: bytes) -> None:
     """Raise now what the header alone would make `decode_file` raise."""
+    from pixkin.images.readers import read_header
+
     kind = kind_of(stream, suffix)
     with as_image_error(kind, stream):
         read_header(stream, kind).check()
@@ -125,11 +126,15 @@ def kind_of(contents: bytes | IO[bytes], suffix: bytes | None) -> str:
 
 def pending_of(image: Image.Image | Array) -> Pending:
     """Pixels that a program passes."""
+    from pixkin.images.pillow_formats import from_image
+
     with as_image_error("image"):
         return from_image(image if isinstance(image, Image.Image) else _from_array(image))
 
 
 def _from_array(samples: Array) -> Image.Image:
+    from pixkin.images.depth import to_eight_bits
+
     if samples.dtype == np.uint8 and samples.shape[2:] != (1,):
         return Image.fromarray(samples)
     # Programs pass ordinary pictures as floats from 0 to 1, or as plain integers from 0 to 255.

@@ -10,11 +10,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pixkin.images.inputs import ImageLike, expanded, naming
 from pixkin.images.pending import Bands
-from pixkin.images.scene import Scene, open_scene
 from pixkin.paths import reachable
+
+if TYPE_CHECKING:
+    from pixkin.images.scene import Scene
 
 _MOST_SCENES = 8
 _MOST_BYTES = 200 << 20  # of decoded pixels, in all the scenes but the latest
@@ -24,7 +27,7 @@ _REST = 10.0  # seconds
 @dataclass(slots=True)
 class _Kept:
     opening: threading.Lock = field(default_factory=threading.Lock)
-    scene: Scene | None = None
+    scene: "Scene | None" = None
     users: int = 0
     used: float = 0.0
 
@@ -92,11 +95,13 @@ def _shelf() -> _Shelf:
 
 
 @contextmanager
-def borrowed(image: ImageLike, bands: Bands = None, *, alone: bool = False) -> Iterator[Scene]:
+def borrowed(image: ImageLike, bands: Bands = None, *, alone: bool = False) -> "Iterator[Scene]":
     """The scene of any picture, for a few reads, whose errors name the file. That of a path is kept open.
 
     With `alone`, opening it closes those that nobody is using, which suits a job that will not come back to them.
     """
+    from pixkin.images.scene import open_scene
+
     if not isinstance(image, str | os.PathLike):
         with open_scene(image, bands) as scene:
             yield scene

@@ -13,12 +13,9 @@ from typing import IO, Any
 import numpy as np
 
 from pixkin.errors import is_disk_error
-from pixkin.images import dicom, jpeg_2000, jpeg_markers, jpeg_xl
 from pixkin.images.exif import Directory, Read, camera_of, reader, taken_of
 from pixkin.images.formats import HEAD_BYTES, sniff
 from pixkin.images.limits import check_size, room_for
-from pixkin.images.pillow_formats import open_with_pillow
-from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
 
 _EXIF_PREFIX = b"Exif\0\0"
 _LARGEST_EXIF = 4 << 20  # bounds what a compressed block may unpack to; a JPEG has room for only 64 kB
@@ -58,6 +55,9 @@ class Metadata:
 
 def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata:
     """Read a file's headers. Whatever is absent or damaged keeps its default. A stream is left at any position."""
+    from pixkin.images import dicom, jpeg_2000
+    from pixkin.images.pillow_formats import open_with_pillow
+
     read = reader(contents)
     kind = sniff(read(0, HEAD_BYTES), suffix)
     try:
@@ -87,6 +87,8 @@ def _with_exif(frames: int, bands: int, exif: bytes) -> Metadata:
 
 
 def _jpeg(read: Read, start: int = 0) -> Metadata:
+    from pixkin.images import jpeg_markers
+
     frames, bands, exif, gain_map = 1, 3, b"", False
     at = start + 2
     while len(head := read(at, 10)) == 10 and head[:2] != b"\xff\xda":  # up to the first scan
@@ -116,6 +118,8 @@ def _pictures_listed(index: bytes) -> int:
 
 
 def _tiff(stream: IO[bytes], read: Read) -> Metadata:
+    from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
+
     first = Directory(read)
     found = Metadata(1, first.number(_SAMPLES_PER_PIXEL) or 1, taken_of(first), camera_of(first))
     alone = len(list(itertools.islice(first.chain(), 2))) == 1 and not any(tag in first for tag in _MORE_PLANES)
@@ -146,6 +150,8 @@ def _raw(read: Read) -> Metadata:
 
 
 def _jpeg_xl(read: Read) -> Metadata:
+    from pixkin.images import jpeg_xl
+
     bands, animated = jpeg_xl.layout_of(read)
     exif = b""
     for kind, start, length in jpeg_xl.boxes(read) if read(4, 4) == b"JXL " else ():
@@ -165,6 +171,8 @@ def _jpeg_xl(read: Read) -> Metadata:
 def _jpeg_xl_frames(read: Read) -> int:
     """No header of a JPEG XL animation holds its length, so this bisects for the first frame that does not decode."""
     import imagecodecs
+
+    from pixkin.images import jpeg_xl
 
     width, height = jpeg_xl.size_of(read)
     check_size(width, height)
@@ -186,6 +194,8 @@ def _jpeg_xl_frames(read: Read) -> int:
 
 
 def _from_pillow(image: Any, read: Read) -> Metadata:
+    from pixkin.images import jpeg_xl
+
     bands, exif = len(image.getbands()), image.info.get("exif") or b""
     if image.format == "PSD":  # Pillow calls its layers frames
         return _with_exif(1, bands, next((data for code, _, data in image.resources if code == _PHOTOSHOP_EXIF), b""))

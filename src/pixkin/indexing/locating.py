@@ -14,10 +14,7 @@ from pixkin.images.formats import HEAD_BYTES, made_by_pixkin, sniff, suffix_of
 from pixkin.images.inputs import ImageLike, as_images, check_image
 from pixkin.indexing.exclusions import Exclusions
 from pixkin.indexing.finding import named_as_image, walk
-from pixkin.indexing.reading import content_hash
 from pixkin.indexing.tile_lookup import TileLookup
-from pixkin.indexing.updating import rescan
-from pixkin.indexing.workers import Workforce
 from pixkin.paths import as_path, is_gone, reachable, resolve, stamp_of
 from pixkin.progress import silent
 from pixkin.results import Box, Item, ItemPath, Match, Prediction
@@ -188,6 +185,9 @@ def locate(catalog: Catalog, path: PathLike) -> int | None:
     record = record_at(catalog, path)
     if record and is_current(record):
         return record.item
+    from pixkin.indexing.updating import rescan
+    from pixkin.indexing.workers import Workforce
+
     item = _by_bytes(catalog, checks.path_of("A picture", path))
     if record is None or item == record.item:
         return item
@@ -200,6 +200,8 @@ def locate(catalog: Catalog, path: PathLike) -> int | None:
 
 
 def _by_bytes(catalog: Catalog, path: Path) -> int | None:
+    from pixkin.indexing.reading import content_hash
+
     if not os.path.isfile(reachable(path)):
         return None
     try:
@@ -256,6 +258,8 @@ def sources(catalog: Catalog, pictures: PictureLike | Iterable[PictureLike]) -> 
 
 def _twin(catalog: Catalog, image: ImageLike | None) -> int | None:
     if isinstance(image, bytes):
+        from pixkin.indexing.reading import content_hash
+
         return catalog.items.with_hash(content_hash(image))
     return _by_bytes(catalog, Path(image)) if isinstance(image, str | os.PathLike) else None
 

@@ -9,7 +9,6 @@ from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
 from pixkin.indexing.locating import Source
 from pixkin.learning.named_model import ENOUGH_LABELS, NamedModel
-from pixkin.learning.outlook import Outlook, outlook
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import absolute
 from pixkin.progress import Progress
@@ -25,6 +24,8 @@ _FEWEST_ADVISED = 3  # labels in a class, so that cross-validation can hold one 
 
 def report(catalog: Catalog, model: Predictor) -> LearnReport:
     """What was learned, and what would help."""
+    from pixkin.learning.outlook import outlook
+
     classes, advice = catalog.annotations.class_sizes(), []
     if isinstance(model, NamedModel):
         classes = dict.fromkeys(model.names, 0) | classes
@@ -46,6 +47,8 @@ def unlabelled_rows(catalog: Catalog, model: Predictor) -> Flags:
 
 def class_counts(catalog: Catalog, names: dict[str, str], model: Predictor | None) -> Classes:
     """Each class or name with its labels and its predictions. Without a model, none are predicted."""
+    from pixkin.learning.outlook import Outlook, outlook
+
     predicted: dict[str, int] = {}
     unknown, expected = 0, Outlook(None, None, [], None)
     if model:

@@ -15,7 +15,6 @@ from pixkin.images.picture import Picture
 from pixkin.images.regions import Region, checked_region
 from pixkin.images.tiling import is_blank
 from pixkin.indexing.locating import Source, readable_file
-from pixkin.indexing.tile_pixels import windows
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
 from pixkin.results import Failure
@@ -52,6 +51,8 @@ def described(
         image, part = image_of(catalog, given[row]), region_of(given[row], None if row else region)
         try:
             if part is not None and (record := given[row].record) and record.is_tiled:
+                from pixkin.indexing.tile_pixels import windows
+
                 # As one picture, it would be seen at another scale than the tiles that it is compared with.
                 pieces = windows(catalog, readable_file(catalog, record.item), part, decoded_area([descriptor]))
                 shown = [piece for piece in pieces if not is_blank(piece)] or pieces
