@@ -1,5 +1,6 @@
 """Near copies of the Corel photos, against pHash and PDQ, and which copy is best.
 
+Give the names of some parts to run only those: usual, other, best.
 With --large, also time and memory on 200,000 images.
 """
 
@@ -13,7 +14,7 @@ import imagehash
 import numpy as np
 import pdqhash
 from common import PIXKIN, SCRATCH, crops, files_of, peak_megabytes, seconds, table
-from PIL import Image, ImageEnhance, ImageFilter, ImageOps
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 import pixkin
 
@@ -34,26 +35,42 @@ EDITS = {
     "10% off every side": lambda image, rng: ImageOps.crop(image, (image.width // 10, image.height // 10)),
 }
 
+# Edits that the matcher of near copies does not try.
+OTHER_EDITS = {
+    "tilted 2 degrees": lambda image, rng: image.rotate(2, Image.Resampling.BICUBIC),
+    "a quarter cropped": lambda image, rng: image.crop((0, 0, 0.75 * image.width, 0.75 * image.height)),
+    "grey": lambda image, rng: image.convert("L"),
+    "more contrast": lambda image, rng: ImageEnhance.Contrast(image).enhance(1.4),
+    "squeezed to a square": lambda image, rng: image.resize((256, 256)),
+    "framed": lambda image, rng: ImageOps.expand(image, 12, "white"),
+    "captioned": lambda image, rng: captioned(image.copy()),
+}
 
-def edited_corel():
+
+def captioned(image):
+    ImageDraw.Draw(image).text((12, image.height - 36), "Summer 1998", "white", font_size=24)
+    return image
+
+
+def edited_corel(edits):
     """Each photo, with one edit of it. A file's stem is its photo's, and its folder names the edit."""
     folder, rng = SCRATCH / "copies", np.random.default_rng(0)
     shutil.rmtree(folder, ignore_errors=True)
-    for name in ("original", *EDITS):
+    for name in ("original", *edits):
         (folder / name).mkdir(parents=True)
     for number, path in enumerate(files_of("corel1000")):
-        name = list(EDITS)[number % len(EDITS)]
+        name = list(edits)[number % len(edits)]
         shutil.copy(path, folder / "original")
-        EDITS[name](Image.open(path), rng).save(folder / name / path.name, quality=30 if "quality" in name else 90)
+        edits[name](Image.open(path), rng).save(folder / name / path.name, quality=30 if "quality" in name else 90)
     return folder
 
 
-def scored(pairs):
+def scored(pairs, edits):
     true = Counter(
-        next(p.parent.name for p in pair if p.parent.name in EDITS) for pair in pairs if pair[0].stem == pair[1].stem
+        next(p.parent.name for p in pair if p.parent.name in edits) for pair in pairs if pair[0].stem == pair[1].stem
     )
-    sizes = Counter(list(EDITS)[number % len(EDITS)] for number in range(1000))
-    shares = [true.total() / 1000, true.total() / len(pairs), *(true[name] / sizes[name] for name in EDITS)]
+    sizes = Counter(list(edits)[number % len(edits)] for number in range(1000))
+    shares = [true.total() / 1000, true.total() / len(pairs), *(true[name] / sizes[name] for name in edits)]
     return [f"{share:.3f}" for share in shares]
 
 
@@ -124,16 +141,32 @@ def best_of_versions(originals, count=3):
     return len(originals), f"{len(led) / len(originals):.3f}", f"{grouped:.3f}", f"{spare:.3f}", lost
 
 
-def main():
-    folder = edited_corel()
+def against_hashes(title, edits, with_related):
+    folder = edited_corel(edits)
     with pixkin.Collection(folder / "collection") as collection:
         collection.index(folder)
-        ours = [pair for group in collection.duplicates() for pair in combinations(group.paths, 2)]
-    theirs = {f"{name}, {bits} bits": scored(pairs) for name, pairs, bits in rivals(sorted(folder.rglob("*.jpg")))}
-    names = ["recall", "precision", *(f"recall, {name}" for name in EDITS)]
-    table(
-        ("1,000 photos with one copy each", "pixkin", *theirs), zip(names, scored(ours), *theirs.values(), strict=True)
-    )
+        found = {"`duplicates`": collection.duplicates()}
+        if with_related:
+            found["`--related`"] = collection.duplicates(related=True)
+    pairs = {
+        name: [pair for group in groups for pair in combinations(group.paths, 2)] for name, groups in found.items()
+    }
+    if with_related:
+        pairs["either"] = list({frozenset(pair): pair for each in pairs.values() for pair in each}.values())
+    pairs |= {f"{name}, {bits} bits": theirs for name, theirs, bits in rivals(sorted(folder.rglob("*.jpg")))}
+    names = ["recall", "precision", *(f"recall, {name}" for name in edits)]
+    table((title, *pairs), zip(names, *(scored(each, edits) for each in pairs.values()), strict=True))
+
+
+def usual():
+    against_hashes("1,000 photos with one copy each", EDITS, with_related=False)
+
+
+def other():
+    against_hashes("edits that it was not designed for", OTHER_EDITS, with_related=True)
+
+
+def best():
     cameras = sorted((files_of("corel1000")[0].parents[2] / "camera").glob("*.jpg"))
     table(
         (
@@ -146,11 +179,12 @@ def main():
         ),
         [("corel1000", *best_of_versions(files_of("corel1000")[::3])), ("camera", *best_of_versions(cameras))],
     )
-    print(
-        "Other pairs:",
-        [(first.name, second.name) for first, second in ours if first.stem != second.stem],
-        file=sys.stderr,
-    )
+
+
+def main():
+    parts = (usual, other, best)
+    for part in [each for each in parts if each.__name__ in sys.argv] or parts:
+        part()
     if "--large" in sys.argv:
         shutil.rmtree(large := SCRATCH / "large.pixkin", ignore_errors=True)
         peaks, rows = [], []
