@@ -125,3 +125,16 @@ def test_forget_can_be_undone_until_the_history_is_erased(cli, paths):
     assert len(cli("history", "--json")) == 3
     assert cli("forget", "--history", input="y\n").stdout.endswith("Erased the history, of 3 changes.\n")
     assert cli("history", "--json") == [] and labels(cli) == ["a", None, None, None]
+
+
+def test_a_second_undo_says_that_the_change_is_back_and_how_to_go_further(cli, paths):
+    for name in "abc":
+        cli("label", name, paths[0])
+    assert "that was an undo" not in cli("undo").stderr
+    second = cli("undo")
+    assert second.stdout.startswith("Took back an undo, so change 3 holds again: Labelled 1 picture as c")
+    assert "that was an undo" in second.stderr and labels(cli)[0] == "c"
+    assert "To go further back, run: pixkin undo 5 and then pixkin undo 2\n" in second.stderr
+    cli("undo", 5)
+    cli("undo", 2)
+    assert labels(cli)[0] == "a"

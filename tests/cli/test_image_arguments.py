@@ -1,4 +1,5 @@
 import os
+import shlex
 
 import pytest
 from helpers import encoded, fill, not_on_windows, picture
@@ -87,3 +88,25 @@ def test_drawings_of_folders_and_ids_are_those_of_their_files(cli, photos, tmp_p
     outside = fill(tmp_path / "new", [7, 8])
     (tmp_path / "new" / "notes.txt").write_text("no image")
     assert drawn("search", "new", *region) == drawn("search", *outside, *region)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["search", "a red bus"], ["search", "--text", "a red bus"]),
+        (["search", "a", "red", "bus"], ["search", "--text", "a red bus"]),
+        (["search", "--text", "a", "red", "bus"], ["search", "--text", "a red bus"]),
+        (["classify", "--names", "horse,", "bus"], ["classify", "--names", "horse, bus"]),
+        (["classify", "--names", "horse,red", "bus"], ["classify", "--names", "horse,red bus"]),
+        (["classify", "--names", "horse", "bus"], ["classify", "--names", "horse,bus"]),
+        (["classify", "horse,bus"], ["classify", "--names", "horse,bus"]),
+    ],
+)
+def test_words_in_place_of_images_get_the_command_that_was_meant(cli, photos, typed, meant):
+    told = cli(*typed, status=1).stderr.strip().partition("run: pixkin ")[2]
+    assert shlex.split(told) == meant
+
+
+@pytest.mark.parametrize("word", ["gone.jpg", "top/gone", "gone.svs#0,0,8,8"])
+def test_a_mistyped_path_is_not_taken_for_words(cli, photos, word):
+    assert "--text" not in cli("search", word, status=1).stderr

@@ -45,7 +45,9 @@ def find_kin(cache: Cache, wanted: Filter, progress: Progress, *, related: bool)
     from pixkin.copies.related import related_links
 
     links = related_links(cache.keypoints(), space, wanted, progress)
-    return Kin(copies, [(link.first, link.second) for link in links], skipped + links.unread)
+    named = {each.path for each in skipped}
+    skipped += [each for each in links.unread if each.path not in named]
+    return Kin(copies, [(link.first, link.second) for link in links], skipped)
 
 
 def never_read(catalog: Catalog, wanted: Filter) -> list[Failure]:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.image_arguments import parse_images
-from pixkin.cli.output import say, show, show_json, show_table
+from pixkin.cli.image_arguments import is_plain_text, parse_images
+from pixkin.cli.output import command_line, quoted, say, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.errors import CollectionError, ImageError
+from pixkin.errors import CollectionError, ImageError, InputError
 from pixkin.name_lists import entries
 from pixkin.progress import silent
 from pixkin.text import counted, printable, spelled
@@ -66,6 +66,8 @@ def classify(
         raise click.UsageError("A model file has its own classes. Leave out --names and --no-names.")
     if model is None and (descriptor or device or workers):
         raise click.UsageError("--descriptor, --device and --workers go with --model.")
+    if model is None:
+        _refuse_names_as_images(images, names)
     (given,) = parse_images(images)
     if model is not None:
         _classify_by_file(model, descriptor, device or "cpu", workers, list(map(str, given)), as_json)
@@ -95,6 +97,18 @@ def classify(
         say(_tally(Counter(map(_outcome, found))) or "Every image has a label already.")
     if wanted:
         _say_outlook(found, list(collection.classes().names))
+
+
+def _refuse_names_as_images(images: Sequence[str], names: Sequence[str]) -> None:
+    """After a space, the shell hands on a name as an image. The names before it must not be remembered alone."""
+    if words := [word for word in images if is_plain_text(word)]:
+        typed = " ".join([*names, *words])
+        # Without a comma or a description, each word is a name. With one, a name may have several words.
+        meant = typed if set(typed) & set(",;=") else ",".join([*names, *words])
+        raise InputError(
+            f"There is no file {words[0]!r}. Check the path. "
+            f"To sort by class names, run: {command_line(f'classify --names {quoted(meant)}')}"
+        )
 
 
 def _say_outlook(found: Sequence["Prediction"], names: Sequence[str]) -> None:

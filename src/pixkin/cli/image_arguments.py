@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.errors import InputError
+from pixkin.text import parse_spelled
 
 if TYPE_CHECKING:
     from pixkin.collection import Collection
 
 STDIN = "-"
 _ID = re.compile(r"[1-9][0-9]{0,17}")  # as ids are printed, and small enough to be one
+_PATH_LIKE = re.compile(r"[/\\]|\.\w|^~|^$")
 _DRAWN_OF_A_FOLDER = 12  # two rows of a contact sheet, so that the matches stay in view
 
 
@@ -61,6 +63,13 @@ def _matches(word: str) -> list[str]:
 def path_or_id(word: str) -> str | int:
     """A number is an id, unless a file has that name."""
     return int(word) if _ID.fullmatch(word) and not os.path.lexists(word) else word
+
+
+def is_plain_text(word: str) -> bool:
+    """Whether a word names no image, and has neither the slash nor the ending of a mistyped path."""
+    if word == STDIN or _ID.fullmatch(word) or os.path.lexists(parse_spelled(word)[0]) or os.path.lexists(word):
+        return False
+    return not _PATH_LIKE.search(word)
 
 
 def _read_stdin() -> list[str]:

@@ -58,12 +58,13 @@ def noun_for(collection: "Collection") -> str:
 def command_line(words: str) -> str:
     """A command for the user to type next, on the collection that the running one was given."""
     path = click.get_current_context().params.get("path")
-    return f"pixkin {words}" if path is None else f"pixkin {words} -c {_quoted(path)}"
+    return f"pixkin {words}" if path is None else f"pixkin {words} -c {quoted(path)}"
 
 
-def _quoted(word: str) -> str:
-    quoted = shlex.quote(word)
-    return f'"{word}"' if WINDOWS and quoted != word else quoted  # cmd.exe knows no single quotes
+def quoted(word: str) -> str:
+    """A word as it is typed in this system's shell."""
+    safe = shlex.quote(word)
+    return f'"{word}"' if WINDOWS and safe != word else safe  # cmd.exe knows no single quotes
 
 
 def say_how_to_undo(change: int | None) -> None:

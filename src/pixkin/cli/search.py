@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.image_arguments import files_to_draw, parse_images
+from pixkin.cli.image_arguments import files_to_draw, is_plain_text, parse_images
 from pixkin.cli.output import (
+    command_line,
+    quoted,
     say,
     say_some,
     say_what_was_not_compared,
@@ -18,6 +20,7 @@ from pixkin.cli.output import (
     write_drawing,
 )
 from pixkin.cli.progress_bar import progress_bar
+from pixkin.errors import InputError
 from pixkin.text import spelled
 
 if TYPE_CHECKING:
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("images", nargs=-1, metavar="[IMAGE]...")
-@click.option("--text", metavar="WORDS", help="What the pictures show, in English. Needs the descriptor siglip.")
+@click.option("--text", metavar="WORDS", help="What the pictures show. Needs the descriptor siglip.")
 @click.option("-k", type=click.IntRange(1), default=20, show_default=True, help="How many matches.")
 @click.option(
     "--by",
@@ -72,6 +75,7 @@ def search(
     """
     if not images and text is None:
         raise click.UsageError("Give an IMAGE to search for, or words with --text.")
+    _refuse_words_as_images(images, text)
     examples, counter_examples = parse_images(images, unlike)
     collection = options.opened(path)
     with progress_bar() as progress:
@@ -104,6 +108,13 @@ def search(
             say(f"The image shows the region {_region(match)} of {match.path}")
     elif matches:
         show_matches(matches, "similarity" if text is None else "cosine", sources=by == "source")
+
+
+def _refuse_words_as_images(images: Sequence[str], text: str | None) -> None:
+    """Words that lack --text, or their quotes, would be taken for files."""
+    if words := [word for word in images if is_plain_text(word)]:
+        meant = command_line(f"search --text {quoted(' '.join([text, *words] if text else words))}")
+        raise InputError(f"There is no file {words[0]!r}. Check the path. To search by words, run: {meant}")
 
 
 def _region(match: "Match") -> str:

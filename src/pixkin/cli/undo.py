@@ -23,27 +23,31 @@ _COUNTED = {"different": ("mark", "marks"), "forget": ("label or mark", "labels 
 def undo(change: int | None, path: str | None, as_json: bool) -> None:
     """Take back a change of labels or marks.
 
-    CHANGE is a number from `pixkin history`. By default it is the latest, even if that is an undo.
+    CHANGE is a number from `pixkin history`. By default it is the latest, even if that is an undo: a
+    second undo puts the change back. To go further back, give a number.
     """
     collection = options.opened(path)
     with progress_bar() as progress:
         report = collection.undo(change, progress=progress)
     changes = {each.id: each for each in collection.history()}
-    origin = changes[report.undid]  # the act that this is, or at the end of a chain of undos
+    origin, redone = changes[report.undid], False  # the act that this is, or at the end of a chain of undos
     while origin.undoes in changes:
-        origin = changes[origin.undoes]
+        origin, redone = changes[origin.undoes], not redone
     if as_json:
         show_json(report)
     else:
-        _show_report(report, origin)
+        _show_report(report, origin, redone)
+    if redone and change is None and report.change is not None:
+        say("With no number, undo takes back the latest change, and that was an undo.")
     say_how_to_undo(report.change)
     earlier = [each for each in changes.values() if each.id < origin.id and each.undoes is None and not each.undone]
     if change is None and earlier:
-        say(f"To go further back, run: {command_line(f'undo {earlier[0].id}')}")
+        first = f"{command_line(f'undo {report.change}')} and then " if redone and report.change is not None else ""
+        say(f"To go further back, run: {first}{command_line(f'undo {earlier[0].id}')}")
         say(f"Change {earlier[0].id} is: {earlier[0].summary}")
 
 
-def _show_report(report: "UndoReport", origin: "Change") -> None:
+def _show_report(report: "UndoReport", origin: "Change", redone: bool) -> None:
     one, many = _COUNTED.get(origin.kind, ("label", "labels"))
 
     def amount(count: int) -> str:
@@ -55,9 +59,13 @@ def _show_report(report: "UndoReport", origin: "Change") -> None:
         if report.kept:
             show(kept)
         return
-    show(f"Took back change {report.undid}: {report.summary}")
     replaced = f", replacing {counted(report.replaced, 'label')}" if report.replaced else ""
-    show(f"Restored {amount(report.restored)} to the state before it{replaced}. {kept}")
+    if redone:
+        show(f"Took back an undo, so change {origin.id} holds again: {origin.summary}")
+        show(f"Restored {amount(report.restored)} to the state before that undo{replaced}. {kept}")
+    else:
+        show(f"Took back change {report.undid}: {report.summary}")
+        show(f"Restored {amount(report.restored)} to the state before it{replaced}. {kept}")
     if report.waiting:
         show(
             f"{counted(report.waiting, 'label')} will wait, for pictures that are in no indexed file. See: pixkin info"
