@@ -11,7 +11,7 @@ Classes that overlap can be fitted just as well as distinct ones with many wrong
 only if it fits clearly better than a low one, and no label is doubted in favour of a class that is often confused with
 its own.
 
-The kernel's constants were chosen by trial on the sets of docs/audit.md.
+The kernel's constants were chosen by trial on the sets of docs/accuracy.md.
 """
 
 from collections import Counter

@@ -5,7 +5,7 @@ the directions in which ordinary pictures differ, and drops their lengths.
 
 A picture's *isolation* is its mean distance to its nearest neighbours. Its *oddness* is the geometric mean of two
 ratios: of that to the collection's usual isolation, and to its neighbours' own. The second spares the members of a
-class that is loose by nature. The constants were chosen by trial on the sets of docs/audit.md.
+class that is loose by nature. The constants were chosen by trial on the sets of docs/accuracy.md.
 """
 
 from collections.abc import Sequence

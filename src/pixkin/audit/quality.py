@@ -2,7 +2,7 @@
 
 Each fault has a measure that is low in a faulty picture, and a limit that is a share of the collection's lower
 quartile. So what a quarter of the collection is like is no fault. What is stored picks the suspects, and only those
-are decoded again; their pixels decide. The shares were chosen by trial on the sets of docs/audit.md.
+are decoded again; their pixels decide. The shares were chosen by trial on the sets of docs/accuracy.md.
 
 Tiles are judged against tiles. Nobody framed them, so many show only water, fat or the edge of the tissue. A fault
 therefore counts only if it is rare in its picture.
