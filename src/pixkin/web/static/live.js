@@ -20,6 +20,8 @@ const followers = new Set();
 const partial = note();
 let outages = 0; // an update may have failed in one, so each is followed by another update
 
+const isWriting = () => latest.status?.indexing || latest.status?.adding;
+
 // Whatever could alter an answer. The predictions and the fitted space catch up after the counter has risen.
 const anything = ({ revision, indexing, learning }) => [revision, !indexing, learning];
 
@@ -39,7 +41,7 @@ export function follow(signal, update, on = anything) {
     if (eager) rested = 0;
     waiting ??= turn = turn.then(async () => {
       waiting = null;
-      if (signal.aborted || shown === stamp() || (latest.status?.indexing && performance.now() < rested)) return;
+      if (signal.aborted || shown === stamp() || (isWriting() && performance.now() < rested)) return;
       await run().catch((error) => signal.aborted || (retract = complain(error, retry)));
     });
     return waiting;
