@@ -1,21 +1,28 @@
-"""Every feature through Python, the command line and HTTP, with peak memory. Give sizes as arguments.
+"""Every feature through Python, the command line and HTTP, with peak memory.
+
+Give sizes as arguments, and the names of some parts to run only those: pictures, tiles, words.
 
 The images are collages of the photographs that scikit-image ships, on which nothing was tuned: 80% JPEG, 10% PNG
 and 10% TIFF, of 120 to 240 pixels. One in 50 is a smaller copy of another.
 """
 
+import math
 import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import tifffile
 from common import PIXKIN, SCRATCH, peak_megabytes, seconds, served, table
 from PIL import Image
 from skimage import data
 
 import pixkin
 from pixkin.samples import PHOTOS
+
+TILE = 48  # pixels: small, so that 200,000 tiles are quick to make
 
 
 def collages(count):
@@ -51,17 +58,15 @@ def shown(took):
     return f"{1000 * took:.0f} ms" if took < 1 else f"{took:.1f} s"
 
 
-def measure(count):
-    folder, work = collages(count), SCRATCH / "everything"
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir()
+def pictures(count, work):
+    """Each feature as a call, as a command, and as a request with its body."""
+    folder = collages(count)
     paths = sorted(folder.glob("*/*"))
     taught, (a, b) = paths[:: count // 200], paths[1:3]
     (work / "labels.csv").write_text("".join(f"{path},{path.parent.name}\n" for path in taught))
-    python, rows = pixkin.Collection(work / "python"), {}
+    python = pixkin.Collection(work / "python")
     evaluating = {"labels": [10], "splits": 3, "baselines": False}
-    # Each feature as a call, as a command, and as a request with its body.
-    features = {
+    return {
         "index": (lambda: python.index(folder), ["index", folder], None),
         "rescan": (python.index, ["index"], ("rescan", {})),
         "suggest": (python.suggest, ["suggest"], ("suggestions", None)),
@@ -110,10 +115,133 @@ def measure(count):
             None,
         ),
         "export classes": (lambda: python.export("classes", work / "a"), ["export", "classes", work / "b"], None),
+        "list a page by size": (
+            lambda: python.pictures(sort="size", offset=count // 2, limit=100),
+            ["list", "--sort", "size", "--offset", count // 2, "--limit", 100],
+            (f"images?sort=size&offset={count // 2}", None),
+        ),
+        "rename a class, and learn": (
+            lambda: python.rename_label("grass", "lawn"),
+            ["label", "--rename", "grass", "lawn"],
+            ("labels/rename", {"old": "brick", "new": "wall"}),
+        ),
+        "history": (python.history, ["history"], ("history", None)),
+        "undo, and learn": (python.undo, ["undo"], ("history/1/undo", {})),
+        "layout": (python.layout, ["export", "layout", work / "layout.csv"], ("map?layout=true", None)),
+        "audit": (python.audit, ["audit"], ("audit", None)),
+        "export the model": (
+            lambda: python.export("model", work / "a.model"),
+            ["export", "model", work / "b.model"],
+            None,
+        ),
+        "a model file on 1,000 files": (
+            lambda: pixkin.load_model(work / "a.model").classify(collages(1000)),
+            ["classify", "--model", work / "b.model", collages(1000)],
+            None,
+        ),
+        "related, the first time": (lambda: python.duplicates(related=True), ["duplicates", "--related"], None),
+        "search by source": (
+            lambda: python.search(a, by="source"),
+            ["search", a, "--by", "source"],
+            ("search", {"like": [2], "by": "source"}),
+        ),
+        "export a split": (
+            lambda: python.export("split", work / "a-split.csv"),
+            ["export", "split", work / "b-split.csv"],
+            None,
+        ),
     }
+
+
+def mosaic(count):
+    """A JPEG-tiled picture of about so many tiles, which are cut from the collages. Its classes lie in bands."""
+    path = SCRATCH / f"mosaic-{count}" / "mosaic.tif"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        side, rng = math.isqrt(count), np.random.default_rng(0)
+        kinds = [
+            [np.asarray(Image.open(each)) for each in sorted(kind.iterdir())] for kind in collages(1000).glob("*/")
+        ]
+
+        def tiles():
+            for row in range(side):
+                for number in rng.integers(len(kind := kinds[row * len(kinds) // side]), size=side):
+                    top, left = rng.integers(np.maximum(np.array(kind[number].shape[:2]) - TILE, 1))
+                    yield kind[number][top : top + TILE, left : left + TILE]
+
+        tifffile.imwrite(
+            path, tiles(), shape=(side * TILE, side * TILE, 3), dtype="uint8", tile=(TILE, TILE), compression="jpeg"
+        )
+    return path
+
+
+def tiles(count, work):
+    path, python = mosaic(count), pixkin.Collection(work / "python")
+    bottom = TILE * (math.isqrt(count) - 1)
+    boxes = {"first": (0, 0, 10 * TILE, TILE), "last": (0, bottom, 10 * TILE, TILE)}
+    features = {
+        "index": (lambda: python.index(path.parent, tiles=TILE), ["index", path.parent, "--tiles", TILE], None),
+        "rescan": (python.index, ["index"], ("rescan", {})),
+    }
+    for name, box in boxes.items():
+        features[f"label the {name} ten tiles, and learn"] = (
+            lambda name=name, box=box: python.label_all(name, picture=path, within=box),
+            ["label", name, path, "--region", ",".join(map(str, box))],
+            None,
+        )
+    return features | {
+        "search by a tile": (lambda: python.search(2), ["search", 2], ("search", {"like": [2]})),
+        "segment": (
+            lambda: python.segment(path),
+            ["segment", path, "--out", work / "parts"],
+            ("images/1/segments", None),
+        ),
+        "likeness": (
+            lambda: python.segment(path, like=3),
+            ["segment", path, "--like", 3, "--out", work / "likeness"],
+            ("images/1/likeness?like=3", None),
+        ),
+        "export predictions": (
+            lambda: python.export("predictions", work / "a.csv"),
+            ["export", "predictions", work / "b.csv"],
+            None,
+        ),
+    }
+
+
+def words(count, work):
+    """With the tests' tiny SigLIP, since the real one would take hours to describe so many. words.py times that."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    import tiny_siglip
+
+    folder, name = collages(count), f"spectral+{tiny_siglip.write(SCRATCH / 'tiny-siglip')}"
+    python, names = pixkin.Collection(work / "python", name), list(PHOTOS)
+    return {
+        "index": (lambda: python.index(folder), ["index", folder, "--descriptor", name], None),
+        "words, the first time": (lambda: python.search(text="sky"), ["search", "--text", "sky"], None),
+        "search by words": (
+            lambda: python.search(text="a cat"),
+            ["search", "--text", "a cat"],
+            ("search", {"text": "a cat"}),
+        ),
+        "classify by names": (lambda: python.classify(names=names), ["classify", "--names", ",".join(names)], None),
+        "label one, and sort again": (
+            lambda: python.label({1: "cat"}),
+            ["label", "cat", 1],
+            ("labels", {"ids": [2], "label": "cat"}),
+        ),
+        "tree with names": (python.tree, ["tree"], ("tree", None)),
+    }
+
+
+def measure(part, count):
+    work, rows = SCRATCH / "everything", {}
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir()
+    features = part(count, work)
     for name, (call, command, _) in features.items():
-        peak = []
-        took = seconds(lambda c=command, p=peak: p.append(peak_megabytes(*PIXKIN, *c, "-c", work / "command")))
+        peak, own = [], () if "--model" in command else ("-c", work / "command")
+        took = seconds(lambda c=(*command, *own), p=peak: p.append(peak_megabytes(*PIXKIN, *c)))
         if "search" in name or name == "explain":
             call()  # a program's first call also loads the compiled code
         rows[name] = [shown(seconds(call)), shown(took), f"{peak[0]:.0f} MB", ""]
@@ -126,8 +254,10 @@ def measure(count):
 
         def request(path, body):
             api.request("GET" if body is None else "POST", f"/api/{path}", json=body).raise_for_status()
-            if path in ("rescan", "labels", "duplicates"):
-                settle(path if path == "duplicates" else "status")
+            if path == "duplicates":
+                settle(path)
+            elif body is not None and path.startswith(("rescan", "labels", "history")):
+                settle()
 
         settle()
         for name, (_, _, asked) in features.items():
@@ -135,19 +265,27 @@ def measure(count):
                 if "search" in name:
                     request(*asked)
                 rows[name][3] = shown(seconds(lambda asked=asked: request(*asked)))
-        for name in ("100 thumbnails", "the same, cached"):
+        for name in ("100 thumbnails", "the same, cached") if part is not words else ():
             rows[name] = [
                 "",
                 "",
                 "",
-                shown(seconds(lambda: [request(f"images/{id}/thumbnail", None) for id in range(1, 101)])),
+                shown(seconds(lambda: [request(f"images/{id}/thumbnail", None) for id in range(2, 102)])),
             ]
     table(
-        (f"{count:,} images", "Python", "command", "its peak memory", "HTTP"),
+        (
+            f"{count:,} {'pictures, with words' if part is words else part.__name__}",
+            "Python",
+            "command",
+            "its peak memory",
+            "HTTP",
+        ),
         [(name, *row) for name, row in rows.items()],
     )
 
 
 if __name__ == "__main__":
-    for size in sys.argv[1:] or (1000, 20_000, 200_000):
-        measure(int(size))
+    parts = (pictures, tiles, words)
+    for part in [each for each in parts if each.__name__ in sys.argv] or parts:
+        for size in [int(each) for each in sys.argv[1:] if each.isdigit()] or (1000, 20_000, 200_000):
+            measure(part, size)
