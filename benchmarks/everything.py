@@ -2,7 +2,7 @@
 
 Give sizes as arguments, and the names of some parts to run only those: pictures, tiles, words.
 
-The images are collages of the photographs that scikit-image ships, on which nothing was tuned: 80% JPEG, 10% PNG
+The images are collages of the demo's photographs, on which nothing was tuned: 80% JPEG, 10% PNG
 and 10% TIFF, of 120 to 240 pixels. One in 50 is a smaller copy of another.
 """
 
@@ -17,10 +17,9 @@ import numpy as np
 import tifffile
 from common import PIXKIN, SCRATCH, peak_megabytes, seconds, served, table
 from PIL import Image
-from skimage import data
 
 import pixkin
-from pixkin.samples import PHOTOS
+from pixkin.samples import PHOTOS, read_photo
 
 TILE = 48  # pixels: small, so that 200,000 tiles are quick to make
 
@@ -29,9 +28,7 @@ def collages(count):
     """Class folders, named for the photograph that a collage's ground is cut from."""
     folder = SCRATCH / f"collages-{count}"
     if not (folder / "done").exists():
-        photos = [
-            Image.fromarray(getattr(data, source)()).convert("RGB").resize((400, 400)) for source in PHOTOS.values()
-        ]
+        photos = [read_photo(name).resize((400, 400)) for name in PHOTOS]
 
         def make(number):
             copy = number % 50 == 49
@@ -44,7 +41,7 @@ def collages(count):
             image = cut(kind := rng.integers(10), rng.integers(120, 240, 2))
             for _ in range(3):
                 image.paste(cut(rng.integers(10), rng.integers(30, 70, 2)), tuple(rng.integers(0, 110, 2).tolist()))
-            path = folder / list(PHOTOS)[kind] / f"{number}.{({0: 'png', 5: 'tif'}).get(number % 10, 'jpg')}"
+            path = folder / PHOTOS[kind] / f"{number}.{({0: 'png', 5: 'tif'}).get(number % 10, 'jpg')}"
             path.parent.mkdir(parents=True, exist_ok=True)
             (image.reduce(2) if copy else image).save(path, compress_level=1)
 

@@ -1,4 +1,4 @@
-"""The demo's pictures: tiles cut from photographs that scikit-image ships, all public domain or CC0."""
+"""The demo's pictures: tiles cut from the photographs in `photos`, whose README gives their sources."""
 
 import io
 import os
@@ -9,18 +9,7 @@ from PIL import Image
 
 from pixkin.drafts import write_whole
 
-PHOTOS = {
-    "astronaut": "astronaut",
-    "brick": "brick",
-    "cat": "chelsea",
-    "coffee": "coffee",
-    "galaxies": "hubble_deep_field",
-    "grass": "grass",
-    "gravel": "gravel",
-    "retina": "retina",
-    "rocket": "rocket",
-    "tissue": "immunohistochemistry",
-}
+PHOTOS = ("astronaut", "brick", "cat", "coffee", "galaxies", "grass", "gravel", "retina", "rocket", "tissue")
 _TILES, _SIDE = 24, 224
 # The large picture, with a letter of `_LETTERS` for each tile.
 _PLAN = ("tttttbbb", "ttttbbbb", "ttggbbbb", "tgggggbb", "gggtggvv", "ggggvvvv")
@@ -30,8 +19,8 @@ _LETTERS = {"t": "tissue", "b": "brick", "g": "grass", "v": "gravel"}
 def write_samples(folder: Path) -> None:
     """Fill a folder for each photograph with tiles of it. A file that is there already is left as it is."""
     rng = np.random.default_rng(0)
-    for name, source in PHOTOS.items():
-        photo = _photo(source)
+    for name in PHOTOS:
+        photo = read_photo(name)
         (folder / name).mkdir(parents=True, exist_ok=True)
         for number in range(1, _TILES + 1):
             box, path = _random_box(photo, rng), folder / name / f"{name}-{number:02}.jpg"
@@ -44,7 +33,7 @@ def write_mosaic(path: str | os.PathLike[str]) -> None:
     if os.path.lexists(path):
         return
     rng, mosaic = np.random.default_rng(1), Image.new("RGB", (len(_PLAN[0]) * _SIDE, len(_PLAN) * _SIDE))
-    photos = {letter: _photo(PHOTOS[name]) for letter, name in _LETTERS.items()}
+    photos = {letter: read_photo(name) for letter, name in _LETTERS.items()}
     for row, letters in enumerate(_PLAN):
         for column, photo in enumerate(map(photos.__getitem__, letters)):
             tile = photo.resize((_SIDE, _SIDE), Image.Resampling.LANCZOS, _random_box(photo, rng))
@@ -52,10 +41,11 @@ def write_mosaic(path: str | os.PathLike[str]) -> None:
     _write_jpeg(mosaic, Path(path))
 
 
-def _photo(source: str) -> Image.Image:
-    from skimage import data
-
-    return Image.fromarray(getattr(data, source)()).convert("RGB")
+def read_photo(name: str) -> Image.Image:
+    """One of the `PHOTOS`, in RGB and without its file's metadata."""
+    (path,) = Path(__file__).with_name("photos").glob(f"{name}.*")
+    with Image.open(path) as photo:
+        return Image.fromarray(np.asarray(photo.convert("RGB")))
 
 
 def _random_box(photo: Image.Image, rng: np.random.Generator) -> tuple[float, float, float, float]:

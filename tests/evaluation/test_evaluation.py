@@ -7,13 +7,14 @@ from helpers import fill
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import wasserstein_distance_nd
+from skimage.color import rgb2lab
 from sklearn.metrics import average_precision_score
 
 import pixkin
 from pixkin.descriptors import get_descriptor
 from pixkin.evaluation import measures
 from pixkin.evaluation.dataset import read_dataset
-from pixkin.evaluation.earth_mover import earth_mover_distances
+from pixkin.evaluation.earth_mover import earth_mover_distances, lab_of
 from pixkin.evaluation.methods import Pixkin
 from pixkin.factors.hyperparameters import Settings
 from pixkin.progress import silent
@@ -87,3 +88,9 @@ def test_the_command_compares_and_reports(cli, samples, tmp_path, decodes):
 def test_a_folder_without_classes_is_explained(samples):
     with pytest.raises(pixkin.PixkinError, match="two or more subfolders"):
         pixkin.evaluate(samples / "cat")
+
+
+def test_lab_matches_scikit_image():
+    greys = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
+    colours = np.vstack([greys, np.random.default_rng(0).integers(0, 256, (1000, 3), np.uint8)])
+    np.testing.assert_allclose(lab_of(colours), rgb2lab(colours), atol=1e-9)

@@ -2,9 +2,8 @@
 
 import numpy as np
 from PIL import Image
-from skimage.color import rgb2lab
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Pixels
 from pixkin.compiled import kernel
 from pixkin.descriptors.protocol import Block
 from pixkin.images.picture import Picture
@@ -12,6 +11,8 @@ from pixkin.parallel import ordered_map
 
 _COLOURS = 8
 _NOTHING = 1e-9  # amounts and gains below this are rounding errors
+_XYZ_OF_RGB = np.array([[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]])
+_D65 = np.array([0.95047, 1, 1.08883])
 
 
 class ColourSignature:
@@ -28,7 +29,15 @@ class ColourSignature:
         reduced = Image.fromarray(picture.resized(48, 48)).quantize(_COLOURS, kmeans=1)
         palette = np.resize(np.array(reduced.getpalette(), np.uint8), (_COLOURS, 3))
         shares = np.array(reduced.histogram()[:_COLOURS]) / 48**2
-        return np.column_stack([shares, rgb2lab(palette) + 128]).ravel()
+        return np.column_stack([shares, lab_of(palette) + 128]).ravel()
+
+
+def lab_of(colours: Pixels) -> Floats:
+    """CIE L*a*b* of some rows of 8-bit sRGB."""
+    values = colours / 255
+    xyz = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92) @ _XYZ_OF_RGB.T / _D65
+    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116).T
+    return np.column_stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
 
 
 def earth_mover_distances(signatures: Floats) -> Floats:
