@@ -10,21 +10,23 @@ import logging
 import pickle
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event, serialize
+from numba.core import caching, event, registry, serialize
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def kernel(function: F, *, fastmath: set[str] | bool = False) -> F:
     """Compile at the first call: serial, without the GIL, and cached on disk where that is possible."""
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    dispatcher = _Kernel(function, {}, {"nopython": True, "no_cfunc_wrapper": True, **options})
+    dispatcher.as_part = _part(function, **options)
     try:
         dispatcher._cache = _Cache(dispatcher)
     except RuntimeError:
@@ -39,7 +41,22 @@ def summing_kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """A small part of a kernel, which must be merged into its caller's loop for that to vectorise."""
-    return cast(F, numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True))
+    return cast(F, _part(function, error_model="numpy", forceinline=True))
+
+
+def _part(function: Callable[..., Any], **options: Any) -> Any:
+    """A function that only kernels can call. Wrappers for Python and for C would add to the time of compiling."""
+    return numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+
+
+class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
+    """What Python calls. A kernel that calls it gets `as_part`, which is cached only within that caller's code."""
+
+    as_part: Any
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.typeof(self.as_part)
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
@@ -113,18 +130,27 @@ def _source_hash(path: str) -> bytes:
     return hashlib.sha256(Path(path).read_bytes()).digest()
 
 
-@functools.cache
-def _announce() -> None:
-    logging.getLogger("pixkin").info("Compiling for this processor. This happens once and takes a few seconds.")
+class _AtFirstCompile(event.Listener):  # type: ignore[misc]
+    def __init__(self, act: Callable[[], None]) -> None:
+        self._act = functools.cache(act)
 
-
-class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"].py_func.__module__.startswith("pixkin."):
-            _announce()
+            self._act()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+@contextmanager
+def at_first_compile(act: Callable[[], None]) -> Iterator[None]:
+    """Call `act` once if, within the block, a kernel is not in the cache. It is called before that is compiled."""
+    with event.install_listener("numba:compile", _AtFirstCompile(act)):
+        yield
+
+
+def _announce() -> None:
+    logging.getLogger("pixkin").info("Compiling for this processor. This happens once and takes a few seconds.")
+
+
+event.register("numba:compile", _AtFirstCompile(_announce))

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from pixkin.parallel import worker_count
+
 SOURCES = {
     "__init__": "",
     "constants": "import numpy as np\nSCALE = 2\nTABLE = np.array([10, 20])\nSHIFT = 0\n",
@@ -57,3 +59,15 @@ def test_a_damaged_cache_is_compiled_again(run, tmp_path):
             path.write_bytes(damage(path.read_bytes()))
         assert run() == (24, False)
     assert run() == (24, True)
+
+
+def test_a_first_index_finds_its_kernels_compiled(samples, tmp_path):
+    if worker_count(None) == 1:
+        pytest.skip("With one core, nothing is compiled ahead")
+    program = (
+        "import sys, pixkin; from pixkin import compiled, warming; warming.compile_for_indexing()\n"
+        "with compiled.at_first_compile(lambda: print('compiled')):\n"
+        "    print(pixkin.Collection(sys.argv[1]).index(sys.argv[2]).added)"
+    )
+    command = [sys.executable, "-c", program, tmp_path / "c", samples / "cat"]
+    assert subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).split() == [b"24"]

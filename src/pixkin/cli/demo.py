@@ -23,12 +23,15 @@ def demo(
     folder: str | None, serve: bool | None, port: int | None, no_browser: bool, path: str | None, as_json: bool
 ) -> None:
     """Try pixkin on sample pictures. Needs no download, and leaves your own collection alone."""
+    from concurrent.futures import ThreadPoolExecutor
+
     import platformdirs
 
     from pixkin.drawing.saving import save_png
     from pixkin.drawing.sheets import search_sheet
     from pixkin.drawing.tile_overlay import overlay
     from pixkin.samples import write_mosaic, write_samples
+    from pixkin.warming import compile_for_indexing
 
     home = (Path(folder).expanduser() if folder else platformdirs.user_cache_path("pixkin", False) / "demo").resolve()
     pictures = home / "demo-pictures"
@@ -36,8 +39,12 @@ def demo(
     if len(collection) and collection.info().folders != [pictures]:
         raise click.ClickException(f"{collection.path} holds other pictures. Give the demo a collection of its own.")
     say(f"Cutting sample photographs into tiles in {pictures}")
-    write_samples(pictures)
-    write_mosaic(mosaic := home / "mosaic.jpg")
+    mosaic = home / "mosaic.jpg"
+    with ThreadPoolExecutor(1) as pool:
+        written = [pool.submit(write_samples, pictures), pool.submit(write_mosaic, mosaic)]
+        compile_for_indexing()
+    for each in written:
+        each.result()
     query = pictures / "coffee" / "coffee-01.jpg"
     with progress_bar() as progress:
         collection.index(pictures, progress=progress)

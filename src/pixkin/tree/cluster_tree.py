@@ -101,7 +101,7 @@ class ClusterTree:
         with one_blas_thread():
             arrays, buckets = build_hierarchy(table, isolated)
             arrays |= build_index(table, arrays["order"], buckets)
-        means = means_of(table, arrays["order"], np.arange(0, len(table) + 1, _SUM_EVERY))
+        means = means_of(table, arrays["order"].astype(np.int64), np.arange(0, len(table) + 1, _SUM_EVERY))
         sums = np.cumsum(np.pad(means * _SUM_EVERY, ((1, 0), (0, 0))), axis=0)
         return cls(arrays | {"sums": sums, "isolated": isolated})
 
