@@ -1,4 +1,4 @@
-"""What a file carries besides its picture: the exposure's settings, a profile, layers, an embedded document."""
+"""What a file carries besides its picture: the exposure's settings, keywords, a profile, layers, a document."""
 
 import hashlib
 import io
@@ -10,17 +10,19 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, IptcImagePlugin
 
+from pixkin.copies.captions import captions
 from pixkin.images.pillow_formats import open_with_pillow
 from pixkin.images.tiff_layout import open_tiff
 from pixkin.paths import reachable
 
 _SETTINGS = (33434, 33437, 34855, 37380)  # EXIF tags: exposure time, f-number, ISO speed and exposure bias
 _SAME_SETTING = 0.1  # programs round these, and a camera's smallest step, a third of a stop, is more
-_LAYERS, _PROFILE, _GPS = 37724, 34675, 34853  # TIFF tags
+_LAYERS, _PROFILE, _GPS, _XMP = 37724, 34675, 34853, 700  # TIFF tags
 _PICTURE_TAGS = (273, 279, 320, 324, 325, 347, _PROFILE)  # where the samples lie, a palette, and JPEG tables
 _PICTURE_CHUNKS = (b"IDAT", b"fdAT", b"PLTE", b"tRNS", b"iCCP")
+_XMP_CHUNK = b"XML:com.adobe.xmp"
 _PICTURE_SEGMENTS = (b"JFIF\0", b"Exif\0", b"ICC_PROFILE\0")
 # Bytes. Editors stamp what they export with some kilobytes of XMP and a thumbnail, which is no loss. A PNG's other
 # chunks are usually a few words, and the source of a small diagram need not be much more.
@@ -92,6 +94,9 @@ def _of_tiff(stream: IO[bytes], kind: str, extras: Extras) -> None:
     settings = {tag: named.get(ExifTags.TAGS[tag]) for tag in _SETTINGS}
     ratios = {tag: v[0] / (v[1] or math.nan) for tag, v in settings.items() if isinstance(v, tuple) and tag != 34855}
     _note(extras, settings | ratios, tags.valueof(_PROFILE), "GPSLatitude" in (tags.valueof(_GPS) or {}))
+    xmp = tags.valueof(_XMP)
+    for name, text in captions(xmp.encode() if isinstance(xmp, str) else xmp, None, {}):
+        extras.add(name, text.encode())
 
 
 def _of_others(stream: IO[bytes], kind: str, extras: Extras) -> None:
@@ -104,6 +109,8 @@ def _of_others(stream: IO[bytes], kind: str, extras: Extras) -> None:
     exif = Image.Image.getexif(image)  # a PNG's own method decodes the picture, to reach the chunks after it
     placed = ExifTags.GPS.GPSLatitude in exif.get_ifd(_GPS)
     _note(extras, exif.get_ifd(ExifTags.IFD.Exif), image.info.get("icc_profile"), placed)
+    for name, text in captions(image.info.get("xmp"), IptcImagePlugin.getiptcinfo(image), exif):
+        extras.add(name, text.encode())
 
 
 def _note(extras: Extras, exif: dict[int, Any], profile: bytes | None, placed: bool) -> None:
@@ -118,14 +125,16 @@ def _note(extras: Extras, exif: dict[int, Any], profile: bytes | None, placed: b
 
 
 def _png_blocks(data: bytes, info: dict[str, Any]) -> Iterator[bytes]:
-    """The large chunks that are not the picture, and what follows the last one. EXIF goes into `info`."""
+    """The large chunks that are not the picture, and what follows the last one. EXIF and XMP go into `info`."""
     place, name = 8, b""
     while name != b"IEND" and place + 8 <= len(data):
         length, name = struct.unpack_from(">I4s", data, place)
         body = b"" if name in _PICTURE_CHUNKS else data[place + 8 : place + 8 + length]
         if name == b"eXIf":
             info["exif"] = body
-        elif len(body) >= (_MUCH if body.startswith(b"XML:com.adobe.xmp") else _MUCH_IN_A_CHUNK):
+        elif body.startswith(_XMP_CHUNK) and len(body) < _MUCH:
+            info.setdefault("xmp", body)  # Pillow has read it already, unless it comes after the picture
+        elif len(body) >= _MUCH_IN_A_CHUNK:
             yield body
         place += length + 12
     if len(data) - place >= _MUCH_IN_A_CHUNK:
