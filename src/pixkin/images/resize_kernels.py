@@ -3,7 +3,8 @@
 import numpy as np
 
 from pixkin.arrays import Floats, Ints, Pixels
-from pixkin.compiled import summing_kernel
+from pixkin.compiled import kernel, summing_kernel
+from pixkin.images.lane_kernels import LANES, SIDE, transpose, weighted_sum
 
 
 @summing_kernel
@@ -12,7 +13,7 @@ def _taps(before: int, after: int) -> tuple[Ints, Floats]:
     scale = before / after
     stretch = max(scale, 1.0)
     count = min(int(np.ceil(4 * stretch)), before)
-    starts, weights = np.empty(after, np.uint64), np.empty((after, count), np.float32)
+    starts, weights = np.empty(after, np.int64), np.empty((after, count), np.float32)
     for new in range(after):
         middle = (new + 0.5) * scale - 0.5
         start, total = min(max(int(np.floor(middle - 2 * stretch)) + 1, 0), before - count), 0.0
@@ -28,37 +29,30 @@ def _taps(before: int, after: int) -> tuple[Ints, Floats]:
     return starts, weights
 
 
-@summing_kernel
+@kernel
 def resize(pixels: Pixels, columns: int, rows: int) -> Pixels:
     """Contiguous RGB pixels, brought to (rows, columns, 3)."""
-    lines = pixels.reshape(pixels.shape[0], 3 * pixels.shape[1])
-    (tops, down), (lefts, across) = _taps(pixels.shape[0], rows), _taps(pixels.shape[1], columns)
-    out = np.empty((rows, 3 * columns), np.uint8)
-    # Rows are done 16 at a time and held transposed, so that the pass across them vectorises too.
-    line, band = np.empty(lines.shape[1], np.float32), np.zeros((lines.shape[1], 16), np.float32)
-    sums, levels = np.empty(48, np.float32), np.empty((3 * columns, 16), np.uint8)
-    flat_band, flat_levels = band.ravel(), levels.ravel()
-    for top in range(0, rows, 16):
-        count = min(16, rows - top)
-        for row in range(count):
-            for i in range(len(line)):
-                line[i] = 0
-            for tap in range(down.shape[1]):
-                source, weight = lines[tops[top + row] + np.uint64(tap)], down[top + row, tap]
-                for i in range(len(line)):
-                    line[i] += weight * np.float32(source[i])
-            for i in range(len(line)):
-                band[i, row] = line[i]
+    height, width, source = pixels.shape[0], 3 * pixels.shape[1], pixels.ravel()
+    (tops, down), (lefts, across) = _taps(height, rows), _taps(pixels.shape[1], columns)
+    if width < LANES:
+        padded = np.zeros(height * LANES, np.uint8)
+        for i in range(len(source)):
+            padded[i // width * LANES + i % width] = source[i]
+        source, width = padded, LANES
+    # Rows are done a band at a time and held transposed, so that the pass across them vectorises too.
+    piece, band = np.zeros(SIDE * LANES, np.float32), np.empty(width * SIDE, np.float32)
+    levels = np.empty((3 * columns + SIDE) * SIDE, np.uint8)  # these two have room for squares that overhang
+    out = np.empty((rows + SIDE) * 3 * columns + SIDE, np.uint8)
+    for top in range(0, rows, SIDE):
+        for start in range(0, width, LANES):
+            left = min(start, width - LANES)
+            for row in range(top, min(top + SIDE, rows)):
+                weighted_sum(source, tops[row] * width + left, width, down, row, piece, (row - top) * LANES)
+            for part in range(0, LANES, SIDE):
+                transpose(piece, part, LANES, band, (left + part) * SIDE, SIDE)
         for column in range(columns):
-            for i in range(48):
-                sums[i] = 0.5
-            for tap in range(across.shape[1]):
-                at, weight = np.uint64(48) * (lefts[column] + np.uint64(tap)), across[column, tap]
-                for i in range(48):
-                    sums[i] += weight * flat_band[at + np.uint64(i)]
-            for i in range(48):
-                flat_levels[48 * column + i] = np.uint8(min(max(np.int32(sums[i]), np.int32(0)), np.int32(255)))
-        for row in range(count):
-            for i in range(3 * columns):
-                out[top + row, i] = levels[i, row]
-    return out.reshape(rows, columns, 3)
+            weighted_sum(band, lefts[column] * LANES, LANES, across, column, levels, column * LANES)
+        # From the right, since the last square of a row spills into the start of the next row.
+        for left in range((3 * columns - 1) // SIDE * SIDE, -1, -SIDE):
+            transpose(levels, left * SIDE, SIDE, out, top * 3 * columns + left, 3 * columns)
+    return out[: rows * columns * 3].reshape(rows, columns, 3)
