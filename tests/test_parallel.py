@@ -1,10 +1,13 @@
 import itertools
+import os
+import subprocess
+import sys
 import time
 
 import pytest
 
 from pixkin import PixkinError
-from pixkin.parallel import ordered_map
+from pixkin.parallel import ordered_map, worker_count
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
@@ -28,3 +31,34 @@ def test_an_error_reaches_the_caller():
 def test_no_workers_is_refused():
     with pytest.raises(PixkinError, match="1 or more"):
         list(ordered_map(abs, [1], 0))
+
+
+# A new process, since SciPy must not be loaded yet. It prints the most threads of any BLAS at each point.
+_BLAS_PROBE = """
+import sys
+import numpy as np
+import threadpoolctl
+import pixkin
+from PIL import Image
+from pixkin.factors import correspondence
+
+def threads():
+    return [each["num_threads"] for each in threadpoolctl.threadpool_info() if each["user_api"] == "blas"]
+
+for number, pixels in enumerate(np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.uint8)):
+    Image.fromarray(pixels).save(f"{sys.argv[1]}/{number}.png")
+before, during, solve = threads(), [], correspondence.leading_eigen
+correspondence.leading_eigen = lambda *arguments: during.extend(threads()) or solve(*arguments)
+with pixkin.Collection(f"{sys.argv[1]}/a.pixkin") as pictures:
+    pictures.index(sys.argv[1])
+    pictures.index(progress=lambda *step: during.extend(threads()))
+print(max(before), max(during), min(threads()))
+"""
+
+
+def test_blas_has_one_thread_within_a_call_and_the_hosts_own_after_it(tmp_path):
+    if worker_count(None) < 2:
+        pytest.skip("BLAS has one thread on one core anyway")
+    settings = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    done = subprocess.run([sys.executable, "-c", _BLAS_PROBE, tmp_path], env=settings, capture_output=True, text=True)
+    assert done.stdout.split() == ["2", "1", "2"], done.stderr

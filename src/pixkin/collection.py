@@ -38,7 +38,7 @@ from pixkin.labels import class_names
 from pixkin.labels.class_names import Names
 from pixkin.labels.seen import present_labels, require_members
 from pixkin.learning import predictions
-from pixkin.parallel import worker_count
+from pixkin.parallel import on_one_blas_thread, worker_count
 from pixkin.paths import absolute, resolve
 from pixkin.progress import Progress, silent
 from pixkin.results import (
@@ -100,6 +100,7 @@ def default_path() -> Path:
 
 
 @counts_calls
+@on_one_blas_thread
 class Collection:
     """The images of some folders, ready to search, label and sort.
 

@@ -1,6 +1,9 @@
 """Threads across images: results in order, with a bounded look-ahead."""
 
+import functools
+import inspect
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -14,6 +17,7 @@ from pixkin.checks import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")
+C = TypeVar("C", bound=type)
 
 # The seconds that a batch should take, and its most items: enough to hide the cost of submitting it, and few enough
 # to share the work evenly.
@@ -89,21 +93,47 @@ def ordered_map(
             pool.shutdown(wait=False)
 
 
-_blas_lock = threading.Lock()
-_blas_users: list[Any] = []
+# Each of these modules brings a BLAS of its own, and the last two are imported late.
+_BLAS_MODULES = ("numpy", "scipy.linalg._fblas", "cv2")
+
+_blas_lock = threading.RLock()  # a signal handler may close a collection
+_blas_users = 0
+_blas_limits: dict[Any, Any] = {}
+
+
+@functools.cache
+def _blas_libraries(modules: tuple[str, ...]) -> Any:
+    """Those that are loaded along with these modules. Looking for them takes milliseconds."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Limit BLAS to one thread, around work that already keeps every core busy with threads of its own."""
-    from threadpoolctl import threadpool_limits
+    """Limit BLAS to one thread for the time being. It reaches only what is loaded, so import SciPy before entering.
 
-    with _blas_lock:  # the limit is global, so the first caller sets it and the last one lifts it
-        _blas_users.append(_blas_users[0] if _blas_users else threadpool_limits(1, "blas"))
+    BLAS threads spin while they wait for each other, which on a busy machine multiplies the time of any work. Large
+    products are spread over `ordered_map` instead, whose threads sleep.
+    """
+    global _blas_users
+    libraries = _blas_libraries(tuple(name for name in _BLAS_MODULES if name in sys.modules))
     try:
+        with _blas_lock:  # the limit is global, so the first caller sets it and the last one lifts it
+            _blas_users += 1
+            if libraries not in _blas_limits:
+                _blas_limits[libraries] = libraries.limit(limits=1)
         yield
     finally:
         with _blas_lock:
-            limits = _blas_users.pop()
-            if not _blas_users:
-                limits.restore_original_limits()
+            _blas_users -= 1
+            while _blas_limits and not _blas_users:
+                _blas_limits.popitem()[1].restore_original_limits()
+
+
+def on_one_blas_thread(cls: C) -> C:
+    """Make every public method of a class run within `one_blas_thread`."""
+    for name, member in list(vars(cls).items()):
+        if inspect.isfunction(member) and not name.startswith("_"):
+            setattr(cls, name, one_blas_thread()(member))
+    return cls

@@ -24,6 +24,7 @@ from scipy import linalg
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
+from pixkin.parallel import one_blas_thread
 from pixkin.progress import Progress, silent
 
 _WHITENING = 0.15  # each factor is divided by its variance to this power; 0.5 would whiten it
@@ -88,6 +89,7 @@ def _confused(classes: Ints, suggested: Ints, predicted: Ints) -> Flags:
     return np.array([(error(own, other) + error(other, own)) / 2 > _MOST_CONFUSED for own, other in pairs])
 
 
+@one_blas_thread()  # SciPy may have been loaded since the audit began
 def leave_one_out(features: Floats, classes: Ints) -> Floats:
     """(pictures, classes): each picture's outputs from a regression on all the others."""
     kernel = np.exp(_KERNEL_DECAY * (features @ features.T - 1))

@@ -6,6 +6,7 @@ Each command has a file of its own name. `group` lists them.
 import gc
 import io
 import logging
+import os
 import sys
 import warnings
 
@@ -22,6 +23,8 @@ class _Notices(logging.Handler):
 
 def main() -> None:
     """Run the command that the program's arguments name, and exit."""
+    # See `one_blas_thread`. This also spares starting the threads, each of which spins for a while at first.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # libraries' remarks on odd metadata are nothing that a user can act on
     logging.getLogger("pixkin").addHandler(_Notices())

@@ -18,7 +18,7 @@ from pixkin.evaluation.methods import Method, Nearest, Pixkin, PrintedOFA
 from pixkin.evaluation.scores import Measurements, Ranking
 from pixkin.evaluation.trial import Trial
 from pixkin.factors.hyperparameters import Settings
-from pixkin.parallel import worker_count
+from pixkin.parallel import one_blas_thread, worker_count
 from pixkin.paths import as_path, resolve
 from pixkin.progress import Progress, silent
 
@@ -78,6 +78,7 @@ class Evaluation(Measurements):
         return write_report(self, path)
 
 
+@one_blas_thread()
 def evaluate(
     folder: str | os.PathLike[str],
     descriptors: str | Descriptor | Sequence[str | Descriptor] = "spectral",

@@ -1,16 +1,25 @@
 """Linear algebra that several fits share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Array, Floats, Ints
+from pixkin.parallel import one_blas_thread, ordered_map
+
+CACHED_ROWS = 256  # of descriptors, so that a step's intermediate arrays stay in the processor's cache
 
 
 def chunks(count: int, size: int = 2048) -> Iterator[slice]:
     """Slices that cover `count` rows, at most `size` at a time."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def by_parts(work: Callable[[slice], Array], count: int) -> Array:
+    """The results of `work` on parts of `count` rows, one under another. The parts are spread over the cores."""
+    with one_blas_thread():
+        return np.concatenate(list(ordered_map(work, chunks(count, CACHED_ROWS), None if count > CACHED_ROWS else 1)))
 
 
 def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
@@ -50,9 +59,10 @@ def neighbour_count(images: int, most: int) -> int:
 
 def nearest_others(vectors: Floats, count: int) -> Ints:
     """For each unit row, the `count` other rows most like it, in no order. For a few thousand rows."""
-    found = np.empty((len(vectors), count), np.int64)
-    for part in chunks(len(vectors), 512):
+
+    def nearest(part: slice) -> Ints:
         distance = -vectors[part] @ vectors.T
         np.fill_diagonal(distance[:, part], np.inf)
-        found[part] = np.argpartition(distance, count - 1, axis=1)[:, :count]
-    return found
+        return np.argpartition(distance, count - 1, axis=1)[:, :count].copy()
+
+    return by_parts(nearest, len(vectors))

@@ -14,9 +14,10 @@ import numpy as np
 from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.level import assuming_usual_level, axes_between_classes, has_level, with_usual_level
 from pixkin.descriptors.protocol import Block, block_numbers
-from pixkin.factors.algebra import chunks, fixed_signs, nearest_others, neighbour_count
+from pixkin.factors.algebra import CACHED_ROWS, by_parts, chunks, fixed_signs, nearest_others, neighbour_count
 from pixkin.factors.correspondence import Components, Solution, solve
 from pixkin.factors.projection import Projection, unit
+from pixkin.parallel import one_blas_thread, ordered_map
 
 SAMPLE = 4096  # images to fit on; more change the space very little
 DIMENSIONS = 48  # of the search space
@@ -76,18 +77,27 @@ class Analysis:
 
 def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
     """At most `count` factors of a sample of descriptors, whose `blocks` are balanced first."""
+    import scipy.linalg  # noqa: F401  # now, so that the limit reaches its BLAS
+
+    with one_blas_thread():
+        return _analyse(sample, blocks, count)
+
+
+def _analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
     block_of, weights = block_numbers(blocks), np.array([block.weight for block in blocks])
-    mean, variance = sample.mean(axis=0), sample.var(axis=0)
+    mean, parts = sample.mean(axis=0), list(chunks(len(sample), CACHED_ROWS))
+    variance = np.sum([np.square(sample[part] - mean).sum(axis=0) for part in parts], axis=0) / len(sample)
     if any(block.signed for block in blocks):
         floors = np.array([1e-12 if block.signed else _QUIET_BLOCK * _SMOOTHING for block in blocks])
         balance = np.sqrt(weights / (np.bincount(block_of, variance) + floors))[block_of].astype(np.float32)
         return Analysis(-mean, balance, Components.of((sample - mean) * balance, count))
     inertia = np.bincount(block_of, variance / (mean + _SMOOTHING))
     balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
-    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in chunks(len(sample))), count, np.float32)
+    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in parts), count, np.float32)
     return Analysis(_SMOOTHING, balance, solution)
 
 
+@one_blas_thread()
 def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     """Fit the factors and the search space to `sample`, which holds the descriptors of at least one image."""
     if not has_level(blocks):
@@ -105,7 +115,7 @@ def _fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
     balance, solution = analysis.balance, analysis.solution
     # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
     factors = (balance[:, None] * solution.standard).astype(np.float32)
-    scores = (sample - centre) @ factors
+    scores = by_parts(lambda part: (sample[part] - centre) @ factors, len(sample))
     spread = np.sqrt(np.square(scores).sum() / len(scores)) or np.float32(1)
     basis = Projection(centre, factors / spread)
     if len(solution.eigenvalues) < min(_FEWEST_FACTORS, sample.shape[1] // 2):
@@ -140,14 +150,19 @@ def _neighbour_discriminant_axes(factors: Floats) -> Floats:
     count, size = factors.shape
     neighbours = nearest_others(unit(factors[:, :_NEIGHBOUR_FACTORS]), neighbour_count(count, _MOST_NEIGHBOURS))
     points = unit(factors)
-    within = np.zeros((size, size))
-    for column in neighbours.T:
-        differences = points - points[column]
-        within += differences.T @ differences / (2 * neighbours.size)
+
+    def scatter(column: Ints) -> Floats:
+        differences = points[column]
+        differences -= points
+        share: Floats = differences.T @ differences / (2 * neighbours.size)
+        return share
+
+    within = sum(ordered_map(scatter, neighbours.T, None), np.zeros((size, size)))
     total = (points.T @ points / count).astype(np.float64)
     # A small sample is shrunk more, and the floor serves one whose neighbours are all identical.
     shrinkage = max(0.1, 100 / count) * max(np.trace(within), 0.01) / size
-    ratios, axes = linalg.eigh(total, within + shrinkage * np.eye(size))
+    with one_blas_thread():
+        ratios, axes = linalg.eigh(total, within + shrinkage * np.eye(size))
     return fixed_signs((axes * np.abs(ratios) ** 0.25)[:, ::-1][:, :DIMENSIONS])
 
 
