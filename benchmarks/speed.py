@@ -1,20 +1,59 @@
-"""Describing, indexing and searching, each beside its rival. Run nothing else meanwhile."""
+"""Describing, indexing and searching, each beside its rival. Run nothing else meanwhile.
 
+Name the parts to run, or none for all: describe, jpeg, formats, busy, again, search.
+`speed.py inputs` only makes the files that they need, which takes minutes the first time.
+"""
+
+import os
+import resource
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 
-import cv2
-import imagehash
 import numpy as np
-from common import PIXKIN, SCRATCH, crops, files_of, race, run, table
+import pillow_heif
+from common import DATA, LABELLED, PIXKIN, SCRATCH, crops, files_of, race, run, table
 from PIL import Image
 
 import pixkin
 from pixkin.descriptors.filter_bank import PAPER_FILTERS
 
+COLLECTION = SCRATCH / "speed.pixkin"
+# The ending, Pillow's options, and every how-manieth labelled picture is taken. HEIC is slow to write and to read.
+FORMATS = {
+    "PNG": ("png", {}, 1),
+    "LZW TIFF": ("tif", {"compression": "tiff_lzw"}, 1),
+    "uncompressed TIFF": ("tif", {}, 1),
+    "HEIC": ("heic", {}, 10),
+}
+BLAS_SETTINGS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
+IN_PYTHON = "import sys, pixkin; pixkin.Collection(sys.argv[1]).index(sys.argv[2:], workers=2)"
+
+
+def converted(name):
+    """A folder of the labelled sets in one of the FORMATS."""
+    (ending, options, step), folder = FORMATS[name], SCRATCH / f"labelled-{name.replace(' ', '-').lower()}"
+    if not (folder / "done").exists():
+
+        def convert(source):
+            path = folder / source.relative_to(DATA).with_suffix(f".{ending}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with Image.open(source) as image:
+                image.save(path, **options)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(convert, [path for each in LABELLED for path in files_of(each)][::step]))
+        (folder / "done").touch()
+    return folder
+
 
 def opencv_165(path):
+    import cv2
+
+    cv2.setNumThreads(1)
     planes = cv2.split(cv2.imread(str(path)))
     return np.concatenate(
         [
@@ -25,6 +64,16 @@ def opencv_165(path):
     )
 
 
+def phash(paths):
+    """At its fastest: a JPEG is decoded in grey, at the smallest scale that leaves the 32 x 32 pixels it needs."""
+    import imagehash
+
+    for path in paths:
+        with Image.open(path) as image:
+            image.draft("L", (32, 32))
+            imagehash.phash(image)
+
+
 def pillow_decode(paths, scale=1):
     for path in paths:
         with Image.open(path) as image:
@@ -33,96 +82,123 @@ def pillow_decode(paths, scale=1):
             image.load()
 
 
-def row(what, ours, rival, theirs, unit="ms", per=1e-3):
+def row(what, ours, rival, theirs, unit="s", per=1):
     return what, f"{ours / per:.2f} {unit}", rival, f"{theirs / per:.2f} {unit}", f"{theirs / ours:.2f}x"
 
 
-def main():
-    cv2.setNumThreads(1)
-    corel, camera = files_of("corel1000"), files_of("camera")
-    small = race(
-        ours=lambda: pixkin.describe(corel, workers=1),
-        paper=lambda: pixkin.describe(corel, "spectral-165", workers=1),
-        phash=lambda: [imagehash.phash(Image.open(path)) for path in corel],
-        opencv=lambda: [opencv_165(path) for path in corel],
-    )
-    large = race(
-        ours=lambda: pixkin.describe(camera, workers=1),
-        full=lambda: pillow_decode(camera),
-        eighth=lambda: pillow_decode(camera, 8),
-    )
+def index_command(*folders):
+    shutil.rmtree(COLLECTION, ignore_errors=True)
+    run(*PIXKIN, "index", *folders, "-c", COLLECTION, "--workers", 2)
 
-    folder, collection = crops(20_000), SCRATCH / "speed.pixkin"
-    paths = sorted(folder.rglob("*.jpg"))
 
-    def first_index():
-        shutil.rmtree(collection, ignore_errors=True)
-        run(*PIXKIN, "index", folder, "-c", collection, "--workers", 2)
+def index_here(*folders, fresh=True):
+    if fresh:
+        shutil.rmtree(COLLECTION, ignore_errors=True)
+    with pixkin.Collection(COLLECTION) as opened:
+        report = opened.index(folders, workers=2)
+    assert not report.failed, report
 
-    def in_python(fresh):
-        if fresh:
-            shutil.rmtree(collection)
-        with pixkin.Collection(collection) as opened:
-            opened.index(folder, workers=2)
 
+def against_decoding(kind, folders, rounds, **ways):
+    """A whole first index in each of the `ways`, against Pillow on two threads of a process that is already running."""
+    paths = sorted(path for folder in folders for path in folder.rglob("*.*"))
     with ThreadPoolExecutor(2) as pool:
-        whole = race(
-            3,
-            first=first_index,
-            again=lambda: run(*PIXKIN, "index", "-c", collection),
-            python_first=lambda: in_python(True),
-            python_again=lambda: in_python(False),
+        times = race(
+            rounds,
             decode=lambda: list(pool.map(pillow_decode, (paths[::2], paths[1::2]))),
+            **{way: partial(index, *folders) for way, index in ways.items()},
         )
-    process = race(
+    for way in ways:
+        yield row(f"index {len(paths):,} {kind} files, {way}", times[way], "Pillow, decode only", times["decode"])
+
+
+def describe():
+    """One core. pixkin enlarges a 64-pixel file before it describes it, so those are its worst case."""
+    corel, tiny, camera = files_of("corel1000"), files_of("eurosat")[::5], files_of("camera")
+    for kind, paths in (("Corel", corel), ("64-pixel", tiny), ("camera", camera)):
+        rivals = {"ImageHash pHash, with `draft()`": partial(phash, paths)}
+        ours = {"spectral": partial(pixkin.describe, paths, workers=1)}
+        if paths is corel:
+            rivals["165 values by OpenCV"] = lambda: [opencv_165(path) for path in corel]
+            ours["spectral-165"] = partial(pixkin.describe, paths, "spectral-165", workers=1)
+        if paths is camera:
+            rivals["Pillow, full decode"] = partial(pillow_decode, paths)
+            rivals["Pillow, 1/8 decode"] = partial(pillow_decode, paths, 8)
+        times, each = race(3, **ours, **rivals), len(paths) * 1e-3
+        for name in ours:
+            for rival in rivals:
+                yield row(f"describe a {kind} file with `{name}`", times[name], rival, times[rival], "ms", each)
+
+
+def jpeg():
+    yield from against_decoding("JPEG", [DATA / each for each in LABELLED], 2, command=index_command, Python=index_here)
+    yield from against_decoding("64-pixel JPEG", [DATA / "eurosat"], 1, command=index_command)
+
+
+def formats():
+    for name in FORMATS:
+        yield from against_decoding(name, [converted(name)], 1, command=index_command)
+
+
+def busy():
+    """CPU time, while two other programs keep both cores busy."""
+
+    def cpu_seconds(command, settings):
+        shutil.rmtree(COLLECTION, ignore_errors=True)
+        usual = {name: value for name, value in os.environ.items() if name not in BLAS_SETTINGS}
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run([*command, COLLECTION, DATA / "ucmerced"], env=usual | settings, check=True, capture_output=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    with ExitStack() as stack:
+        for _ in range(2):
+            spinning = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(spinning.kill)
+        for way, command in (("command", [*PIXKIN, "index", "-c"]), ("Python", [sys.executable, "-c", IN_PYTHON])):
+            ours, one = cpu_seconds(command, {}), cpu_seconds(command, dict.fromkeys(BLAS_SETTINGS, "1"))
+            yield row(f"CPU time to index 2,100 files on a busy machine, {way}", ours, "with one BLAS thread", one)
+
+
+def again():
+    folder = crops(20_000)
+    times = race(
+        2,
+        command=partial(index_command, folder),
+        command_again=partial(run, *PIXKIN, "index", "-c", COLLECTION),
+        Python=partial(index_here, folder),
+        Python_again=partial(index_here, folder, fresh=False),
+    )
+    for way in ("command", "Python"):
+        yield row(f"index 20,000 unchanged files again, {way}", times[f"{way}_again"], "the first time", times[way])
+
+
+def search():
+    folder = crops(20_000)
+    index_command(folder)
+    times = race(
         9,
-        search=lambda: run(*PIXKIN, "search", corel[0], "-c", collection),
-        imports=lambda: run(sys.executable, "-c", "import numpy, numba, PIL.Image"),
+        indexed=partial(run, *PIXKIN, "search", folder / "000" / "0.jpg", "-c", COLLECTION),
+        new=partial(run, *PIXKIN, "search", files_of("corel1000")[0], "-c", COLLECTION),
+        imports=partial(run, sys.executable, "-c", "import numpy, numba, PIL.Image"),
     )
-    one, each, indexing = (
-        "describe a Corel file, one core",
-        len(corel) * 1e-3,
-        "index 20,000 files, two cores",
-    )
-    table(
-        ("job", "pixkin", "against", "its time", "speed ratio"),
-        [
-            row(one, small["ours"], "ImageHash pHash", small["phash"], per=each),
-            row(one, small["ours"], "165 values by OpenCV", small["opencv"], per=each),
-            row(
-                "the same with `spectral-165`",
-                small["paper"],
-                "165 values by OpenCV",
-                small["opencv"],
-                per=each,
-            ),
-            row(
-                "describe a camera file, one core",
-                large["ours"],
-                "Pillow, full decode",
-                large["full"],
-                per=0.01,
-            ),
-            row(
-                "describe a camera file, one core",
-                large["ours"],
-                "Pillow, 1/8 decode",
-                large["eighth"],
-                per=0.01,
-            ),
-            row(f"{indexing}, command", whole["first"], "Pillow, decode only", whole["decode"], "s", 1),
-            row(f"{indexing}, Python", whole["python_first"], "Pillow, decode only", whole["decode"], "s", 1),
-            row("index again, command", whole["again"], "the first time", whole["first"], "s", 1),
-            row("index again, Python", whole["python_again"], "the first time", whole["python_first"], "s", 1),
-            row(
-                "`pixkin search`, whole process",
-                process["search"],
-                "importing NumPy, Numba, Pillow",
-                process["imports"],
-            ),
-        ],
-    )
+    for kind, name in (("indexed", "an indexed file"), ("new", "a new file")):
+        what = f"`pixkin search` for {name}, whole process"
+        yield row(what, times[kind], "importing NumPy, Numba, Pillow", times["imports"], "ms", 1e-3)
+
+
+PARTS = {part.__name__: part for part in (describe, jpeg, formats, busy, again, search)}
+
+
+def main(names):
+    pillow_heif.register_heif_opener()
+    if names == ["inputs"]:
+        print(*map(converted, FORMATS), crops(20_000), sep="\n")
+    elif set(names) <= set(PARTS):
+        rows = [each for name in names or PARTS for each in PARTS[name]()]
+        table(("job", "pixkin", "against", "its time", "speed ratio"), rows)
+    else:
+        sys.exit(__doc__)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
