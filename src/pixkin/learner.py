@@ -8,13 +8,12 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import compress, takewhile
+from itertools import compress
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pixkin.descriptors.protocol import size_of
-from pixkin.descriptors.sums import parts_of, text_part
+from pixkin.descriptors.sums import text_part
 from pixkin.errors import CollectionError, ModelError, StaleError
 from pixkin.explore.text_vectors import text_vectors
 from pixkin.factors.hyperparameters import Settings
@@ -26,7 +25,7 @@ from pixkin.learning.named_model import ENOUGH_LABELS, NAMES, NamedModel, name_v
 from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.search.space import Space
-from pixkin.search.word_space import require_text
+from pixkin.search.word_space import require_text, text_offset
 from pixkin.store.catalog import Catalog
 from pixkin.store.lock import writer_lock
 from pixkin.store.snapshots import Snapshot
@@ -166,7 +165,6 @@ class Learner:
 
         def learn(space: Space) -> NamedModel | None:
             labels, reader = self._labels(), text_part(self._catalog.chosen)
-            before = takewhile(lambda part: part is not reader, parts_of(self._catalog.chosen))
             classes = sorted({*names, *labels.values()})
             texts = [names.get(name) or class_names.as_words(name) for name in classes]
             try:
@@ -176,7 +174,7 @@ class Learner:
                 self.failure = error
                 return None
             self.failure = None
-            wording = Wording(vectors, np.isin(classes, list(names)), everyday, sum(map(size_of, before)))
+            wording = Wording(vectors, np.isin(classes, list(names)), everyday, text_offset(self._catalog.chosen))
             return NamedModel.learn(space, self._ground_of(space, labels, progress), classes, wording, labels, progress)
 
         return self._named.current(space, _Teaching(self._catalog.settings.label_revision, names), learn)

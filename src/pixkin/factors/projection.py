@@ -34,3 +34,9 @@ def unit(vectors: Floats) -> Floats:
 def cosine(distances: Floats) -> Floats:
     """The cosine similarity of unit vectors that are these Euclidean distances apart."""
     return 1 - distances**2 / 2
+
+
+def gaussian_kernel(first: Floats, second: Floats, decay: float) -> Floats:
+    """`exp(decay * (similarity - 1))` between each unit row of `first` and each of `second`."""
+    values: Floats = np.exp(decay * (first @ second.T - 1))
+    return values

@@ -11,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
-from pixkin.factors.metrics import by_class, class_distances, embed, softmax
+from pixkin.factors.metrics import embed, softmax
 from pixkin.factors.projection import Projection
 from pixkin.factors.starts import class_sums
 from pixkin.learning.classifier import Classifier, Verdicts
 from pixkin.learning.confidence import UNTAUGHT, Cues, Usual, fitted_network
 from pixkin.learning.neighbourhood import Links
 from pixkin.learning.pool import Pool
+from pixkin.learning.predictor import held_out_accuracy
 from pixkin.progress import Progress
 
 FOLDS = 5
@@ -25,7 +26,6 @@ USUAL_SHARPNESS = 5.0  # of the softmax: used for pseudo-labels, and the prior o
 _SHARPNESS_PRIOR_WEIGHT = 0.3  # on the squared log ratio to that prior, against the summed Brier score
 _SHARPNESSES = np.geomspace(1, 100, 41)  # the values that are tried
 _ENOUGH_HELD_OUT = 800  # images; the folds after that keep the map, since one label among so many hardly moves it
-_FEWEST_TO_MEASURE = 10  # images, under which no accuracy is estimated
 _PRIOR_LABELS = 2  # all the labels together count as this many towards a class's usual cues
 
 # An image is known from a chance of being of a taught class that keeps all but this share of the held-out labels. The
@@ -38,13 +38,13 @@ _LEAST_KNOWN = 0.3, 0.91
 class Fit:
     """A classifier, and what cross-validation says of it.
 
-    `accuracy` is that on the labels: None where they are too few to tell. `held_out` has a verdict on each labelled
+    `accuracy` is that on the labels: NaN where they are too few to tell. `held_out` has a verdict on each labelled
     image, in the order of the pool, made without its label. `confusion[a, b]` estimates how many of the pool's images
     of class `a` are taken for class `b`.
     """
 
     classifier: Classifier
-    accuracy: float | None
+    accuracy: float
     held_out: Verdicts
     confusion: Floats
 
@@ -124,24 +124,22 @@ def calibrated(
     is_known = whole.verdicts(points, predicted, Cues(*cues.T)).known
     counted = np.where(labelled, ~is_only, is_known)
     confusion = shares[counted].T @ (held_classes[counted, None] == np.arange(taught)).astype(np.float32)
-    accuracy = float(right.mean()) if taught > 1 and len(right) >= _FEWEST_TO_MEASURE else None
-    return Fit(whole, accuracy, held_out, confusion)
+    return Fit(whole, held_out_accuracy(right, taught), held_out, confusion)
 
 
 def _assembled(pool: Pool, classes: Ints, taught: int, metric: str, matrix: Floats) -> tuple[Classifier, Ints, Floats]:
     """An uncalibrated classifier of the classes that have a member, their numbers, and the pool's distances to them."""
     used, factors = classes >= 0, pool.basis.factors
+    prototypes, starts, distances = pool.prototypes(matrix, classes, metric)
     numbers = np.unique(classes[used])
     labelled, taught = used & (classes < taught), int(np.count_nonzero(numbers < taught))
     classes = np.searchsorted(numbers, classes)
-    points, given = embed(pool.rows @ matrix.T, metric), classes[labelled]
-    order, starts = by_class(classes[used])
-    distances = class_distances(points, points[used][order], starts)
+    given = classes[labelled]
     classifier = Classifier(
         learned=Projection(factors.centre, factors.matrix @ matrix[:, :-1].T),
         intercept=matrix[:, -1] * pool.rows[0, -1],
         metric=metric,
-        prototypes=points[used][order],
+        prototypes=prototypes,
         starts=starts,
         taught=taught,
         sharpness=USUAL_SHARPNESS,

@@ -12,6 +12,7 @@ from itertools import islice
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
+from pixkin.factors.projection import gaussian_kernel
 from pixkin.progress import Progress
 
 _KERNEL_DECAY = 1.0  # one image covers another by exp(this * (similarity - 1)); chosen by trial on the benchmark sets
@@ -46,12 +47,8 @@ def choose_diverse(candidates: Floats, count: int, progress: Progress) -> Ints:
 def _greedy(candidates: Floats, labelled: Floats, doubt: Floats) -> Iterator[tuple[int, float]]:
     """Every row in the order of choice, with what it adds to the coverage."""
 
-    def kernel(first: Floats, second: Floats) -> Floats:
-        values: Floats = np.exp(_KERNEL_DECAY * (first @ second.T - 1))
-        return values
-
-    coverage = kernel(candidates, candidates)
-    covered = kernel(candidates, labelled).max(axis=1, initial=0)
+    coverage = gaussian_kernel(candidates, candidates, _KERNEL_DECAY)
+    covered = gaussian_kernel(candidates, labelled, _KERNEL_DECAY).max(axis=1, initial=0)
 
     def gain(row: int) -> float:
         return float(np.maximum(coverage[row] - covered, 0) @ doubt)

@@ -22,7 +22,7 @@ from pixkin.arrays import Floats, Ints
 from pixkin.factors.annealing import Annealing, suited_to_start
 from pixkin.factors.clustering import k_means, nearest_centres
 from pixkin.factors.hyperparameters import MOST_FACTORS, Settings
-from pixkin.factors.metrics import by_class, class_distances, embed, softmax
+from pixkin.factors.metrics import softmax
 from pixkin.factors.objectives import Objective
 from pixkin.factors.starts import as_matrix, class_sums, discriminant_axes, filled, principal_start, scatter_of
 from pixkin.learning.calibration import USUAL_SHARPNESS, Fit, calibrated
@@ -101,7 +101,7 @@ def _start(pool: Pool, classes: Ints, taught: int, settings: Settings) -> Floats
     if not settings.unlabelled or labels_per_class >= _ENOUGH_LABELS or fixed.all():
         return matrix
     for _ in range(_SELF_TRAINING_ROUNDS):
-        own = softmax(-USUAL_SHARPNESS * _class_distances(pool, matrix, classes, settings.metric))
+        own = softmax(-USUAL_SHARPNESS * pool.prototypes(matrix, classes, settings.metric).distances)
         probabilities = _propagate(pool, own, classes, _EVEN_TRUST / (_EVEN_TRUST + labels_per_class))
         pseudo_labels = np.where(fixed, classes, probabilities.argmax(axis=1))
         weights = np.where(fixed, weights, _PSEUDO_LABEL_WEIGHT * probabilities.max(axis=1))
@@ -140,10 +140,3 @@ def _scaled(pool: Pool, matrix: Floats) -> Floats:
     """The map, scaled to a total variance of 1, so that distances have a like size under either metric."""
     spread = np.sqrt((matrix[:, :-1] @ pool.covariance * matrix[:, :-1]).sum())
     return np.asarray(matrix / (spread or 1), np.float32)
-
-
-def _class_distances(pool: Pool, matrix: Floats, classes: Ints, metric: str) -> Floats:
-    """(images, classes): under this map, the squared distance to the nearest member of each class."""
-    points = embed(pool.rows @ matrix.T, metric)
-    order, starts = by_class(classes[classes >= 0])
-    return class_distances(points, points[classes >= 0][order], starts)

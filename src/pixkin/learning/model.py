@@ -13,9 +13,9 @@ from pixkin.descriptors.protocol import Block
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE, Basis, fit_basis, suited_to_labels
 from pixkin.learning.classifier import Classifier, Verdicts
-from pixkin.learning.predictor import Footing, Guesses, Predictor
+from pixkin.learning.predictor import Footing, Guesses, Predictor, classified
 from pixkin.progress import Progress, silent
-from pixkin.search.space import Space, read_in_parts
+from pixkin.search.space import Space
 from pixkin.store.snapshots import Arrays, Snapshot
 from pixkin.tree.buckets import Index, index_of
 
@@ -68,17 +68,8 @@ class Taught:
 
     def predict(self, space: Space, items: Ints, progress: Progress) -> Verdicts:
         """Classify some items. One that was taught gets its own label, with confidence 1."""
-        count, width = len(items), self.classifier.prototypes.shape[1]
-        found = Verdicts(
-            np.empty((count, width), np.float32),
-            np.empty(count, np.int32),
-            np.empty(count, np.float32),
-            np.empty(count, np.float32),
-            np.empty(count, bool),
-        )
-        for positions, values in read_in_parts(space.read, items, "Classifying", progress):
-            for whole, part in zip(found, self.classifier.judge(values), strict=True):
-                whole[positions] = part
+        points = np.empty((len(items), self.classifier.prototypes.shape[1]), np.float32)
+        found = classified(self.classifier.judge, Verdicts(points, *Guesses.empty(len(items))), space, items, progress)
         given = np.isin(items, self.items)
         found.classes[given] = self.classes[np.searchsorted(self.items, items[given])]
         found.chance[given], found.confidence[given], found.known[given] = 1, 1, True
@@ -154,10 +145,9 @@ class Model(Predictor):
         given = np.append(classes[chosen], np.full(len(values) - len(chosen), -1))
         fit = fit_classifier(Pool(values, suited_to_labels(basis, values, given)), given, settings, progress)
         order = np.argsort(labelled)
-        accuracy = math.nan if fit.accuracy is None else fit.accuracy
         held_out = HeldOut(labelled[chosen], fit.held_out.classes, fit.held_out.confidence, fit.held_out.known)
         taught = Taught(
-            fit.classifier, np.array(names), labelled[order], classes[order], accuracy, held_out, fit.confusion
+            fit.classifier, np.array(names), labelled[order], classes[order], fit.accuracy, held_out, fit.confusion
         )
         found = taught.predict(space, space.fitted.items, progress)
         columns = found.classes, found.chance, found.confidence, found.known

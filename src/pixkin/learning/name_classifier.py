@@ -89,10 +89,10 @@ class Reading(NamedTuple):
 class NameClassifier:
     """Applies to the descriptor of any image.
 
-    `learned` and `intercepts` are the rule, on descriptors, and `overlaps` are for `decided`.
-    The `neighbourhood` has the images of the fit, with their
-    `Reading`s smoothed over the graph as its values. `usual` has the median support in each class, and `best` that of
-    its best members. `context` has more cues for each class. `labelled_vectors` are in the search space.
+    `learned` and `intercepts` are the rule, on descriptors, and `overlaps` are for `decided`. The `neighbourhood` has
+    the images of the fit, with their `Reading`s smoothed over the graph as its values. `usual` has the median support
+    in each class, and `best` that of its best members. `context` has more cues for each class. `labelled_vectors` are
+    in the search space.
     """
 
     wording: Wording

@@ -24,7 +24,7 @@ from pixkin.learning.confidence import fitted_network
 from pixkin.learning.name_classifier import WEIGHTS, NameClassifier, Reading, Wording, decided
 from pixkin.learning.neighbourhood import Neighbourhood
 from pixkin.learning.pool import Pool
-from pixkin.learning.predictor import Guesses
+from pixkin.learning.predictor import Guesses, fill
 from pixkin.parallel import one_blas_thread
 
 _FIRST_SHARPNESS = 3.3  # of the softmax that turns the names' logits into the first guesses
@@ -113,7 +113,7 @@ class NameFit:
         for fold in range(min(FOLDS, len(rows))):
             held, rest = by_class[fold::FOLDS], labels.copy()
             rest[rows[held]] = -1
-            found.fill(held, self.classifier(rest).judge(self._pool.values[rows[held]]))
+            fill(found, held, self.classifier(rest).judge(self._pool.values[rows[held]]))
         return found
 
 

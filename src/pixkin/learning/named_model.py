@@ -11,9 +11,9 @@ from pixkin.arrays import Array, Floats, Ints
 from pixkin.factors.projection import unit
 from pixkin.learning.model import Ground, HeldOut, evenly_among_classes
 from pixkin.learning.name_classifier import NameClassifier, Wording
-from pixkin.learning.predictor import Footing, Guesses, Predictor
+from pixkin.learning.predictor import Footing, Guesses, Predictor, classified, held_out_accuracy
 from pixkin.progress import Progress, silent
-from pixkin.search.space import Space, read_in_parts
+from pixkin.search.space import Space
 from pixkin.store.snapshots import Snapshot
 
 # A name's vector is the mean of those of these texts. On the benchmark sets that is 2 points better than the best one
@@ -34,7 +34,6 @@ _TEMPLATES = (
 # they are. benchmarks/names.py shows both sides of that step.
 ENOUGH_LABELS = 5
 _MOST_FITTED = 2000  # labels that one fit looks at, since it solves an equation for each
-_FEWEST_TO_MEASURE = 10  # labels, under which no accuracy is estimated
 # Names alone stand as firmly as this many labels a class: on a set that benchmarks/names.py leaves out of the fit,
 # the range of `expected` then holds about four times in five.
 _WORTH_OF_A_NAME = 0.1
@@ -107,8 +106,7 @@ class NamedModel(Predictor):
         given[rows] = [number[labels[item]] for item in items[rows].tolist()]
         fit = NameFit(Pool(space.read(items), ground.basis), wording)
         classifier, held = fit.classifier(given), fit.held_out(given)
-        right = held.classes == given[rows]
-        accuracy = float(right.mean()) if len(right) >= _FEWEST_TO_MEASURE and len(names) > 1 else math.nan
+        accuracy = held_out_accuracy(held.classes == given[rows], len(names))
         held_out = HeldOut(items[rows], held.classes, held.confidence, held.known)
         found = _classified(classifier, space, space.fitted.items, progress)
         return cls(space, FittedNames(classifier, np.array(names), labelled, held_out, accuracy, *found))
@@ -146,7 +144,4 @@ class NamedModel(Predictor):
 
 
 def _classified(classifier: NameClassifier, space: Space, items: Ints, progress: Progress) -> Guesses:
-    found = Guesses.empty(len(items))
-    for positions, values in read_in_parts(space.read, items, "Classifying", progress):
-        found.fill(positions, classifier.judge(values))
-    return found
+    return classified(classifier.judge, Guesses.empty(len(items)), space, items, progress)

@@ -1,10 +1,13 @@
 """The images that a fit may look at: their factors, and the graph of their nearest neighbours."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks, nearest_others, neighbour_count
+from pixkin.factors.metrics import by_class, class_distances, embed
 from pixkin.factors.search_space import Basis
 from pixkin.factors.starts import scatter_of
 from pixkin.learning.neighbourhood import Neighbourhood, link_weights
@@ -18,6 +21,17 @@ _RESTARTS = np.array([0.15, 0.03], np.float32)  # the chance at each step that a
 _WALK_STEPS = 60
 _LEAST_REACH = 1e-3  # of the mean, below which all is equally out of reach
 _SMOOTHING_STEPS = 4
+
+
+class Prototypes(NamedTuple):
+    """The `points` of a map's prototypes, sorted by class, and the row at which each class `starts`.
+
+    `distances` is (images, classes): the squared distance from every image to each class's nearest prototype.
+    """
+
+    points: Floats
+    starts: Ints
+    distances: Floats
 
 
 class Pool:
@@ -74,6 +88,13 @@ class Pool:
         links = links + links.T
         self._closeness, self._degrees = similarity.mean(axis=1), links.sum(axis=1)
         self.transitions = sparse.diags_array(1 / self._degrees) @ links
+
+    def prototypes(self, matrix: Floats, classes: Ints, metric: str) -> Prototypes:
+        """The images that have a class, under the map `matrix`. `classes` has -1 for the others."""
+        points, used = embed(self.rows @ matrix.T, metric), classes >= 0
+        order, starts = by_class(classes[used])
+        prototypes = points[used][order]
+        return Prototypes(prototypes, starts, class_distances(points, prototypes, starts))
 
     def familiarity(self, labelled: Flags) -> Floats:
         """Each image's similarity to the most similar labelled image. A labelled one skips itself and its copies."""

@@ -1,15 +1,22 @@
 """What every source of predictions offers, whether it was taught by labels or starts from class names."""
 
 import functools
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
-from pixkin.search.space import Space
+from pixkin.progress import Progress
+from pixkin.search.space import Space, read_in_parts
 from pixkin.tree.buckets import pick
+
+_FEWEST_TO_MEASURE = 10  # labels, under which no accuracy is estimated
+
+Columns = TypeVar("Columns", bound=Iterable[Array])
 
 
 class Guesses(NamedTuple):
@@ -25,10 +32,25 @@ class Guesses(NamedTuple):
         """Room for so many, to `fill`."""
         return cls._make(np.empty(count, kind) for kind in (np.int32, np.float32, np.float32, bool))
 
-    def fill(self, positions: Ints, guesses: "Guesses") -> None:
-        """Write `guesses` at these positions."""
-        for whole, part in zip(self, guesses, strict=True):
-            whole[positions] = part
+
+def fill(columns: Iterable[Array], positions: Ints, parts: Iterable[Array]) -> None:
+    """Write each of `parts` into its column, at these positions."""
+    for whole, part in zip(columns, parts, strict=True):
+        whole[positions] = part
+
+
+def classified(
+    judge: Callable[[Floats], Columns], room: Columns, space: Space, items: Ints, progress: Progress
+) -> Columns:
+    """`room`, filled with what `judge` makes of these items' descriptors, which are read a part at a time."""
+    for positions, values in read_in_parts(space.read, items, "Classifying", progress):
+        fill(room, positions, judge(values))
+    return room
+
+
+def held_out_accuracy(right: Flags, classes: int) -> float:
+    """The share of the held-out labels that were guessed `right`, or NaN if they or the classes are too few."""
+    return float(right.mean()) if classes > 1 and len(right) >= _FEWEST_TO_MEASURE else math.nan
 
 
 class Footing(NamedTuple):

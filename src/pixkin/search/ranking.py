@@ -35,7 +35,7 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
-from pixkin.factors.projection import cosine, unit
+from pixkin.factors.projection import cosine, gaussian_kernel, unit
 from pixkin.search.diffusion import diffuse
 from pixkin.search.space import Space
 
@@ -226,13 +226,9 @@ def _corrected_by_marks(scores: Floats, vectors: Floats, like: Floats, unlike: F
     """
     marked, further = np.concatenate([like, unlike]), len(like) - 1
 
-    def kernel(points: Floats) -> Floats:
-        values: Floats = np.exp(_KERNEL_DECAY * (points @ marked.T - 1))
-        return values
-
     targets = np.repeat([_PROMOTION * further / len(like), -_DEMOTION], [len(like), len(unlike)])
-    weights = np.linalg.solve(kernel(marked) + _RIDGE * np.eye(len(marked)), targets)
-    corrected: Floats = scores / (1 + _FADING * further) + kernel(vectors) @ weights
+    weights = np.linalg.solve(gaussian_kernel(marked, marked, _KERNEL_DECAY) + _RIDGE * np.eye(len(marked)), targets)
+    corrected: Floats = scores / (1 + _FADING * further) + gaussian_kernel(vectors, marked, _KERNEL_DECAY) @ weights
     return corrected
 
 

@@ -33,7 +33,7 @@ from pixkin import checks
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
 from pixkin.factors.algebra import chunks
-from pixkin.factors.projection import unit
+from pixkin.factors.projection import gaussian_kernel, unit
 from pixkin.progress import Progress, silent
 from pixkin.search.matching import Examples, Ranking
 from pixkin.search.ranking import SAME_PICTURE, similarities
@@ -184,10 +184,7 @@ def _regression(like: Floats, unlike: Floats, weak: Floats) -> Callable[[Floats]
         return lambda points: np.zeros(len(points), np.float32)
     fitted, sizes = np.vstack([like, unlike, weak]), [len(like), len(unlike), len(weak)]
 
-    def kernel(points: Floats) -> Floats:
-        values: Floats = np.exp(_KERNEL_DECAY * (points @ fitted.T - 1))
-        return values
-
+    kernel = functools.partial(gaussian_kernel, second=fitted, decay=_KERNEL_DECAY)
     ridge = np.repeat([_RIDGE, _RIDGE, _WEAK_RIDGE * (1 + len(like))], sizes)
     weights = np.linalg.solve(kernel(fitted) + np.diag(ridge), np.repeat(_TARGETS, sizes)).astype(np.float32)
     return lambda points: np.concatenate([kernel(points[part]) @ weights for part in chunks(len(points))])

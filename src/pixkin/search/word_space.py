@@ -12,6 +12,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,8 @@ import numpy as np
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.descriptors.naming import has_own_name
 from pixkin.descriptors.needs import requirements
-from pixkin.descriptors.protocol import as_floats, size_of
-from pixkin.descriptors.sums import text_part
+from pixkin.descriptors.protocol import Descriptor, as_floats, size_of
+from pixkin.descriptors.sums import parts_of, text_part
 from pixkin.errors import CollectionError, InputError, install_hint
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import unit
@@ -152,11 +153,17 @@ def require_text(catalog: Catalog) -> Any:
     )
 
 
+def text_offset(descriptor: Descriptor) -> int:
+    """Where the values of the part that reads text start, among those of the whole descriptor."""
+    reader = text_part(descriptor)
+    return sum(map(size_of, takewhile(lambda part: part is not reader, parts_of(descriptor))))
+
+
 def word_space(catalog: Catalog, space: Space, last: WordSpace | None, progress: Progress = silent) -> WordSpace:
     """The word space with the rows of `space`: from the `last` one, from its snapshot, or else made now."""
     descriptor, database = require_text(catalog), catalog.database
-    number = [each.descriptor for each in catalog.parts].index(descriptor)
-    table, first_value = catalog.parts[number], sum(size_of(each.descriptor) for each in catalog.parts[:number])
+    table = next(each for each in catalog.parts if each.descriptor is descriptor)
+    first_value = text_offset(catalog.chosen)
 
     def read(items: Ints) -> Floats:
         return as_floats(table.get(items))
