@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pixkin.copies.keeping import Found
     from pixkin.copies.keypoint_index import Answer, KeypointIndex
     from pixkin.copies.related import Member
+    from pixkin.explore.layouts import Layout
     from pixkin.explore.planes import Places
 
 T = TypeVar("T")
@@ -64,6 +65,8 @@ class Cache:
         self.learner = Learner(catalog, background)
         self._places: _Derived[Places | None] = _Derived()
         self._copies: _Derived[Found] = _Derived()
+        self._layout: tuple[Space, str, Layout] | None = None
+        self._layout_lock = threading.Lock()
         self._related: _Derived[Answer[list[Member]]] = _Derived()
         self._words: WordSpace | None = None
         self._words_lock = threading.Lock()
@@ -143,6 +146,17 @@ class Cache:
         from pixkin.explore.planes import places_in
 
         return self._places.get(space, lambda: places_in(self.catalog, space, progress))
+
+    def layout(self, space: Space, progress: Progress) -> "Layout":
+        """The layout of a space that has a live row. The last one is its start, unless the descriptor has changed."""
+        from pixkin.explore.layouts import layout_in
+
+        with self._layout_lock:
+            kept, fingerprint = self._layout, self.catalog.fingerprint
+            if kept is None or not kept[0].same_rows(space):
+                last = kept[2] if kept and kept[1] == fingerprint else None
+                kept = self._layout = space, fingerprint, layout_in(self.catalog, space, last, progress)
+            return kept[2]
 
     def copies(self, wanted: Filter, progress: Progress, *, exact: bool = False, afresh: bool = False) -> "Found":
         """The copies. Those of the whole collection are kept, while each of their files is as it was."""

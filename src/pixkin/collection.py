@@ -64,6 +64,7 @@ from pixkin.results import (
     Package,
     Page,
     Plane,
+    Point,
     Predictions,
     Problem,
     SparePaths,
@@ -1436,8 +1437,37 @@ class Collection:
         cache, count = self._ready(progress), factor_map.factor_count("count", count)
         return factor_map.factor_map(cache.catalog, cache.space(progress), count)
 
-    def plane(self, x: int = 1, y: int = 2, colour: str = "branch", *, progress: Progress = silent) -> Plane:
-        """Place up to 100,000 pictures on two factors, for an interactive map.
+    def layout(self, *, progress: Progress = silent, **filters: Unpack[Filters]) -> Page[Point]:
+        """Place the pictures on a map that keeps neighbours together.
+
+        The layout is made when it is first needed, and stored. When a few pictures come or go, the others stay put.
+
+        Parameters
+        ----------
+        **filters
+            Which pictures to return. Their places are those in the layout of the whole collection.
+
+        Returns
+        -------
+        list of Point
+            Each picture once, by id. Its `total` counts all that pass: of a collection of over 100,000 pictures, only
+            a fair sample is laid out.
+
+        Examples
+        --------
+        >>> len(pictures.layout(under="~/Pictures/cat"))
+        24
+        """
+        from pixkin.explore import layouts
+
+        cache = self._ready(progress)
+        wanted, space = selected(cache, filters, progress), cache.space(progress)
+        return layouts.points(cache.catalog, space, cache.layout(space, progress), wanted) if space else Page()
+
+    def plane(
+        self, x: int = 1, y: int = 2, colour: str = "branch", *, layout: bool = False, progress: Progress = silent
+    ) -> Plane:
+        """Place up to 100,000 pictures on two factors or by the `layout`, as columns for an interactive map.
 
         Parameters
         ----------
@@ -1445,23 +1475,28 @@ class Collection:
             The factors, from 1 to 8.
         colour : {"branch", "label", "predicted"}
             What the pictures are grouped by.
+        layout : bool
+            Take the places from the layout, and ignore `x` and `y`.
 
         Returns
         -------
         Plane
-            It is empty while there are too few pictures for a map.
+            It is empty while there are too few pictures for factors.
         """
         from pixkin.explore import planes
 
         cache, colour = self._ready(progress), checks.choice("colour", colour, planes.COLOURINGS)
         axes = checks.whole_number("x", x, 1, bounds.PLANE_AXES), checks.whole_number("y", y, 1, bounds.PLANE_AXES)
-        space = cache.space(progress)
-        if not space or not (places := cache.places(space, progress)):
+        layout, space = checks.flag("layout", layout), cache.space(progress)
+        places = cache.places(space, progress) if space and not layout else None
+        if not space or not (places or layout):
             return planes.empty()
         model = cache.predictor(space, progress) if colour == "predicted" else None
         catalog, by_branch = cache.catalog, colour == "branch"
         groups = planes.by_branch(catalog, space, progress) if by_branch else planes.by_class(catalog, space, model)
-        return planes.plane(catalog, space, places, axes, groups)
+        if places:
+            return planes.plane(catalog, space, places, axes, groups)
+        return planes.of_layout(catalog, space, cache.layout(space, progress), groups)
 
     # Exports and upkeep
 
@@ -1487,9 +1522,9 @@ class Collection:
         Parameters
         ----------
         what : str or list of Item
-            A table: "pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit" or "split". Or
-            "vectors". Or "classes", for a folder of each class. Or the result of `search` or `pictures`, for one
-            folder. Or "model", for one file that `pixkin.load_model` applies without the collection.
+            A table: "pictures", "labels", "predictions", "tree", "factors", "layout", "duplicates", "audit" or
+            "split". Or "vectors". Or "classes", for a folder of each class. Or the result of `search` or `pictures`,
+            for one folder. Or "model", for one file that `pixkin.load_model` applies without the collection.
         target : path or text stream
             For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. For the model, a file of
             any name. Otherwise a new or empty folder.

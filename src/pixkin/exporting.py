@@ -22,7 +22,7 @@ from pixkin.results import Exported, Item
 from pixkin.selection import Filters, selected
 from pixkin.store.filters import Filter
 
-_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "layout", "duplicates", "audit", "split")
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,9 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
         case "split":
             kin = kinship.find_kin(cache, wanted, progress, related=True)
             return split.split_table(cache.catalog, wanted, kin.pairs(), options.plan)._replace(skipped=kin.skipped)
+        case "layout":
+            space = cache.required_space(progress)
+            return rows.layout(cache.catalog, cache.layout(space, progress), wanted)
         case "tree":
             return rows.tree(cache.catalog, cache.required_space(progress), wanted)
         case _:

@@ -525,7 +525,8 @@ class Branch:
     `name` says what most of its pictures show, or is None if that is not sure. `attributes` say how at least three in
     four of them differ from the collection's median picture. Both are the same wherever the branch is seen.
     `distinctions` add how it differs from the other branches of the same cut. `digest` stands for exactly these
-    pictures, whereas `code` may name others once files have come or gone.
+    pictures, whereas `code` may name others once files have come or gone. `title` is the fewest of those words that
+    tell it from the other branches of the cut.
     """
 
     code: str
@@ -537,6 +538,7 @@ class Branch:
     distinctions: list[str]
     name: str | None
     digest: str
+    title: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -600,7 +602,7 @@ class FactorMap:
 
 @dataclass(frozen=True, slots=True)
 class Landmark:
-    """An attribute's place on a plane."""
+    """The place on a plane of an attribute, or of the pictures that some words describe."""
 
     name: str
     x: float
@@ -608,12 +610,25 @@ class Landmark:
 
 
 @dataclass(frozen=True, slots=True)
-class Plane:
-    """Pictures on two factors, as columns: all of them, or a fair sample of `total`.
+class Point:
+    """A picture's place in the layout. Only nearness has a meaning: the axes and their units have none."""
 
-    `groups` has each picture's position in `legend`, or -1. Where the groups are branches, `legend` is in plain words,
-    and `codes` and `typical` have each one's code and the id of a typical picture. Otherwise those two are empty.
-    `axes` describes every factor that can be chosen.
+    id: int
+    path: Path
+    x: float
+    y: float
+    label: str | None
+    region: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Plane:
+    """Pictures on two factors or in the layout, as columns: all of them, or a fair sample of `total`.
+
+    `groups` has each picture's position in `legend`, or -1, and `typical` the id of a typical picture of each group.
+    Where the groups are branches, `legend` has their titles and `codes` their codes. `axes` describes every factor that
+    can be chosen. `landmarks` say in plain words how parts of the plane differ from the median picture, and `ends` say
+    so of its left, right, bottom and top. The layout has no `axes`, `attributes` or `ends`.
     """
 
     total: int
@@ -626,6 +641,8 @@ class Plane:
     typical: list[int]
     axes: list[Axis]
     attributes: list[Landmark]
+    landmarks: list[Landmark]
+    ends: list[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pixkin.cache import Cache
 from pixkin.errors import BusyError, CollectionError
 from pixkin.explore import previews
+from pixkin.explore.layouts import LAYOUT
 from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
@@ -93,7 +94,7 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
         problems = [str(error)]
     repaired = []
     progress("Checking the snapshots", 0, None)
-    for snapshot in () if problems else (SPACE, MODEL, NAMES, WORDS):
+    for snapshot in () if problems else (SPACE, MODEL, NAMES, WORDS, LAYOUT):
         if not snapshot.is_damaged(database):
             continue
         try:
@@ -103,6 +104,8 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
             (cache := Cache(catalog)).catch_up(progress)
             if snapshot is WORDS and (space := cache.space(progress)):
                 cache.words(space, progress)
+            if snapshot is LAYOUT and (space := cache.space(progress)):
+                cache.layout(space, progress)
             repaired.append(f"The {snapshot.name} snapshot was damaged, and has been rebuilt.")
         except CollectionError as error:
             problems.append(f"The {snapshot.name} snapshot is damaged and could not be rebuilt. {error}")
@@ -116,10 +119,12 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
 
 
 def drop_traces(cache: Cache) -> None:
-    """Delete the thumbnails and keypoints of forgotten pictures, once that change has been committed."""
+    """Delete the thumbnails, keypoints and places of forgotten pictures, once that change has been committed."""
     previews.drop_stored(catalog := cache.catalog)
     cache.release_keypoints()
     cache.release_words()
+    LAYOUT.switch_to(catalog.database, None)
+    LAYOUT.sweep(catalog.database)
     for snapshot in (MODEL, NAMES):
         with suppress(BusyError), writer_lock(catalog.database, 0, snapshot.name):
             snapshot.sweep(catalog.database)

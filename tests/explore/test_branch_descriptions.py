@@ -8,7 +8,7 @@ from PIL import Image
 import pixkin
 from pixkin.descriptors import Block
 from pixkin.explore import descriptions, traits
-from pixkin.explore.planes import legend_of
+from pixkin.explore.titles import titles_of
 from pixkin.explore.traits import Trait
 from pixkin.results import Branch
 
@@ -121,5 +121,12 @@ def test_the_legend_goes_by_words_and_a_picture(indexed):
 
 def test_legends_are_as_short_as_tells_them_apart():
     said = [("cats", "dark"), ("dogs", "dark"), ("dogs", "light"), ("pets", "red"), (None,), (None,)]
-    main = [Branch("0", 7, 0, [], {}, list(words), [], name, "") for name, *words in said]
-    assert legend_of(main, "pets") == ["cats", "dogs, dark", "dogs, light", "red", "7 pictures (1)", "7 pictures (2)"]
+    main = [Branch("0", 7, 0, [], {}, list(words), [], name) for name, *words in said]
+    assert titles_of(main, "pets") == ["cats", "dogs, dark", "dogs, light", "red", "7 pictures (1)", "7 pictures (2)"]
+
+
+def test_a_name_that_most_branches_have_leads_no_title():
+    words = [("views from above", "darker"), ("views from above", "lighter"), ("views from above", "greyer")]
+    cut = [Branch("", 7, 0, [], {}, [word], [], name, "") for name, word in (*words, ("harbours", "more blue"))]
+    assert titles_of(cut) == ["darker", "lighter", "greyer", "harbours"]
+    assert titles_of(cut[:1]) == ["views from above"]

@@ -21,7 +21,7 @@ from pixkin.text import counted, spelled
 if TYPE_CHECKING:
     from pixkin.selection import Filters
 
-_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "duplicates", "audit", "split")
+_TABLES = ("pictures", "labels", "predictions", "tree", "factors", "layout", "duplicates", "audit", "split")
 _OTHERS = {"vectors": "a .npy file", "model": "a file", "classes": "a new folder"}  # with what each is written to
 _STDOUT = "-"
 

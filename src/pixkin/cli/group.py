@@ -26,6 +26,7 @@ _COMMANDS = (
     "suggest",
     "segment",
     "tree",
+    "layout",
     "factors",
     "explain",
     "duplicates",

@@ -20,7 +20,7 @@ from pixkin.images.regions import Region, fitted
 from pixkin.images.scene import open_scene
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
-from pixkin.results import Box, Branch, Group, ItemPath, Match, Member, Placed
+from pixkin.results import Box, Branch, Group, ItemPath, Match, Member, Placed, Point
 from pixkin.text import counted, printable, short_path
 
 MOST_TILES = 2000
@@ -80,7 +80,7 @@ def _tile_thumbnails(path: str, regions: set[Box], side: int) -> dict[Box, Image
     return found
 
 
-def path_of(picture: Match | Placed) -> ItemPath:
+def path_of(picture: Match | Placed | Point) -> ItemPath:
     """A result's path, with its region."""
     return ItemPath.of(os.fsencode(picture.path), picture.id, picture.region)
 

@@ -5,6 +5,7 @@ A branch's name and attributes depend on that branch and the collection alone, s
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pixkin.bounds import MOST_BRANCHES
 from pixkin.errors import InputError
 from pixkin.explore import descriptions, traits
 from pixkin.explore.branch_names import Namer
+from pixkin.explore.titles import titles_of
 from pixkin.labels.seen import digest_of
 from pixkin.progress import Progress
 from pixkin.results import Branch
@@ -57,7 +59,9 @@ def branches(
         commonest = dict(counts.most_common(_LABELS))
         return Branch(node.code, len(items), node.variance, paths, commonest, *words, name, digest_of(items))
 
-    return list(map(branch, nodes, described))
+    first, *rest = map(branch, nodes, described)
+    titles = [*titles_of([first]), *titles_of(rest, first.name)]
+    return [replace(each, title=title) for each, title in zip((first, *rest), titles, strict=True)]
 
 
 def holding(space: Space, items: Sequence[int]) -> str | None:

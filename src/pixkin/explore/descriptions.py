@@ -31,6 +31,11 @@ class Description(NamedTuple):
     distinctions: list[str]
 
 
+def attributes(traits: Sequence[Trait], own: Floats, everything: Floats) -> list[str]:
+    """How some pictures differ from the whole collection, the most telling word first."""
+    return [claim.words[0] for claim in _one_each(_claims(traits, own, everything))]
+
+
 def describe(traits: Sequence[Trait], everything: Floats, top: Floats, below: Sequence[Floats]) -> list[Description]:
     """Describe a node `top`, then the branches `below` that make it up."""
     said = [_one_each(_claims(traits, own, everything))[:_MOST_ATTRIBUTES] for own in (top, *below)]

@@ -1,7 +1,5 @@
-"""Many pictures on two factors, coloured by branch or by class, for an interactive map."""
+"""Many pictures on two factors or in the layout, coloured by branch or by class, for an interactive map."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,18 +11,19 @@ from pixkin.descriptors.protocol import strongest
 from pixkin.errors import InputError
 from pixkin.explore import factor_map
 from pixkin.explore.branches import USUAL_CLUSTERS, branches
+from pixkin.explore.landmarks import Words, words_for
+from pixkin.explore.layouts import Layout, mapped_rows
 from pixkin.factors.search_space import Analysis
 from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
-from pixkin.results import Branch, Landmark, Plane
+from pixkin.results import Axis, Landmark, Plane
 from pixkin.search.space import Space
 from pixkin.store.catalog import Catalog
-from pixkin.text import counted
 
 COLOURINGS = ("branch", "label", "predicted")
 
-_MOST_POINTS = 100_000  # a browser moves this many smoothly
-_LANDMARKS, _COLOURS = 14, 10  # attributes that fit on a screen; colours that can be told apart
+_ATTRIBUTES = 14  # as many as fit on a screen
+_SEARCHED = 200  # members of a class among which its typical picture is looked for
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,17 @@ class Places:
 
 @dataclass(frozen=True)
 class Colouring:
-    """Every row's position in `legend`, or -1. Branches also have their codes, and the item of a typical picture."""
+    """Every row's position in `legend`, or -1, and each group's `typical` item. Branches also have their codes."""
 
     groups: Ints
     legend: list[str]
+    typical: list[int]
     codes: list[str] = field(default_factory=list)
-    typical: list[int] = field(default_factory=list)
 
 
 def empty() -> Plane:
     """The plane of a collection that is too small for a map."""
-    return Plane(0, [], [], [], [], [], [], [], [], [])
+    return Plane(0, [], [], [], [], [], [], [], [], [], [], [])
 
 
 def places_in(catalog: Catalog, space: Space, progress: Progress) -> Places | None:
@@ -57,7 +56,7 @@ def places_in(catalog: Catalog, space: Space, progress: Progress) -> Places | No
         analysis = factor_map.fitted_analysis(catalog, space, PLANE_AXES)[0]
     except InputError:
         return None
-    rows = np.flatnonzero(space.live)[:_MOST_POINTS]  # rows are in the order of hashes, so this is a fair sample
+    rows = mapped_rows(space)
     return Places(analysis, rows, factor_map.coordinates(space, analysis, space.items(rows), progress))
 
 
@@ -65,57 +64,64 @@ def plane(catalog: Catalog, space: Space, places: Places, factors: tuple[int, in
     """The pictures on two `factors`, counted from 1."""
     shown = [min(factor, places.coordinates.shape[1]) - 1 for factor in factors]
     items, solution, names = space.items(places.rows), places.analysis.solution, value_names(catalog.descriptor)
-    leading = strongest(catalog.descriptor, solution.column_contributions[:, shown].sum(axis=1), _LANDMARKS)
+    leading = strongest(catalog.descriptor, solution.column_contributions[:, shown].sum(axis=1), _ATTRIBUTES)
     columns = solution.columns
-    landmarks = [Landmark(names[index], *columns[index, shown].tolist()) for index in leading]
-    across, up = places.coordinates[:, shown].T.astype(float).round(4).tolist()
+    attributes = [Landmark(names[index], *columns[index, shown].tolist()) for index in leading]
     axes = factor_map.axes_of(catalog, places.analysis, items, places.coordinates)
-    groups = colours.groups[places.rows].tolist(), colours.legend, colours.codes, colours.typical
-    return Plane(len(space), items.tolist(), across, up, *groups, axes, landmarks)
+    at = places.coordinates[:, shown]
+    return _plane(space, places.rows, at, colours, axes, attributes, words_for(catalog, items, at))
+
+
+def of_layout(catalog: Catalog, space: Space, layout: Layout, colours: Colouring) -> Plane:
+    """The pictures with their neighbours kept together."""
+    words = words_for(catalog, layout.items, layout.places)
+    return _plane(space, space.rows(layout.items), layout.places, colours, [], [], words._replace(ends=[]))
+
+
+def _plane(
+    space: Space,
+    rows: Ints,
+    places: Floats,
+    colours: Colouring,
+    axes: list[Axis],
+    attributes: list[Landmark],
+    words: Words,
+) -> Plane:
+    across, up = places.T.astype(float).round(4).tolist()
+    groups = colours.groups[rows].tolist(), colours.legend, colours.codes, colours.typical
+    return Plane(len(space), space.items(rows).tolist(), across, up, *groups, axes, attributes, *words)
 
 
 def by_branch(catalog: Catalog, space: Space, progress: Progress) -> Colouring:
     """The main branches, as `branches` describes them."""
     tree, groups = space.tree, np.full(len(space.live), -1)
     found = branches(catalog, space, tree.root, tree.cut(clusters=USUAL_CLUSTERS), 1, progress)
-    main, common = (found[1:], found[0].name) if found[1:] else (found, None)
+    main = found[1:] or found
     for number, branch in enumerate(main):
         groups[tree.node(branch.code).members] = number
-    codes, typical = [each.code for each in main], [each.typical[0].id for each in main]
-    return Colouring(groups, legend_of(main, common), codes, typical)
-
-
-def legend_of(main: Sequence[Branch], common: str | None = None) -> list[str]:
-    """A different short line for each branch: its name or first attribute, and more where that does not tell it.
-
-    `common` is the name of all the pictures together, which tells none of them.
-    """
-
-    def all_words(branch: Branch) -> list[str]:
-        name = [branch.name] if branch.name and branch.name != common else []
-        return [*name, *branch.attributes, *branch.distinctions] or [counted(branch.size, "picture")]
-
-    words = list(map(all_words, main))
-
-    def shortest(own: list[str]) -> str:
-        enough = (count for count in range(1, len(own)) if sum(other[:count] == own[:count] for other in words) == 1)
-        return ", ".join(own[: next(enough, None)])
-
-    lines = list(map(shortest, words))
-    uses = Counter(lines)
-    return [line if uses[line] == 1 else f"{line} ({lines[: at + 1].count(line)})" for at, line in enumerate(lines)]
+    titles, typical = [each.title for each in main], [each.typical[0].id for each in main]
+    return Colouring(groups, titles, typical, [each.code for each in main])
 
 
 def by_class(catalog: Catalog, space: Space, model: Predictor | None) -> Colouring:
-    """The largest classes. With a `model`, predictions count too."""
-    sizes, groups = catalog.annotations.class_sizes(), np.full(len(space.live), -1)
+    """Every class that has a picture, in the order of their names. With a `model`, predictions count too."""
+    labels = catalog.annotations.labels_of(catalog.annotations.labelled())
+    names = sorted({*labels.values(), *(model.names if model else ())})
+    numbers, groups = {name: number for number, name in enumerate(names)}, np.full(len(space.live), -1)
     if model:
-        predicted = np.bincount(model.classes[model.predicted & model.known], minlength=len(model.names))
-        sizes = Counter(sizes) + Counter(dict(zip(model.names, predicted.tolist(), strict=True)))
-    legend = sorted(sorted(sizes, key=lambda name: -sizes[name])[:_COLOURS])
-    if model:
-        for number, name in enumerate(legend):
-            groups[model.predicted_as(name)] = number
-    for number, name in enumerate(legend):
-        groups[space.flags(catalog.annotations.labelled(name))] = number
-    return Colouring(groups, legend)
+        sure = model.predicted & model.known
+        groups[sure] = np.array([numbers[name] for name in model.names])[model.classes[sure]]
+    rows = space.rows(np.array(list(labels), np.int64))
+    groups[rows[rows >= 0]] = np.array([numbers[name] for name in labels.values()], int)[rows >= 0]
+    grouped = np.flatnonzero(space.live & (groups >= 0))
+    grouped = grouped[np.argsort(groups[grouped], kind="stable")]
+    used, starts, renumbered = np.unique(groups[grouped], return_index=True, return_inverse=True)
+    groups[grouped] = renumbered
+    typical = [_most_central(space, members[:_SEARCHED]) for members in np.split(grouped, starts)[1:]]
+    return Colouring(groups, [names[number] for number in used], typical)
+
+
+def _most_central(space: Space, rows: Ints) -> int:
+    """The item of the row that is nearest the mean of them all."""
+    vectors = space.vectors(rows)
+    return int(space.items(rows)[(vectors @ vectors.mean(axis=0)).argmax()])

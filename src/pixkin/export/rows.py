@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pixkin.explore import factor_map
+from pixkin.explore.layouts import Layout
 from pixkin.explore.listing import as_items
 from pixkin.learning.predictions import of_unlabelled
 from pixkin.learning.predictor import Predictor
@@ -96,6 +97,14 @@ def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progre
     header = ("path", *(f"factor_{number + 1}" for number in range(places.shape[1])))
     placed = zip(records, places, strict=True)
     return with_regions(catalog, header, ((each.region, (as_path(each.path), *at.tolist())) for each, at in placed))
+
+
+def layout(catalog: Catalog, found: Layout, wanted: Filter) -> Table:
+    """Each picture's place in the layout. The columns are not called x and y, which in every table are a tile's."""
+    places = found.by_item()
+    records = (each for each in catalog.items.records(wanted) if each.item in places)
+    rows = ((each.region, (as_path(each.path), *places[each.item])) for each in records)
+    return with_regions(catalog, ("path", "layout_x", "layout_y"), rows)
 
 
 def duplicates(groups: Groups) -> Table:

@@ -28,6 +28,7 @@ _OTHER_EXPORTS = (
     ("predictions", "path,label,confidence,known", ".*"),
     ("places in the tree", "path,code", r"b\d*"),
     ("factors", r"path(,factor\d+)+", ".*"),
+    ("a layout", "path,layoutx,layouty", ".*"),
     ("groups of duplicates", "group,path,exact,best", ".*"),
     ("a split", "path,split", "train|val|validation|test"),
 )

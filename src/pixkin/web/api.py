@@ -356,9 +356,10 @@ def factor_map(
     x: Factor = 1,
     y: Factor = 2,
     colour: Literal["branch", "label", "predicted"] = "branch",
+    layout: bool = False,
 ) -> PlaneIds:
-    """Up to 100,000 pictures on two factors."""
-    return PlaneIds.of(slow(lambda progress: pictures.plane(x, y, colour, progress=progress)))
+    """Up to 100,000 pictures on two factors, or with `layout` on a map that keeps neighbours together."""
+    return PlaneIds.of(slow(lambda progress: pictures.plane(x, y, colour, layout=layout, progress=progress)))
 
 
 @router.get("/duplicates", **_SLOW)

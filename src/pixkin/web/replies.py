@@ -165,6 +165,7 @@ class BranchIds:
     distinctions: list[str]
     name: str | None
     digest: str
+    title: str
 
     @classmethod
     def of(cls, branch: results.Branch) -> "BranchIds":
@@ -179,6 +180,7 @@ class BranchIds:
             branch.distinctions,
             branch.name,
             branch.digest,
+            branch.title,
         )
 
 
@@ -202,9 +204,10 @@ class AxisIds:
 
 @dataclass(frozen=True)
 class PlaneIds:
-    """All the pictures on two factors, or a sample of `total`. `groups` index `legend`, and are -1 for none.
+    """All the pictures on a plane, or a sample of `total`. `groups` index `legend`, and are -1 for none.
 
-    Where the groups are branches, `codes` and `typical` have each one's code and the id of a typical picture.
+    `typical` has the id of a picture of each group, and `codes` their codes if they are branches. `landmarks` and the
+    `ends` (left, right, bottom, top) are plain words that compare the pictures there with the median one.
     """
 
     total: int
@@ -217,13 +220,16 @@ class PlaneIds:
     typical: list[int]
     axes: list[AxisIds]
     attributes: list[Landmark]
+    landmarks: list[Landmark]
+    ends: list[str]
 
     @classmethod
     def of(cls, plane: results.Plane) -> "PlaneIds":
         """The same plane."""
         axes = list(map(AxisIds.of, plane.axes))
         groups = plane.groups, plane.legend, plane.codes, plane.typical
-        return cls(plane.total, plane.ids, plane.x, plane.y, *groups, axes, plane.attributes)
+        words = plane.attributes, plane.landmarks, plane.ends
+        return cls(plane.total, plane.ids, plane.x, plane.y, *groups, axes, *words)
 
 
 @dataclass(frozen=True)
