@@ -121,7 +121,7 @@ def test_the_legend_goes_by_words_and_a_picture(indexed):
 
 def test_legends_are_as_short_as_tells_them_apart():
     said = [("cats", "dark"), ("dogs", "dark"), ("dogs", "light"), ("pets", "red"), (None,), (None,)]
-    main = [Branch("0", 7, 0, [], {}, list(words), [], name) for name, *words in said]
+    main = [Branch("0", 7, 0, [], {}, list(words), [], name, "") for name, *words in said]
     assert titles_of(main, "pets") == ["cats", "dogs, dark", "dogs, light", "red", "7 pictures (1)", "7 pictures (2)"]
 
 

@@ -150,7 +150,7 @@ def test_check_rebuilds_it_and_forget_clears_it(collection, samples):
     collection.forget(folders[0])
     assert not snapshots(collection)
     assert collection.layout() == [point for point in before if point.path.parent != folders[0]]
-    collection.forget(folders)
+    collection.forget(folders[1:])
     assert not snapshots(collection) and collection.layout() == []
 
 

@@ -29,7 +29,7 @@ def layout_map(points: Page[Point]) -> Image.Image:
     dot = float(np.clip(60_000 / len(points), 1, 30))
     with figure(13, 8.4) as drawn:
         axes = drawn.subplots()
-        axes.scatter(*cells[groups < 0].T, s=dot, color=_UNLABELLED, linewidths=0)
+        axes.scatter(cells[groups < 0, 0], cells[groups < 0, 1], s=dot, color=_UNLABELLED, linewidths=0)
         inks = [*COLOURS, *colormaps["hsv"](np.arange(len(names)) * 0.618 % 1)]  # golden steps never repeat a hue
         across, up = cells[groups >= 0].T
         axes.scatter(across, up, s=dot, c=[inks[each] for each in groups[groups >= 0]] or None, linewidths=0)
