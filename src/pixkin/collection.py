@@ -1514,6 +1514,7 @@ class Collection:
         shares: Sequence[float] | None = None,
         seed: int | None = None,
         related: bool = False,
+        clusters: int | None = None,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Exported:
@@ -1547,6 +1548,8 @@ class Collection:
             For "split"; 0 by default.
         related : bool
             For "duplicates": as in the method of that name.
+        clusters : int, optional
+            For "tree": cut it into so many branches, and add each picture's `branch` and that branch's `name`.
 
         Returns
         -------
@@ -1575,6 +1578,7 @@ class Collection:
             factor_map.factor_count("factors", factors),
             split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split"),
             checks.flag("related", related),
+            None if clusters is None else checks.whole_number("clusters", clusters, 1, bounds.MOST_BRANCHES),
         )
         return exporting.export(self._ready(progress), what, target, options, filters, progress)
 

@@ -37,6 +37,7 @@ class Options:
     factors: float
     plan: split.Plan
     related: bool
+    clusters: int | None
 
 
 def export(
@@ -54,6 +55,8 @@ def export(
         raise InputError("min_confidence and unknown are only for the export of classes.")
     if options.related and kind != "duplicates":
         raise InputError("related is only for the export of duplicates.")
+    if options.clusters and kind != "tree":
+        raise InputError("clusters is only for the export of the tree.")
     if kind in _TABLES:
         if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
             if isinstance(target, io.RawIOBase | io.BufferedIOBase):
@@ -102,6 +105,8 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
             return rows.labels(cache.catalog, wanted)
         case "predictions":
             return rows.predictions(cache.catalog, cache.required_predictor(progress), wanted)
+        case "tree" if options.clusters:
+            return rows.named_tree(cache.catalog, cache.required_space(progress), wanted, options.clusters, progress)
         case "duplicates" if options.related:
             return rows.duplicates(cache.related(wanted, progress))
         case "duplicates":

@@ -38,6 +38,7 @@ _STDOUT = "-"
 @click.option("--shares", metavar="A,B,C", help="For split: of train, val and test.  [default: 0.8,0.1,0.1]")
 @click.option("--seed", type=click.IntRange(0), help="For split: another seed gives another split.  [default: 0]")
 @click.option("--related", is_flag=True, help="For duplicates: related pictures instead of copies.")
+@click.option("--clusters", type=click.IntRange(1), help="For tree: add the branch, of so many, and its name.")
 @options.filters
 @options.collection
 @options.as_json
@@ -53,6 +54,7 @@ def export(
     shares: str | None,
     seed: int | None,
     related: bool,
+    clusters: int | None,
     filters: "Filters",
     path: str | None,
     as_json: bool,
@@ -77,13 +79,15 @@ def export(
             shares=None if shares is None else _numbers(shares),
             seed=seed,
             related=related,
+            clusters=clusters,
             progress=progress,
             **filters,
         )
-    say_some(
-        [f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped],
-        "add --json to list them",
-    )
+    skipped = [f"{spelled(each.path)}: {each.reason}" for each in done.skipped]
+    if what == "split" and skipped:
+        say(f"{counted(len(skipped), 'file')} could not be compared, so a copy of one may be in another part.")
+        say("If files have been moved or deleted, run pixkin index and export again.")
+    say_some([("  " if what == "split" else "Skipped ") + line for line in skipped], "add --json to list them")
     if table:
         _show_text(table.getvalue())
         say(f"Wrote {counted(done.count, 'row')}.")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pixkin.explore import factor_map
+from pixkin.explore.branches import branches
 from pixkin.explore.layouts import Layout
 from pixkin.explore.listing import as_items
 from pixkin.learning.predictions import of_unlabelled
@@ -87,6 +88,19 @@ def tree(catalog: Catalog, space: Space, wanted: Filter) -> Table:
     records = catalog.items.records(wanted)
     rows = ((each.region, (as_path(each.path), codes[each.item])) for each in records if each.item in codes)
     return with_regions(catalog, ("path", "code"), rows)
+
+
+def named_tree(catalog: Catalog, space: Space, wanted: Filter, clusters: int, progress: Progress) -> Table:
+    """The table of `tree`, with the branch that holds each picture in a cut into `clusters`, and that branch's name."""
+    cut, codes = space.tree.cut(clusters=clusters), _codes(space)
+    names = {each.code: each.name or None for each in branches(catalog, space, space.tree.root, cut, 1, progress)}
+    held = {item: node.code for node in cut for item in space.items(node.members).tolist()}
+    records = (each for each in catalog.items.records(wanted) if each.item in held)
+    rows = (
+        (each.region, (as_path(each.path), codes[each.item], f"b{held[each.item]}", names[held[each.item]]))
+        for each in records
+    )
+    return with_regions(catalog, ("path", "code", "branch", "name"), rows)
 
 
 def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progress: Progress) -> Table:
