@@ -1549,7 +1549,7 @@ class Collection:
         related : bool
             For "duplicates": as in the method of that name.
         clusters : int, optional
-            For "tree": cut it into so many branches, and add each picture's `branch` and that branch's `name`.
+            For "tree": cut it into so many branches, and add each picture's `branch` with its `name` and `title`.
 
         Returns
         -------

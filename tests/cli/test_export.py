@@ -17,7 +17,7 @@ def test_the_tree_is_exported_with_the_branches_and_names_that_it_shows(cli, sam
     assert {row["name"] for row in table} == {"wall", ""}
     for code, branch in shown.items():
         members = [row for row in table if row["branch"] == code]
-        assert len(members) == branch["size"]
+        assert len(members) == branch["size"] and {row["title"] for row in members} == {branch["title"]}
         assert all(row["code"].startswith(code) and row["name"] == (branch["name"] or "") for row in members)
     assert {row["branch"] for row in rows(cli("export", "tree", "--clusters", 1))} == {"b"}
     assert "only for" in cli("export", "labels", "--clusters", 3, status=1).stderr

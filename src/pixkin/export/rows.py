@@ -91,16 +91,14 @@ def tree(catalog: Catalog, space: Space, wanted: Filter) -> Table:
 
 
 def named_tree(catalog: Catalog, space: Space, wanted: Filter, clusters: int, progress: Progress) -> Table:
-    """The table of `tree`, with the branch that holds each picture in a cut into `clusters`, and that branch's name."""
+    """The table of `tree`, with the branch that holds each picture in a cut into `clusters`, and what it is called."""
     cut, codes = space.tree.cut(clusters=clusters), _codes(space)
-    names = {each.code: each.name or None for each in branches(catalog, space, space.tree.root, cut, 1, progress)}
+    described = branches(catalog, space, space.tree.root, cut, 1, progress)
+    cells = {each.code: (f"b{each.code}", each.name or None, each.title or None) for each in described}
     held = {item: node.code for node in cut for item in space.items(node.members).tolist()}
     records = (each for each in catalog.items.records(wanted) if each.item in held)
-    rows = (
-        (each.region, (as_path(each.path), codes[each.item], f"b{held[each.item]}", names[held[each.item]]))
-        for each in records
-    )
-    return with_regions(catalog, ("path", "code", "branch", "name"), rows)
+    rows = ((each.region, (as_path(each.path), codes[each.item], *cells[held[each.item]])) for each in records)
+    return with_regions(catalog, ("path", "code", "branch", "name", "title"), rows)
 
 
 def factors(catalog: Catalog, space: Space, wanted: Filter, count: float, progress: Progress) -> Table:

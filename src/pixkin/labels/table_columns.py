@@ -26,7 +26,7 @@ _ROWS_FOR_COUNTING = 20  # only the sample's first rows follow one another in th
 # pixkin's exports that could pass for labels: what they hold, their headings, and the form of their last column.
 _OTHER_EXPORTS = (
     ("predictions", "path,label,confidence,known", ".*"),
-    ("branches of the tree", "path,code,branch,name", ".*"),
+    ("branches of the tree", "path,code,branch,name,title", ".*"),
     ("places in the tree", "path,code", r"b\d*"),
     ("factors", r"path(,factor\d+)+", ".*"),
     ("a layout", "path,layoutx,layouty", ".*"),
