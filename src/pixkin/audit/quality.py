@@ -18,7 +18,7 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.audit.findings import LISTED_FROM, Finding
-from pixkin.audit.measures import AREA, Close, Rough, close_measures, measures_of, rough_measures
+from pixkin.audit.quality_measures import AREA, Close, Rough, close_measures, measures_of, rough_measures
 from pixkin.errors import ImageError
 from pixkin.indexing.tile_pixels import reading_order, tile_pixels
 from pixkin.parallel import ordered_map

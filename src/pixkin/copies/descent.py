@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.fft import dctn
 
 from pixkin.arrays import Array, Floats, Pixels
-from pixkin.copies.overlay import View, luma, smoothed
+from pixkin.copies.overlay import Cutout, luma, smoothed
 
 _WINDOW = 768  # pixels; the side of the middle part that is looked at
 _FEWEST_COEFFICIENTS = 200
@@ -151,7 +151,7 @@ def colour_change(first: Pixels, second: Pixels) -> tuple[float, float]:
     return float((abs(other).mean() + 1) / (abs(own).mean() + 1)), float(abs(own - other).max())
 
 
-def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | None) -> bool:
+def is_enlargement(large: Cutout, reduced: Pixels, small: Pixels, steps: Array | None) -> bool:
     """Whether `large` shows no more than `small`. `reduced` is the large one at the size of the small one.
 
     A JPEG with these `steps` does if `small` predicts it to within rounding, and does not if it is far from that.
@@ -185,7 +185,7 @@ def is_enlargement(large: View, reduced: Pixels, small: Pixels, steps: Array | N
     return bool(repeated >= 0.95 * (1 - small.shape[1] / large.size[0]) > 0.1)
 
 
-def is_framed(view: View) -> bool:
+def is_framed(view: Cutout) -> bool:
     """Whether what lies outside the box is an added border: one plain colour, with an edge along the box.
 
     A crop of a subject on plain ground leaves plain ground outside too, but with no such edge.

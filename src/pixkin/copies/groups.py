@@ -94,12 +94,11 @@ def _links(sketches: Sketches, spaces: Sequence[Floats], progress: Progress) -> 
     nearest = np.hstack([Index(index_of(vectors)).search(vectors, _NEIGHBOURS + 1, _BEAM)[1] for vectors in spaces])
     candidates = _symmetric(np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel(), count)
     pairs = np.column_stack(candidates.nonzero())
-    kept = []
-    for done, part in enumerate(
-        ordered_map(lambda part: sketches.plausible(pairs[part]), chunks(len(pairs), 1024), None)
-    ):
-        kept.append(part)
-        progress("Comparing sketches", done * 1024, len(pairs))
+    kept, parts = [], list(chunks(len(pairs), 1024))
+    with closing(ordered_map(lambda part: sketches.plausible(pairs[part]), parts, None)) as results:
+        for part, plausible in zip(parts, results, strict=True):
+            kept.append(plausible)
+            progress("Comparing sketches", part.stop, len(pairs))
     first, second = np.concatenate([pairs[:0], *kept]).T
     return _symmetric(first, second, count)
 

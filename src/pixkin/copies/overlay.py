@@ -14,7 +14,7 @@ _SNAP = 0.3  # pixels; an edge this near a pixel's own edge is taken to lie on i
 _MARGIN = 0.75  # pixels of the coarser picture, by which an edge may stick out through rounding
 
 
-class View(NamedTuple):
+class Cutout(NamedTuple):
     """A picture, and the `box` of it that another shows too: left, top, right and bottom, in pixels."""
 
     pixels: Pixels
@@ -46,7 +46,7 @@ def smoothed(plane: Array, sigma: float) -> Floats:
     return np.asarray(cv2.GaussianBlur(plane, (side, side), sigma), np.float32)
 
 
-def overlay(whole: Pixels, part: Pixels, fit: Floats) -> tuple[View, View] | None:
+def overlay(whole: Pixels, part: Pixels, fit: Floats) -> tuple[Cutout, Cutout] | None:
     """What each picture shows of the other, or None if they do not align. `fit` is refined in place."""
     side = max(16, min(*whole.shape[:2], *part.shape[:2], _LARGEST_SIDE))
     planes = [
@@ -67,11 +67,11 @@ def overlay(whole: Pixels, part: Pixels, fit: Floats) -> tuple[View, View] | Non
     for pixels, own, size in zip((whole, part), edges.clip(0, 1), sizes, strict=True):
         box = own * size
         box = box.round() if (abs(box - box.round()) <= _SNAP).all() else box
-        views.append(View(pixels, box, bool((abs(own - frame) <= margin).all())))
+        views.append(Cutout(pixels, box, bool((abs(own - frame) <= margin).all())))
     return views[0], views[1]
 
 
-def on_one_grid(first: View, second: View) -> tuple[Pixels, Pixels]:
+def on_one_grid(first: Cutout, second: Cutout) -> tuple[Pixels, Pixels]:
     """The two views at the size of the coarser."""
     columns, rows = np.maximum(np.minimum(first.size, second.size).round(), 1).astype(int).tolist()
     return first.at(columns, rows), second.at(columns, rows)

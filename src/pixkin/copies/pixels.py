@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pixkin.arrays import Floats, Pixels
-from pixkin.copies.extras import Extras, extras_of, indices_of
+from pixkin.copies.cargo import Extras, extras_of, indices_of
 from pixkin.copies.pixel_kernels import shrink
 from pixkin.errors import ImageError
 from pixkin.images.decode import decode

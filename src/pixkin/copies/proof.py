@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.copies.overlay import View, on_one_grid, overlay
+from pixkin.copies.overlay import Cutout, on_one_grid, overlay
 from pixkin.copies.pixel_kernels import is_copy
 from pixkin.copies.pixels import Version
-from pixkin.copies.ranking import SAME_SCALE, Side, lacks, laid, ranked
+from pixkin.copies.precedence import SAME_SCALE, Side, lacks, laid, ranked
 from pixkin.copies.residual import Changes, explain, is_retouched
 from pixkin.copies.sketches import Placement
 from pixkin.store.items import Record
@@ -113,7 +113,7 @@ def _of_blanks(first: Version, second: Version) -> Verdict | None:
     return Verdict(best.file, ("the same plain colour", *_of_format(best, copy)))
 
 
-def _at_full_size(whole: Version, part: Version, views: tuple[View, View], turn: int) -> Verdict | None:
+def _at_full_size(whole: Version, part: Version, views: tuple[Cutout, Cutout], turn: int) -> Verdict | None:
     if not (views[0].is_covered or views[1].is_covered):
         return None
     first, second = (
@@ -130,7 +130,7 @@ def _at_full_size(whole: Version, part: Version, views: tuple[View, View], turn:
     return Verdict(best.version.file, _in_words(best, copy, turn, changes), doubts=(doubt,) if doubt else ())
 
 
-def _resolution(version: Version, view: View) -> float:
+def _resolution(version: Version, view: Cutout) -> float:
     """The root of the number of samples that the file has in the box, before any reduction in decoding."""
     return float(np.sqrt(3 * view.size.prod() * version.area / view.pixels[..., 0].size))
 

@@ -114,9 +114,8 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         _measured(views[1], views[0], transforms[1], moved(overlap.transform, places)),
     ]
     words, signs = [], []
-    one_format = (
-        len({mimetypes.guess_type(os.fsdecode(each.path))[0] for each in records}) == 1
-    )  # or bytes tell nothing
+    # The sizes of two files tell which was compressed again only if they have one format.
+    one_format = len({mimetypes.guess_type(os.fsdecode(each.path))[0] for each in records}) == 1
     for own in (0, 1):
         this, other = sides[own], sides[1 - own]
         size = scale_of(transforms[own]) * views[own].side / views[1 - own].side

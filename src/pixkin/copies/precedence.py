@@ -11,7 +11,7 @@ from PIL import Image
 
 from pixkin.arrays import Array, Pixels
 from pixkin.copies import descent
-from pixkin.copies.overlay import View, luma
+from pixkin.copies.overlay import Cutout, luma
 from pixkin.copies.pixels import Version
 from pixkin.descriptors.sketch import turned
 from pixkin.store.items import Record
@@ -32,7 +32,7 @@ class Side(NamedTuple):
     """One of the two pictures, with its `pixels` on their common grid. `scale` is its resolution against that."""
 
     version: Version
-    view: View
+    view: Cutout
     pixels: Pixels
     scale: float
     turn: int
@@ -53,7 +53,7 @@ class Side(NamedTuple):
         return descent.jpeg_errors(own, holdings.steps, theirs), descent.resaving_gap(own, holdings.encoding, theirs)
 
 
-class Ranking(NamedTuple):
+class Precedence(NamedTuple):
     """The two sides in order. A `doubt` says in words why the copy must be kept."""
 
     best: Side
@@ -71,7 +71,7 @@ def lacks(file: Record) -> int:
     return (file.camera is None) + (file.taken is None)
 
 
-def ranked(first: Side, second: Side) -> Ranking | None:
+def ranked(first: Side, second: Side) -> Precedence | None:
     """None if each has something over the other."""
     small, large = sorted((first, second), key=lambda side: side.scale)
     finer = None
@@ -83,11 +83,11 @@ def ranked(first: Side, second: Side) -> Ranking | None:
             return None
         if (finer is crop and crop is large) or descent.sharpness_ratio(crop.pixels, wide.pixels) > _FAR_SHARPER:
             return None
-        return Ranking(wide, crop, _loss(wide, crop) or _other_look(wide, crop))
+        return Precedence(wide, crop, _loss(wide, crop) or _other_look(wide, crop))
     if finer is None:
         return _of_one_size(first, second)
     if finer is small:
-        return Ranking(small, large, _loss(small, large) or _other_look(small, large))
+        return Precedence(small, large, _loss(small, large) or _other_look(small, large))
     return _of_two_sizes(large, small)
 
 
@@ -100,7 +100,7 @@ def _is_enlarged(large: Side, small: Side) -> bool:
     return possible and descent.is_enlargement(large.view, large.pixels, small.pixels, holdings.steps)
 
 
-def _of_two_sizes(large: Side, small: Side) -> Ranking:
+def _of_two_sizes(large: Side, small: Side) -> Precedence:
     """The large one has finer detail, but that may be dither, grain or blocks that were laid over an enlargement."""
     errors = small.as_jpeg(large)[0]
     softer = descent.sharpness_ratio(large.pixels, small.pixels) < descent.ENLARGED_SHARPNESS
@@ -108,9 +108,9 @@ def _of_two_sizes(large: Side, small: Side) -> Ranking:
     inherited, reduced = errors and errors.are_inherited, errors and errors.are_rounding
     rough = (dithered or (softer and large.step > 2 * small.step)) and large.scale < _THUMBNAIL * small.scale
     if (inherited or (rough and not reduced)) and not large.version.holdings.beyond:
-        return Ranking(small, large, "may have finer detail than the best")
+        return Precedence(small, large, "may have finer detail than the best")
     doubt = "the best may be an enlargement of it" if softer or inherited else None
-    return Ranking(large, small, doubt or _loss(large, small) or _other_look(large, small))
+    return Precedence(large, small, doubt or _loss(large, small) or _other_look(large, small))
 
 
 def _is_toned(first: Side, second: Side) -> bool:
@@ -233,9 +233,9 @@ class _Claim(NamedTuple):
         return not theirs.holdings.lossless and theirs.file.size < own.file.size
 
 
-def _of_one_size(first: Side, second: Side) -> Ranking:
+def _of_one_size(first: Side, second: Side) -> Precedence:
     own, other = first.as_jpeg(second), second.as_jpeg(first)
     ratio = descent.sharpness_ratio(first.pixels, second.pixels)
     claims = _Claim(first, second, *own, *other, ratio), _Claim(second, first, *other, *own, 1 / ratio)
     claim = max(claims, key=_Claim.merits)
-    return Ranking(claim.side, claim.other, claim.doubt())
+    return Precedence(claim.side, claim.other, claim.doubt())

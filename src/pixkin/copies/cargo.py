@@ -17,7 +17,13 @@ from pixkin.images.pillow_formats import open_with_pillow
 from pixkin.images.tiff_layout import open_tiff
 from pixkin.paths import reachable
 
-_SETTINGS = (33434, 33437, 34855, 37380)  # EXIF tags: exposure time, f-number, ISO speed and exposure bias
+_ISO_SPEED = ExifTags.Base.ISOSpeedRatings  # the one setting that is no fraction
+_SETTINGS: tuple[int, ...] = (
+    ExifTags.Base.ExposureTime,
+    ExifTags.Base.FNumber,
+    _ISO_SPEED,
+    ExifTags.Base.ExposureBiasValue,
+)
 _SAME_SETTING = 0.1  # programs round these, and a camera's smallest step, a third of a stop, is more
 _LAYERS, _PROFILE, _GPS, _XMP = 37724, 34675, 34853, 700  # TIFF tags
 _PICTURE_TAGS = (273, 279, 320, 324, 325, 347, _PROFILE)  # where the samples lie, a palette, and JPEG tables
@@ -92,7 +98,9 @@ def _of_tiff(stream: IO[bytes], kind: str, extras: Extras) -> None:
             extras.add("layers" if tag.code == _LAYERS else "embedded data", stream.read(tag.valuebytecount))
     named = tags.valueof(ExifTags.IFD.Exif) or {}
     settings = {tag: named.get(ExifTags.TAGS[tag]) for tag in _SETTINGS}
-    ratios = {tag: v[0] / (v[1] or math.nan) for tag, v in settings.items() if isinstance(v, tuple) and tag != 34855}
+    ratios = {
+        tag: v[0] / (v[1] or math.nan) for tag, v in settings.items() if isinstance(v, tuple) and tag != _ISO_SPEED
+    }
     _note(extras, settings | ratios, tags.valueof(_PROFILE), "GPSLatitude" in (tags.valueof(_GPS) or {}))
     xmp = tags.valueof(_XMP)
     for name, text in captions(xmp.encode() if isinstance(xmp, str) else xmp, None, {}):
