@@ -13,7 +13,7 @@ from pixkin.cache import Cache
 from pixkin.copies import keeping
 from pixkin.errors import InputError
 from pixkin.explore import listing
-from pixkin.export import folders, rows, split, writing
+from pixkin.export import folders, placements, rows, split, writing
 from pixkin.indexing.locating import PathLike
 from pixkin.learning.model import Model
 from pixkin.learning.named_model import ENOUGH_LABELS
@@ -71,15 +71,15 @@ def export(
             raise InputError("Filters do not apply to a list of results. Give them to the search instead.")
         if path.suffix.lower()[1:] in writing.TABLE_FORMATS:
             raise InputError('A list of results goes to a folder. For a table, export "pictures" with ids=[...].')
-        placements = folders.by_rank(catalog, what)
+        placed = placements.by_rank(catalog, what)
     elif kind == "model":
         return writing.write_model(catalog, model_to_save(cache, filters, progress), path, replace)
     elif kind == "vectors":
         return writing.write_vectors(catalog, wanted, path, replace, progress)
     else:
         items = listing.as_items(records := catalog.items.records(wanted), cache.required_predictor(progress))
-        placements = folders.by_class(records, items, options.min_confidence, options.unknown)
-    return folders.write_folders(catalog, placements, path, options.copy, replace, progress)
+        placed = placements.by_class(records, items, options.min_confidence, options.unknown)
+    return folders.write_folders(catalog, placed, path, options.copy, replace, progress)
 
 
 def model_to_save(cache: Cache, filters: Filters, progress: Progress) -> Model:

@@ -9,7 +9,7 @@ from pixkin import checks, exporting
 from pixkin.cache import Cache
 from pixkin.errors import InputError
 from pixkin.explore import listing
-from pixkin.export import archives, folders, rows, writing
+from pixkin.export import archives, placements, rows, writing
 from pixkin.learning import saved_model
 from pixkin.progress import Progress
 from pixkin.results import Package
@@ -47,12 +47,12 @@ def pack(cache: Cache, what: str, distinct: bool, filters: Filters, progress: Pr
         return _table(what, rows.pictures(catalog, space, cache.predictor(space, progress), records))
     if what == "classes":
         items = listing.as_items(records, cache.required_predictor(progress))
-        name, placements = "classes.zip", folders.by_class(records, items, 0, unknown=False)
+        name, placed = "classes.zip", placements.by_class(records, items, 0, unknown=False)
     else:
         pairs = zip(listing.as_items(records, None), records, strict=True)
-        name, placements = "pictures.zip", [folders.Placement.of("pictures", *pair, training=False) for pair in pairs]
-    placements, skipped = archives.as_indexed(catalog, records, placements)
-    return Package(name, len(placements), skipped, functools.partial(archives.zipped, catalog, placements, skipped))
+        name, placed = "pictures.zip", [placements.Placement.of("pictures", *pair, training=False) for pair in pairs]
+    placed, skipped = archives.as_indexed(catalog, records, placed)
+    return Package(name, len(placed), skipped, functools.partial(archives.zipped, catalog, placed, skipped))
 
 
 def _listed(cache: Cache, wanted: Filter, filters: Filters, distinct: bool) -> list[Record]:

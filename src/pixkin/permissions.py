@@ -21,6 +21,11 @@ class Permissions(NamedTuple):
         status = os.stat(path)
         return cls(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
 
+    @classmethod
+    def for_copy_of(cls, path: Path) -> "Permissions":
+        """The mode and the group of an existing file. A copy belongs to whoever makes it."""
+        return cls.of(path)._replace(owner=-1)
+
     def give_to(self, path: Path) -> None:
         """Set them, whatever the umask. If the group cannot be set, the file's own gets no more than everybody."""
         mode = self.mode

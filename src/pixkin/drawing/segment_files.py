@@ -13,9 +13,9 @@ from pixkin.drafts import cannot_write, clear_leftovers, draft_in, flush_to_disk
 from pixkin.drawing.saving import save_png
 from pixkin.drawing.tile_overlay import class_colours, overlay
 from pixkin.errors import InputError
-from pixkin.export.replacing import hash_of, require_replaceable
+from pixkin.export.replacing import hash_of, require_all_replaceable
 from pixkin.export.rows import Table
-from pixkin.export.writing import write_rows
+from pixkin.export.writing import save_table
 from pixkin.permissions import Permissions
 from pixkin.segmentation import geojson
 from pixkin.segmentation.maps import HeatMap, Segmentation
@@ -60,9 +60,7 @@ def save_segmentation(
         home.mkdir(parents=True, exist_ok=True)
         with draft_in(home) as draft:
             for name, table in tables.items():
-                with open(draft.new / name, "x", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark
-                    write_rows(table, file, "csv")
-                    flush_to_disk(file)
+                save_table(table, draft.new / name, "csv")
             with open(draft.new / SHAPES, "x", encoding="utf-8") as file:
                 geojson.write(found, class_colours(len(getattr(found, "areas", ()))), file)
                 flush_to_disk(file)
@@ -84,11 +82,10 @@ def require_room(folder: Path, replace: bool) -> dict[str, str]:
     try:
         clear_leftovers(folder)
         earlier = {name: state for name in (*FILES, _RECEIPTS) if (state := state_of(folder / name))}
-        objections = {name: _objection(folder / name) for name in FILES if name in earlier}
+        objections = {folder / name: _objection(folder / name) for name in FILES if name in earlier}
     except OSError as error:
         raise cannot_write(folder, error) from error
-    for name in sorted(objections, key=lambda name: objections[name] is None):
-        require_replaceable(folder / name, objections[name], replace)
+    require_all_replaceable(objections, replace)
     return earlier
 
 

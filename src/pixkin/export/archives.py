@@ -7,9 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pixkin.errors import ImageError
-from pixkin.export import tile_files
-from pixkin.export.folders import FreeNames, Placement
-from pixkin.indexing.tile_pixels import reading_order
+from pixkin.export.placements import FreeNames, Placement, encoded_tiles
 from pixkin.paths import as_path, reachable
 from pixkin.results import Failure
 from pixkin.store.catalog import Catalog
@@ -72,9 +70,8 @@ def zipped(catalog: Catalog, placements: Sequence[Placement], skipped: Sequence[
                 while piece := source.read(_PIECE):
                     target.write(piece)
                     yield pipe.take()
-        tiles = sorted(((each.tile, each) for each in placements if each.tile), key=lambda pair: reading_order(pair[0]))
-        with closing(tile_files.encoded(catalog, [tile for tile, _ in tiles])) as results:
-            for (tile, place), data in zip(tiles, results, strict=True):
+        with closing(encoded_tiles(catalog, placements)) as tiles:
+            for place, tile, data in tiles:
                 if isinstance(data, ImageError):
                     left_out.append(Failure(tile.item_path, str(data)))
                 else:

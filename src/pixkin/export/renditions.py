@@ -32,4 +32,4 @@ def write_rendition(source: Path, path: Path) -> None:
             image.save(file, "JPEG", quality=95, subsampling=0)
         else:
             image.save(file, "PNG")
-    Permissions.of(source)._replace(owner=-1).give_to(path)
+    Permissions.for_copy_of(source).give_to(path)

@@ -38,6 +38,12 @@ def require_replaceable(target: Path, objection: str | None, replace: bool) -> N
         raise InputError(f"{target} was not replaced: {objection}. Move that away, or choose another name.")
 
 
+def require_all_replaceable(objections: Mapping[Path, str | None], replace: bool) -> None:
+    """The same for several targets. One with an objection is named first, since `replace` would not help there."""
+    for target in sorted(objections, key=lambda target: objections[target] is None):
+        require_replaceable(target, objections[target], replace)
+
+
 def hash_of(path: str | Path) -> str:
     """The hash of a file's bytes, as the catalog has it."""
     with open(reachable(path), "rb") as file:

@@ -44,5 +44,5 @@ def write(data: bytes, source: Path, path: Path) -> str:
     """Write a tile for those who may read its `source`, and return its hash."""
     with open(reachable(path), "xb", opener=open_privately) as file:
         file.write(data)
-    Permissions.of(Path(reachable(source)))._replace(owner=-1).give_to(Path(reachable(path)))
+    Permissions.for_copy_of(Path(reachable(source))).give_to(Path(reachable(path)))
     return content_hash(data).hex()

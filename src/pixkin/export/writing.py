@@ -14,7 +14,7 @@ import numpy as np
 from pixkin.descriptors.protocol import size_of
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, flush_to_disk, state_of
 from pixkin.errors import InputError
-from pixkin.export.replacing import Receipts, hash_of, require_replaceable
+from pixkin.export.replacing import Receipts, hash_of, require_all_replaceable
 from pixkin.export.rows import Table, with_regions
 from pixkin.factors.algebra import chunks
 from pixkin.learning import saved_model
@@ -47,8 +47,7 @@ def _exporting(catalog: Catalog, targets: Sequence[Path], replace: bool) -> Iter
         clear_leftovers(folder)
         earlier = {target.name: state for target in targets if (state := state_of(target))}
         objections = {target: receipts[target].objection() for target in targets if target.name in earlier}
-        for target in sorted(objections, key=lambda target: objections[target] is None):
-            require_replaceable(target, objections[target], replace)
+        require_all_replaceable(objections, replace)
         kept = {name: Permissions.of(folder / name) for name in earlier}
         folder.mkdir(parents=True, exist_ok=True)
         with draft_in(folder) as draft:
@@ -83,7 +82,8 @@ def _as_text(cell: Path | datetime) -> str:
     return cell.isoformat() if isinstance(cell, datetime) else os.fspath(cell)
 
 
-def _save(table: Table, path: Path, format: str) -> int:
+def save_table(table: Table, path: Path, format: str) -> int:
+    """Write a table to a new file in a draft, and return the number of rows."""
     encoding = "utf-8-sig" if format == "csv" else "utf-8"  # Excel needs the mark
     with open(path, "x", encoding=encoding, newline="") as file:
         count = write_rows(table, file, format)
@@ -95,7 +95,7 @@ def write_table(catalog: Catalog, make: Callable[[], Table], target: Path, repla
     """Write a table in the format that the target's ending names. It is made once the target is known to be free."""
     format = _format_of(target, TABLE_FORMATS)
     with _exporting(catalog, [target], replace) as folder:
-        count = _save(table := make(), folder / target.name, format)
+        count = save_table(table := make(), folder / target.name, format)
     return Exported(target, count, list(table.skipped))
 
 
@@ -125,7 +125,7 @@ def write_vectors(catalog: Catalog, wanted: Filter, target: Path, replace: bool,
                 progress("Exporting", part.stop, len(records))
             flush_to_disk(file)
         paths = with_regions(catalog, ("path",), ((each.region, (as_path(each.path),)) for each in records))
-        _save(paths, folder / beside.name, "csv")
+        save_table(paths, folder / beside.name, "csv")
     return Exported(target, len(records), [])
 
 
