@@ -27,12 +27,12 @@ def explanation_picture(first: ImageLike, second: ImageLike, found: Explanation)
         top[1].set(title=f"Shares of the similarity, {found.similarity:.2f}", xticks=[])
         top[1].margins(x=0.25)
         top[1].spines[:].set_visible(False)
-        lists = {
-            "Only this has much": found.only_first,
-            "Both have much": found.shared,
-            "Only this has much ": found.only_second,
-        }
-        for axes, (title, entries) in zip(bottom, lists.items(), strict=True):
+        lists = (
+            ("Only this has much", found.only_first),
+            ("Both have much", found.shared),
+            ("Only this has much", found.only_second),
+        )
+        for axes, (title, entries) in zip(bottom, lists, strict=True):
             axes.set_title(title)
             axes.text(0, 0.97, _bulleted(entries), va="top", fontsize=8.5, linespacing=1.4, in_layout=False)
             axes.axis("off")

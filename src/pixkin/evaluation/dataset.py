@@ -1,14 +1,15 @@
 """Reading a folder of class folders, each image once."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints
+from pixkin.arrays import Array, Floats, Ints
 from pixkin.descriptors.level import WithLevel, level_values, levels_count
 from pixkin.descriptors.protocol import Descriptor, as_floats
 from pixkin.descriptors.sums import parts_of
@@ -49,6 +50,16 @@ class Dataset:
         return np.sort(np.concatenate([rng.permutation(each)[: min(per_class, len(each) - 1)] for each in members]))
 
 
+class _Read(NamedTuple):
+    """An image that could be read. `values` go by the number of a part of the descriptors."""
+
+    hash: bytes
+    path: Path
+    name: str
+    values: Mapping[int, Array]
+    level: float | None
+
+
 def read_dataset(
     top: bytes, descriptors: Sequence[Descriptor], per_class: int, seed: int, workers: int | None, progress: Progress
 ) -> Dataset:
@@ -60,26 +71,26 @@ def read_dataset(
         chosen += [entries[index] for index in sorted(rng.permutation(len(entries))[:per_class])]
     if len(chosen) > MOST_IMAGES:
         raise InputError(f"{len(chosen):,} images are past the limit of {MOST_IMAGES:,}. Take fewer with --per-class.")
-    read, failed, levels = [], [], {}
+    read, failed = [], []
     parts = list({part.name: part for each in descriptors for part in parts_of(each)}.values())
     readings = ordered_map(lambda entry: read_file(entry[0], parts, {}), chosen, workers)
     for done, ((path, name), reading) in enumerate(zip(chosen, readings, strict=True), 1):
         if reading and reading.hash:
-            read.append((reading.hash, as_path(path), clean_label(name), reading.values))
-            levels[reading.hash] = reading.facts.level if reading.facts else None
+            level = reading.facts.level if reading.facts else None
+            read.append(_Read(reading.hash, as_path(path), clean_label(name), reading.values, level))
         elif reading and reading.problem:
             failed.append(Failure(as_path(path), reading.problem))
         progress("Describing", done, len(chosen))
-    sizes = Counter(name for _, _, name, _ in read)
-    failed += [Failure(path, "it is the only image of its class") for _, path, name, _ in read if sizes[name] == 1]
-    read = sorted((entry for entry in read if sizes[entry[2]] > 1), key=lambda entry: entry[:2])
-    names, classes = np.unique([name for _, _, name, _ in read], return_inverse=True)
+    sizes = Counter(each.name for each in read)
+    failed += [Failure(each.path, "it is the only image of its class") for each in read if sizes[each.name] == 1]
+    read = sorted((each for each in read if sizes[each.name] > 1), key=lambda each: (each.hash, each.path))
+    names, classes = np.unique([each.name for each in read], return_inverse=True)
     if len(names) < 2:
         raise InputError(
             f"{as_path(top)} needs two or more subfolders, one for each class, with two or more images each."
         )
-    found = {part.name: as_floats(np.array([entry[3][number] for entry in read])) for number, part in enumerate(parts)}
+    found = {
+        part.name: as_floats(np.array([each.values[number] for each in read])) for number, part in enumerate(parts)
+    }
     values = {each.name: np.hstack([found[part.name] for part in parts_of(each)]) for each in descriptors}
-    return Dataset(
-        [path for _, path, _, _ in read], classes, names.tolist(), values, failed, [levels[e[0]] for e in read]
-    )
+    return Dataset([each.path for each in read], classes, names.tolist(), values, failed, [each.level for each in read])

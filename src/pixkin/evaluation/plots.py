@@ -17,7 +17,7 @@ _MOST_NAMED_CLASSES = 60
 
 def plots(result: Measurements) -> Iterator[tuple[str, str, Image.Image]]:
     """Each plot's title, caption and picture."""
-    methods = list(dict.fromkeys(score.method for score in result.scores))
+    methods = result.methods
     colour = {method: COLOURS[index % len(COLOURS)] for index, method in enumerate(methods)}
     main = [(method, found) for method in methods if (found := result.score(method).retrieval)]
     at_main = f"{result.main_labels_per_class} labels per class"

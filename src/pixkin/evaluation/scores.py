@@ -157,6 +157,11 @@ class Measurements:
     mistakes: list[Mistake]
     failed: list[Failure]
 
+    @property
+    def methods(self) -> list[str]:
+        """The names of the methods that were scored: the descriptors, and then the baselines."""
+        return list(dict.fromkeys(score.method for score in self.scores))
+
     def score(self, method: str | None = None, labels_per_class: int | None = None) -> Score:
         """Pick one of `scores`.
 
@@ -176,8 +181,7 @@ class Measurements:
         InputError
             If that method or that number was not tried.
         """
-        methods = list(dict.fromkeys(score.method for score in self.scores))
-        method = methods[0] if method is None else choice("method", method, methods)
+        method = self.methods[0] if method is None else choice("method", method, self.methods)
         count = self.main_labels_per_class if labels_per_class is None else labels_per_class
         tried = {score.labels_per_class: score for score in self.scores if score.method == method}
         if whole_number("labels_per_class", count, 1) not in tried:

@@ -12,7 +12,7 @@ def _shown(figure: Spread, digits: int, scale: int = 1) -> str:
 
 def tables(result: Measurements) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     """Each table's title, headings and rows."""
-    methods = list(dict.fromkeys(score.method for score in result.scores))
+    methods = result.methods
     counts = sorted({score.labels_per_class for score in result.scores})
     yield (
         "Accuracy on unlabelled images, in per cent, by labels per class",

@@ -13,7 +13,7 @@ import numpy as np
 
 from pixkin.arrays import Flags
 from pixkin.segmentation import outlines
-from pixkin.segmentation.ground import coordinate_system, on_map
+from pixkin.segmentation.ground import WGS_84, coordinate_system, on_map
 from pixkin.segmentation.maps import UNKNOWN, UNREADABLE, HeatMap, Segmentation, Survey
 from pixkin.text import printable
 
@@ -25,7 +25,9 @@ def write(found: Segmentation | HeatMap, colours: Sequence[Colour], file: IO[str
     """One feature for each class that occurs, in the class's colour; or for a heat map, one for each tile."""
     head: dict[str, Any] = {"type": "FeatureCollection"}
     if code := epsg_of(found.survey):
-        name = "OGC:1.3:CRS84" if code == 4326 else f"EPSG::{code}"  # both mean WGS 84, the first with longitude first
+        name = (
+            "OGC:1.3:CRS84" if code == WGS_84 else f"EPSG::{code}"
+        )  # both mean WGS 84, the first with longitude first
         head["crs"] = {"type": "name", "properties": {"name": f"urn:ogc:def:crs:{name}"}}
     file.write(json.dumps(head)[:-1] + ', "features": [')
     for number, feature in enumerate(_classes(found, colours) if isinstance(found, Segmentation) else _tiles(found)):

@@ -11,7 +11,7 @@ from pixkin.images.scene import Georeference, Scene
 from pixkin.images.tiling import Tiling
 
 _METRES = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "kilometre": 1000.0}
-_WGS_84 = 4326
+WGS_84 = 4326
 _NO_SYSTEM = (
     "The file's projection has no known EPSG code, so GeoJSON cannot name it. "
     "In QGIS, set the layer's coordinate system to that of the picture."
@@ -58,7 +58,7 @@ def coordinate_system(place: Georeference) -> Any:
     from pyproj import CRS
     from pyproj.exceptions import CRSError
 
-    if not (code := place.epsg or (_WGS_84 if place.units == "degree" else None)):
+    if not (code := place.epsg or (WGS_84 if place.units == "degree" else None)):
         return None
     try:
         system = CRS.from_epsg(code)
