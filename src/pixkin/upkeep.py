@@ -8,8 +8,8 @@ from pixkin.cache import Cache
 from pixkin.errors import BusyError, CollectionError
 from pixkin.explore import previews
 from pixkin.explore.layouts import LAYOUT
+from pixkin.indexing.failures import failures
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.updating import failures
 from pixkin.learning.model import MODEL
 from pixkin.learning.named_model import NAMES
 from pixkin.paths import as_path

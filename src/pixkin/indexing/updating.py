@@ -3,8 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
 from pixkin.indexing.exclusions import from_root
+from pixkin.indexing.failures import failures
 from pixkin.indexing.recording import Recorder
 from pixkin.indexing.scanning import Job, scan
 from pixkin.indexing.tile_choices import tiled_otherwise
@@ -22,11 +22,11 @@ from pixkin.indexing.tile_recording import describe_tiles
 from pixkin.indexing.workers import Workforce
 from pixkin.paths import Stamp, as_path, is_within, is_within_any
 from pixkin.progress import Progress
-from pixkin.results import Failure, IndexReport, TileFailure
+from pixkin.results import IndexReport
 from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
 from pixkin.store.files import File, Files
 from pixkin.store.lock import scanning
-from pixkin.store.tiles import Grid, TileChoice
+from pixkin.store.tiles import TileChoice
 from pixkin.store.vectors import drop_other_tables
 
 _MOST_BANDS = 65_535  # the most that a TIFF file can have
@@ -216,25 +216,3 @@ def change_descriptor(
         drop_other_tables(catalog.database, wanted)
     catalog.use(descriptor)
     return report
-
-
-def failures(catalog: Catalog, stopped: Mapping[int, str] | None = None) -> list[Failure]:
-    """The files, folders and tiles that could not be read when they were last scanned, and the half-read pictures.
-
-    `stopped` says, by content, why some of those were not finished.
-    """
-    folders = [(os.fsencode(path), why) for path, why in catalog.settings.unreadable.items()]
-    found = [Failure(as_path(path), why) for path, why in sorted(folders + catalog.files.failures())]
-    grids = {content: grid for content, grid in catalog.tiles.grids().items() if grid.failed or not grid.is_complete}
-    for file in sorted(catalog.files.with_contents(grids), key=lambda file: file.path):
-        if file.content and not file.missing:
-            found += _tile_failures(as_path(file.path), grids[file.content], (stopped or {}).get(file.content))
-    return found
-
-
-def _tile_failures(path: Path, grid: Grid, why: str | None) -> Iterator[Failure]:
-    if not grid.is_complete:
-        cause = f" ({why})" if why else ""
-        yield Failure(path, f"only {grid.done:,} of its {grid.total:,} tiles have been read{cause}. Index again")
-    for region, reason in grid.failed:
-        yield TileFailure(path, f"the tile at {','.join(map(str, region))} cannot be read: {reason}", region)
