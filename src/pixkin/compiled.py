@@ -5,6 +5,7 @@ trusts whatever it finds on disk. The cache here watches all that goes in, and c
 """
 
 import functools
+import gc
 import hashlib
 import logging
 import pickle
@@ -17,7 +18,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, event, registry, serialize
+from numba.core import caching, compiler_lock, event, registry, serialize
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,6 +58,25 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
     @property
     def _numba_type_(self) -> Any:
         return numba.typeof(self.as_part)
+
+    def compile(self, signature: Any) -> Any:
+        with compiler_lock.global_compiler_lock:
+            was_collecting = gc.isenabled()
+            gc.disable()  # the compiler makes a great many objects, and nearly all live until it ends
+            try:
+                return _in_large_frame(super().compile, signature)
+            finally:
+                if was_collecting:
+                    gc.enable()
+
+
+def _in_large_frame(function: Callable[[Any], Any], argument: Any) -> Any:
+    return function(argument)
+
+
+# CPython maps memory for frames 16 kB at a time and unmaps it on return, which the compiler's deep recursion sets off
+# tens of thousands of times. A frame of just over 512 kB gets a whole megabyte, and the rest serves its callees.
+_in_large_frame.__code__ = _in_large_frame.__code__.replace(co_stacksize=2**16)
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
