@@ -150,3 +150,16 @@ def test_another_ink_is_kept(roles, folder):
             ImageDraw.Draw(page).text((40, 40 + 32 * line), f"Item {line * 7919}, as agreed", ink, font_size=16)
         page.save(folder / f"{name}.png")
     assert sorted(roles("navy").values()) == ["best", "keep"]
+
+
+@pytest.mark.parametrize("label", ["cat", "Tiger"])
+def test_of_exact_copies_the_one_in_its_class_folder_stays(collection, folder, label):
+    paths = {name: folder / name / "a.jpg" for name in ("cat", "tiger")}
+    for path in paths.values():
+        path.parent.mkdir()
+        Image.fromarray(data.chelsea()).save(path)
+    collection.index(folder)
+    collection.duplicates()
+    collection.label({paths["cat"]: label}, learn=False)
+    assert collection.duplicates()[0].best.parent.name == label.lower()
+    assert [path.parent.name for path in collection.spare()] == [name for name in paths if name != label.lower()]

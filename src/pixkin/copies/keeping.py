@@ -134,8 +134,10 @@ class _Disk:
 
 
 def _preference(file: _File) -> tuple[object, ...]:
-    path = file.record.path
-    return file.is_link, not file.kept, not file.has_link, file.record.mtime // 10**9, len(path), path
+    """Of equal files, the first by this order stays. In a set of class folders, that is the one in its label's."""
+    path, label = file.record.path, file.record.label
+    astray = label is None or label.casefold() not in os.fsdecode(file.record.folder).casefold().split(os.sep)
+    return file.is_link, not file.kept, not file.has_link, astray, file.record.mtime // 10**9, len(path), path
 
 
 def _has_more_tags(file: Record, other: Record) -> bool:
@@ -179,7 +181,9 @@ def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
     A near group has the first file of each of its items. So its best is never spare in an exact group either.
     """
     disk, grouped = _Disk(kept), {copy.item for group in found.near for copy in group}
-    files = {item: disk.files(records) for item, records in found.files.items() if len(records) > 1 or item in grouped}
+    items = [item for item, records in found.files.items() if len(records) > 1 or item in grouped]
+    labels = catalog.annotations.labels_of(items)  # `found` may be older than they are
+    files = {item: disk.files([each._replace(label=labels.get(item)) for each in found.files[item]]) for item in items}
     exact = [[_entry(file, same[0], ["same bytes"]) for file in same] for same in files.values()]
     near = [
         _near_group([(files[copy.item][0], copy) for copy in group if files[copy.item]])
