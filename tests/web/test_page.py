@@ -86,7 +86,7 @@ def test_tree(visit, indexed):
     expect(page.locator(".branch")).to_have_count(8)
     expect(page.locator(".branch").first).to_contain_text(branch.attributes[0])
     page.locator(".branch").first.click()
-    expect(page.locator("h1")).to_have_text(branch.code)
+    expect(page.locator("h1")).to_have_text(branch.title)
     page.locator("header input").fill("all of these")
     page.get_by_role("button", name="Label branch").click()
     assert eventually(indexed.labels) == dict.fromkeys(indexed.members(branch.code), "all of these")
@@ -97,10 +97,12 @@ def test_tree(visit, indexed):
 
 def test_map(visit, indexed):
     page = visit(indexed, "/map")
-    page.get_by_role("button", name="Attributes").click()
+    page.get_by_role("link", name="Factors").click()
+    expect(page.locator(".axis-end")).to_have_count(4)
+    page.get_by_role("button", name="Landmarks").click()
     page.get_by_label("Vertical axis").select_option("3")
     expect(page).to_have_url(re.compile("y=3"))
-    expect(page.get_by_role("button", name="Attributes")).to_have_attribute("aria-pressed", "false")
+    expect(page.get_by_role("button", name="Landmarks")).to_have_attribute("aria-pressed", "false")
     page.get_by_role("button", name="Lasso").click()
     drag(page, ".map canvas", (0.01, 0.01), (0.99, 0.01), (0.99, 0.99), (0.01, 0.99))
     expect(page.locator(".selection-bar")).to_contain_text("240 selected")

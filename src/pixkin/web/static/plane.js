@@ -1,4 +1,4 @@
-// The factor plane on a canvas. Points are written straight into pixels, which keeps 100,000 of them fluid.
+// The map on a canvas. Points are written straight into pixels, which keeps 100,000 of them fluid.
 
 import { events, thumbnail } from "./api.js";
 import { h } from "./dom.js";
@@ -6,9 +6,17 @@ import { clearSelection, select, selection } from "./labelling.js";
 import { openDetail } from "./router.js";
 
 export const COLOURS = ["#4f7df5", "#f08a24", "#22a873", "#e0509a", "#9466e8", "#c9a50a", "#17aec4", "#e5484d", "#86b817", "#a8734b"];
+const GREY = "#9aa3ad";
 const CELL = 64; // the least room for a thumbnail, in pixels
 const MOST_THUMBNAILS = 260;
 const KEPT_IMAGES = 1200;
+
+// Past the first ten, hues go round by the golden angle, so that no group is grey like the pictures without one.
+export function colourOf(group) {
+  if (group < COLOURS.length) return COLOURS[group] ?? GREY;
+  const channel = (turn) => Math.round((group % 2 ? 110 : 165) + 90 * Math.cos(2.39996 * group + (2 * Math.PI * turn) / 3));
+  return `#${[0, 1, 2].map((turn) => channel(turn).toString(16).padStart(2, "0")).join("")}`;
+}
 
 const packed = (colour) => (0xff000000 | parseInt(colour.slice(5, 7) + colour.slice(3, 5) + colour.slice(1, 3), 16)) >>> 0;
 
@@ -20,9 +28,9 @@ function extent(values) {
 
 export class Plane {
   constructor(data, signal) {
-    this.canvas = h("canvas", { tabindex: 0, "aria-label": "The factor map. Arrow keys move it; plus and minus zoom." });
+    this.canvas = h("canvas", { tabindex: 0, "aria-label": "The map. Arrow keys move it, plus and minus zoom, and Space selects all in sight." });
     this.layer = h("canvas");
-    Object.assign(this, { scale: 1, centre: [0.5, 0.5], images: new Map(), drawn: [], loop: [], naming: false, lassoing: false });
+    Object.assign(this, { scale: 1, centre: [0.5, 0.5], images: new Map(), drawn: [], loop: [], picturing: true, naming: false, lassoing: false });
     this.show(data);
     const watcher = new ResizeObserver(() => this.invalidate());
     watcher.observe(this.canvas);
@@ -36,7 +44,7 @@ export class Plane {
     if (data !== this.data) [this.data, this.across, this.up] = [data, extent(data.x), extent(data.y)];
     this.x = Float32Array.from(data.x, (value) => (value - this.across[0]) / this.across[1]);
     this.y = Float32Array.from(data.y, (value) => 1 - (value - this.up[0]) / this.up[1]);
-    const [inks, grey, faint] = [COLOURS.map(packed), packed("#9aa3ad"), 0x40ffffff];
+    const [inks, grey, faint] = [data.legend.map((_, group) => packed(colourOf(group))), packed(GREY), 0x40ffffff];
     this.inks = Uint32Array.from(data.groups, (group, index) => {
       const ink = inks[group] ?? grey;
       return selection.size && !selection.has(data.ids[index]) ? ink & faint : ink;
@@ -72,7 +80,7 @@ export class Plane {
     const chosen = this.plot(frame, wide, tall);
     layer.getContext("2d").putImageData(this.bitmap, 0, 0);
     pen.drawImage(layer, 0, 0);
-    this.drawThumbnails(pen, frame, chosen);
+    this.drawThumbnails(pen, frame, this.picturing ? chosen : []);
     const style = getComputedStyle(canvas);
     if (this.naming) this.drawNames(pen, frame, style);
     pen.beginPath();
@@ -116,7 +124,7 @@ export class Plane {
       if (!image) continue;
       const [x, y] = [this.x[index] * width + left - side / 2, this.y[index] * height + top - side / 2];
       pen.globalAlpha = selection.size && !selection.has(id) ? 0.25 : 1;
-      pen.fillStyle = COLOURS[this.data.groups[index]] ?? "#9aa3ad";
+      pen.fillStyle = colourOf(this.data.groups[index]);
       pen.fillRect(x - 2, y - 2, side + 4, side + 4);
       pen.drawImage(image, x, y, side, side);
       this.drawn.push({ id, x, y, side });
@@ -151,11 +159,10 @@ export class Plane {
   drawNames(pen, { width, height, left, top }, style) {
     pen.font = `12px ${style.fontFamily}`;
     const taken = [];
-    for (const { name, x, y } of this.data.attributes) {
+    for (const { name, x, y } of this.data.landmarks) {
       const length = pen.measureText(name).width + 12;
-      const within = (value, most) => Math.max(4, Math.min(most - 4, value));
-      const column = 110 + within(((x - this.across[0]) / this.across[1]) * width + left - length / 2 - 110, this.layer.width - length - 220);
-      const row = within((1 - (y - this.up[0]) / this.up[1]) * height + top - 10, this.layer.height - 20);
+      const column = ((x - this.across[0]) / this.across[1]) * width + left - length / 2;
+      const row = (1 - (y - this.up[0]) / this.up[1]) * height + top - 10;
       if (taken.some(([a, b, c]) => Math.abs(b - row) < 22 && a < column + length && column < a + c)) continue;
       taken.push([column, row, length]);
       pen.fillStyle = style.color;
@@ -195,6 +202,13 @@ export class Plane {
     select(this.data.ids.filter(inside));
   }
 
+  selectInSight() {
+    this.draw(); // which gives the layer the size of the canvas
+    const { width, height } = this.layer;
+    this.loop = [[0, 0], [width, 0], [width, height], [0, height]];
+    this.closeLoop(false);
+  }
+
   listen() {
     const { canvas } = this;
     canvas.onwheel = (event) => {
@@ -204,6 +218,7 @@ export class Plane {
     canvas.onkeydown = (event) => {
       const step = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[event.key];
       if (step) this.move(...step);
+      else if (event.key === " ") this.selectInSight();
       else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? 1 / 1.4 : 1.4);
     };
     canvas.onpointerdown = (down) => {

@@ -17,8 +17,8 @@ export async function tree({ code = "", via, show }, signal) {
   let [seen, grid] = [];
   const form = nameForm("Label branch", (name) => write("tree/labels", { code, label: name, digest: seen.digest }, (reply) => relabelled(reply, name)));
 
-  const read = () =>
-    slow("tree", { values: { code }, doing: "Describing the branches", signal }).catch((error) => {
+  const read = (from = code) =>
+    slow("tree", { values: { code: from }, doing: "Describing the branches", signal }).catch((error) => {
       if (code && error.status === 400) return []; // the tree has no node with this code
       throw error;
     });
@@ -36,12 +36,23 @@ export async function tree({ code = "", via, show }, signal) {
     return read();
   }
 
+  // The nodes on the way here by their codes, each as its card showed it, so that a branch keeps its title when opened.
+  let walked = new Map();
+  async function readTrail() {
+    const found = new Map();
+    for (const length of code ? [0, ...numbers(via)] : []) {
+      const nodes = await read(code.slice(0, length));
+      for (const node of nodes) if (!found.has(node.code)) found.set(node.code, node);
+    }
+    walked = found;
+  }
+
   function draw([top, ...branches]) {
     if (!top) return patch(view, code ? gone() : nothingYet());
     seen = (code && seen) || top;
     const trail = code ? [0, ...numbers(via)] : [];
     const at = (length) => ({ code: code.slice(0, length), via: trail.filter((each) => each && each < length) });
-    const crumbs = trail.map((length) => [link("a", "/tree", at(length), length ? code.slice(0, length) : "Everything"), h("span.muted", {}, "›")]);
+    const crumbs = trail.map((length) => [link("a", "/tree", at(length), named(walked.get(code.slice(0, length)))), h("span.muted", {}, "›")]);
     const listing = show === "pictures" || (show !== "branches" && seen.size <= SMALL_BRANCH) || !branches.length;
     const tab = (title, value) => {
       const element = link("a", "/tree", { ...at(code.length), show: value }, title);
@@ -50,7 +61,7 @@ export async function tree({ code = "", via, show }, signal) {
     };
     patch(
       header,
-      h(".crumbs", { role: "navigation", "aria-label": "Breadcrumbs" }, crumbs, h("h1", {}, code || "Everything")),
+      h(".crumbs", { role: "navigation", "aria-label": "Breadcrumbs" }, crumbs, h("h1", {}, named(walked.get(code) ?? top))),
       h("span.muted", {}, count(top.size, "picture")),
       branches.length > 0 && h(".tabs", {}, tab("Branches", "branches"), tab("Pictures", "pictures")),
       code && form,
@@ -67,7 +78,7 @@ export async function tree({ code = "", via, show }, signal) {
       view,
       header,
       top.digest !== seen.digest && h("p.changed", { role: "status", "data-digest": top.digest }, warning, h("button", { onclick: accept }, "I have looked")),
-      top.attributes.length > 0 && h("p.lead.muted", {}, `Marked by ${top.attributes.join(" · ")}`),
+      top.attributes.length > 0 && h("p.lead.muted", {}, againstAll(top)),
       listing ? grid.element : scroll,
     );
   }
@@ -75,6 +86,7 @@ export async function tree({ code = "", via, show }, signal) {
   await follow(signal, async () => {
     const nodes = await readOrMove();
     if (nodes.length) await grid?.reload(); // the grid does not follow by itself, since the code may just have changed
+    if (nodes.length) await readTrail();
     draw(nodes);
   });
   return view;
@@ -82,13 +94,22 @@ export async function tree({ code = "", via, show }, signal) {
 
 const gone = () => notice("tree", "This branch has gone", "The tree has changed with the pictures.", link("a.button", "/tree", {}, "Show everything"));
 
+const named = (branch) => (branch?.code ? [picture(thumbnail(branch.typical[0])), branch.title] : "Everything");
+const againstAll = ({ attributes }) => `Against all pictures: ${attributes.join(", ") || "no clear difference"}`;
+
 const card = (branch, via) =>
   link(
     "a.branch",
     "/tree",
     { code: branch.code, via },
     h(".mosaic", {}, branch.typical.map((id) => picture(thumbnail(id)))),
-    h(".branch-title", {}, h("strong", {}, count(branch.size, "picture")), h("code", {}, branch.code)),
+    h(".branch-title", {}, h("strong", {}, branch.title), h("span.muted", {}, count(branch.size, "picture"))),
     h(".chips", {}, Object.entries(branch.labels).map(([name, total]) => h("span.chip", {}, `${name} ${total}`))),
-    h("ul.muted", {}, branch.attributes.map((mark) => h("li", {}, mark))),
+    h(
+      "ul.muted",
+      {},
+      branch.name && !branch.title.startsWith(branch.name) && h("li", {}, `Mostly ${branch.name}`),
+      h("li", {}, againstAll(branch)),
+      branch.distinctions.length > 0 && h("li", {}, `Among these branches: ${branch.distinctions.join(", ")}`),
+    ),
   );
