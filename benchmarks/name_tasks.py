@@ -49,6 +49,10 @@ class Folder(NamedTuple):
     truth: np.ndarray
 
 
+def class_in_words(folder_name):
+    return WORDS.get(folder_name, as_words(folder_name).lower())
+
+
 @functools.cache
 def labelled(name):
     """The descriptors of the first pictures of each class, and their classes as ordinary words."""
@@ -59,7 +63,7 @@ def labelled(name):
         np.savez(
             path, describe([file for each in folders for file in sorted(each.iterdir())[: PER_CLASS[name]]], DESCRIPTOR)
         )
-    words = [WORDS.get(each.name, as_words(each.name).lower()) for each in folders]
+    words = [class_in_words(each.name) for each in folders]
     return np.load(path)["arr_0"], np.repeat(words, PER_CLASS[name])
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from common import DATA, PIXKIN, SCRATCH, race, run, table
+from name_tasks import class_in_words
 
 import pixkin
 from pixkin.descriptors import Block, get_descriptor
@@ -26,11 +27,6 @@ from pixkin.search.word_space import WordSpace, fit_words
 
 PER_CLASS = {"corel1000": 100, "eurosat": 100, "ucmerced": 50}
 DESCRIPTOR, WIDTH, SHOWN, LARGE = "spectral+siglip", 768, 20, 200_000
-SPELLED = (
-    "annual crop, herbaceous vegetation, permanent crop, baseball diamond, dense residential, golf course, "
-    "medium residential, mobile home park, parking lot, sparse residential, storage tanks, tennis court"
-)
-WORDS = {each.replace(" ", ""): each for each in SPELLED.split(", ")} | {"sealake": "sea or lake"}
 ABSENT = "cat piano submarine laptop penguin cake screenshot motorcycle giraffe violin fireworks chessboard"
 IN_TRANSFORMERS = """
 import sys, numpy as np, torch
@@ -73,8 +69,8 @@ def labelled(name):
             collection.index(folder)
         items = sorted(collection.pictures(distinct=True), key=lambda item: item.path.parts[-2:])
         items = [items[each] for each in np.random.default_rng(0).permutation(len(items))]
-        kinds = [item.path.parent.name.lower() for item in items]
-        return collection.vectors(items), np.array([WORDS.get(kind, kind) for kind in kinds])
+        kinds = [class_in_words(item.path.parent.name) for item in items]
+        return collection.vectors(items), np.array(kinds)
 
 
 def spaces(values, descriptor=DESCRIPTOR):
