@@ -89,12 +89,12 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
     database = catalog.database
     progress("Checking the catalog", 0, None)
     try:
-        problems = [f"The catalog is damaged: {found}." for found in _catalog_damage(catalog)]
+        remaining = [f"The catalog is damaged: {found}." for found in _catalog_damage(catalog)]
     except CollectionError as error:
-        problems = [str(error)]
+        remaining = [str(error)]
     repaired = []
     progress("Checking the snapshots", 0, None)
-    for snapshot in () if problems else (SPACE, MODEL, NAMES, WORDS, LAYOUT):
+    for snapshot in () if remaining else (SPACE, MODEL, NAMES, WORDS, LAYOUT):
         if not snapshot.is_damaged(database):
             continue
         try:
@@ -108,14 +108,14 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
                 cache.layout(space, progress)
             repaired.append(f"The {snapshot.name} snapshot was damaged, and has been rebuilt.")
         except CollectionError as error:
-            problems.append(f"The {snapshot.name} snapshot is damaged and could not be rebuilt. {error}")
-    if not problems:
+            remaining.append(f"The {snapshot.name} snapshot is damaged and could not be rebuilt. {error}")
+    if not remaining:
         progress("Checking the keypoints", 0, None)
         try:
             repaired += _mend_keypoints(catalog)
         except CollectionError as error:
-            problems.append(f"The keypoints are damaged and could not be dropped. {error}")
-    return CheckReport(not problems, problems, repaired)
+            remaining.append(f"The keypoints are damaged and could not be dropped. {error}")
+    return CheckReport(not remaining, remaining, repaired)
 
 
 def drop_traces(cache: Cache) -> None:

@@ -20,6 +20,7 @@ from pixkin.audit.quality import Inspection
 from pixkin.audit.split_folders import beside_parts, parts_of
 from pixkin.cache import Cache
 from pixkin.export.writing import writing_page
+from pixkin.factors.search_space import SAMPLE
 from pixkin.learning.model import Ground
 from pixkin.paths import as_path
 from pixkin.progress import Progress
@@ -169,7 +170,7 @@ def _doubts(cache: Cache, labels: Mapping[int, str], progress: Progress) -> dict
         return {}
     progress("Checking labels", 0, None)
     factors = Ground.of(space, cache.catalog.descriptor.blocks).basis.factors
-    variances = factors.linear(space.read(space.sample if len(space.sample) > 1 else items[:4096])).var(axis=0)
+    variances = factors.linear(space.read(space.sample if len(space.sample) > 1 else items[:SAMPLE])).var(axis=0)
     features = np.empty((len(items), len(variances)), np.float16)  # halves the memory of a large collection
     for positions, values in read_in_parts(space.read, items, "Placing images", progress):
         features[positions] = label_noise.kernel_features(factors.linear(values), variances)

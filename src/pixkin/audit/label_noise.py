@@ -23,7 +23,7 @@ from scipy import linalg
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
-from pixkin.factors.projection import unit
+from pixkin.factors.projection import gaussian_kernel, unit
 from pixkin.parallel import one_blas_thread
 from pixkin.progress import Progress, silent
 
@@ -92,7 +92,7 @@ def _confused(classes: Ints, suggested: Ints, predicted: Ints) -> Flags:
 @one_blas_thread()  # SciPy may have been loaded since the audit began
 def leave_one_out(features: Floats, classes: Ints) -> Floats:
     """(pictures, classes): each picture's outputs from a regression on all the others."""
-    kernel = np.exp(_KERNEL_DECAY * (features @ features.T - 1))
+    kernel = gaussian_kernel(features, features, _KERNEL_DECAY)
     kernel[np.diag_indices_from(kernel)] += _RIDGE
     # With kernel = L L', its inverse is R' R for R = inv(L), and the whole of that is never needed.
     lower = linalg.cholesky(kernel.T, lower=True, overwrite_a=True, check_finite=False)

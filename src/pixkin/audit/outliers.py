@@ -15,6 +15,7 @@ import numpy as np
 from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks
+from pixkin.factors.metrics import squared_distances
 from pixkin.progress import Progress, silent
 from pixkin.search.space import Reader, read_in_parts
 
@@ -86,11 +87,8 @@ def _isolation_among_all(sample: _Sample, suspects: Ints, items: Ints, read: Rea
 
 
 def _distances(first: Floats, second: Floats) -> Floats:
-    squares = first @ second.T
-    squares *= -2
-    squares += np.einsum("ij,ij->i", first, first)[:, None]
-    squares += np.einsum("ij,ij->i", second, second)
-    distances: Floats = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    squares = squared_distances(first, second)
+    distances: Floats = np.sqrt(squares, out=squares)
     return distances
 
 

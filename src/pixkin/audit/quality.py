@@ -155,14 +155,14 @@ def _suspects(rough: Rough, limits: _Limits) -> Flags:
     if rough.detail is None:
         return np.ones(len(rough.span), bool)
     ratio, detail = rough.detail[:, 0] / rough.detail.max(axis=1), rough.detail[:, 1]
-    tests: Iterable[Flags] = (
+    signs = (
         rough.span <= _NEARLY * limits.blank,
         rough.highlights <= _NEARLY * limits.dark,
         255 - rough.shadows <= _NEARLY * limits.bright,
         ratio <= _SOFT_RATIO * np.median(ratio),
         detail <= _SOFT_DETAIL * np.median(detail),  # in a strong blur, noise keeps the ratio up
     )
-    return np.asarray(np.any(list(tests), axis=0))
+    return np.asarray(np.any(signs, axis=0))
 
 
 def _ratios(rough: Rough, row: int, close: Close, limits: _Limits) -> dict[str, float]:
