@@ -5,8 +5,8 @@ read-only or a writer is at work, it keeps it in memory.
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pixkin.descriptors.protocol import size_of
@@ -22,12 +22,12 @@ from pixkin.search.space import Space
 from pixkin.search.word_space import WordSpace, word_space
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING, Filter
-from pixkin.store.lock import refitting_if_idle
+from pixkin.store.lock import changing, refitting_if_idle
 
 if TYPE_CHECKING:
     from pixkin.copies.keeping import Found
     from pixkin.copies.keypoint_index import Answer, KeypointIndex
-    from pixkin.copies.related import Member
+    from pixkin.copies.related import Relative
     from pixkin.explore.layouts import Layout
     from pixkin.explore.planes import Places
 
@@ -67,23 +67,26 @@ class Cache:
         self._copies: _Derived[Found] = _Derived()
         self._layout: tuple[Space, str, Layout] | None = None
         self._layout_lock = threading.Lock()
-        self._related: _Derived[Answer[list[Member]]] = _Derived()
+        self._related: _Derived[Answer[list[Relative]]] = _Derived()
         self._words: WordSpace | None = None
         self._words_lock = threading.Lock()
         self._keypoints: KeypointIndex | None = None
         self._space_lock, self._keypoints_lock = threading.Lock(), threading.Lock()
         self._revision: int | None = None
         self._space: Space | None = None
-        self._writers: list[None] = []
+        self._writers: list[None] = []  # one for each thread in `change_files`; unlike a counter, it needs no lock
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Marks the time in which this program is adding or dropping files."""
+    def change_files(self, change: Callable[[], T], progress: Progress) -> T:
+        """Add or drop files under the writer's lock, then bring the space and the model up to date."""
         self._writers.append(None)
         try:
-            yield
+            with changing(self.catalog.database):
+                result = change()
+                refitting.refresh_space(self.catalog, progress)
         finally:
             self._writers.pop()
+        self.catch_up(progress)
+        return result
 
     def space(self, progress: Progress = silent) -> Space | None:
         """None until the collection has had an image."""

@@ -13,11 +13,11 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from types import EllipsisType
-from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, Unpack, cast
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks
+from pixkin import bounds, checks, searching
 from pixkin.arrays import Floats
 from pixkin.audit.findings import LISTED_FROM, Findings
 from pixkin.cache import Cache
@@ -71,23 +71,20 @@ from pixkin.results import (
     UndoReport,
     WordNeeds,
 )
-from pixkin.search import matching, queries, refitting
-from pixkin.search.ranking import RANKINGS
-from pixkin.selection import Filters, require_times, selected
+from pixkin.search import queries
+from pixkin.selection import Filters, checked_ids, require_times, selected
 from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.database import Database
 from pixkin.store.filters import Filter
 from pixkin.store.items import ORDERS
 from pixkin.store.lock import changing, is_being_scanned
 from pixkin.store.settings import stored_identity
-from pixkin.text import counted
 
 if TYPE_CHECKING:
     from pixkin.indexing.scanning import Job
     from pixkin.labels import changes
     from pixkin.segmentation.maps import HeatMap, Segmentation
 
-T = TypeVar("T")
 Pictures: TypeAlias = PictureLike | Iterable[PictureLike]
 
 
@@ -305,7 +302,9 @@ class Collection:
         with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted), progress=progress)
             load_models(self.descriptor, progress, start=False)
-            return self._write(lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress)
+            return self._open().change_files(
+                lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress
+            )
 
     def watch(
         self,
@@ -362,7 +361,7 @@ class Collection:
                 return updating.rescan(self._catalog, known, workforce, progress, ready=ready)
 
             with hired(*map(options.get, ("workers", "executor", "scheduler"))) as workforce:
-                return self._write(rescan, progress)
+                return self._open().change_files(rescan, progress)
 
         def scans(until: threading.Event) -> Iterator[IndexReport]:
             with self._calls:
@@ -397,7 +396,9 @@ class Collection:
         catalog, wanted = self._ready(progress).catalog, get_descriptor(descriptor, device)
         with hired(workers, executor, scheduler) as workforce:
             load_models(wanted, progress)
-            report = self._write(lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress)
+            report = self._open().change_files(
+                lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress
+            )
         self._asked = wanted
         return report
 
@@ -443,22 +444,13 @@ class Collection:
         -------
         Forgotten
         """
-        from pixkin import upkeep
-        from pixkin.indexing import forgetting
+        from pixkin import amending
 
-        catalog, wanted = self._ready(progress).catalog, _folders(folders)
+        cache, wanted = self._ready(progress), _folders(folders)
         missing, history = checks.flag("missing", missing), checks.flag("history", history)
         if not (wanted or missing or history):
             raise InputError("Say what to forget: a folder, the missing files, or the history.")
-        if checks.flag("dry_run", dry_run):
-            return forgetting.forget(catalog, wanted, missing, history, dry_run=True)
-
-        def drop() -> Forgotten:
-            forgotten = forgetting.forget(catalog, wanted, missing, history, dry_run=False)
-            upkeep.drop_traces(self._open())
-            return forgotten
-
-        return self._write(drop, progress)
+        return amending.forget(cache, wanted, missing, history, checks.flag("dry_run", dry_run), progress)
 
     # Looking and searching
 
@@ -649,35 +641,15 @@ class Collection:
         >>> [match.path.parent.name for match in pictures.search(first.id, k=2, unlike=second.id)]
         ['brick', 'brick']
         """
-        cache, k = self._ready(progress), checks.whole_number("k", k, 1)
-        catalog, distinct = cache.catalog, checks.flag("distinct", distinct)
-        best_tile = checks.flag("best_tile", best_tile)
-        checks.choice("by", by, (*RANKINGS, "source"))
-        if text is not None:
-            from pixkin.search import text_ranking
-
-            text_ranking.check_question(catalog, text, by)
-        if by == "source":
-            from pixkin.copies.versions import only_example, source_matches
-
-            example = only_example(self._sources(images), self._sources(unlike))
-            wanted, model = selected(cache, filters, progress), cache.any_predictor(progress)
-            return source_matches(cache.keypoints(), model, example, region, wanted, progress, k=k, distinct=distinct)
-        like, against = self._sources(images), self._sources(unlike)
-        wanted, space = selected(cache, filters, progress), cache.space(progress)
-        examples = matching.examples_of(catalog, like, against, region, space, with_text=text is not None)
-        if not space:
-            return Matches()
-        model = cache.required_model(progress) if by == "class" else cache.model(space, progress)
-        space = model.space if model else space
-        if text is None:
-            ranking = matching.by_examples(space, model if by in ("auto", "class") else None, examples, by)
-        else:
-            ranking = text_ranking.by_text(cache.words(space, progress), text, examples, by, progress)
-        found = matching.matches(
-            catalog, space, ranking, examples.sources, wanted, k=k, distinct=distinct, best_tile=best_tile
+        cache = self._ready(progress)
+        options = searching.Options(
+            checks.whole_number("k", k, 1),
+            checks.choice("by", by, searching.RANKINGS),
+            checks.flag("distinct", distinct),
+            checks.flag("best_tile", best_tile),
         )
-        return Matches(listing.as_matches(found, cache.predictor(space, progress)))
+        question = searching.Question(self._sources(images), self._sources(unlike), region, text)
+        return searching.search(cache, question, options, filters, progress)
 
     def explain(
         self, first: Pictures, second: PictureLike, region: Region | None = None, *, progress: Progress = silent
@@ -914,13 +886,7 @@ class Collection:
         if not hasattr(labels, "items"):
             raise checks.refusal("labels", "a mapping from pictures to labels", labels)
         seen = _seen(seen)
-        return self._relabel(
-            lambda catalog: changes.store(
-                catalog, changes.from_mapping(catalog, labels.items()), skip=False, seen=seen
-            ),
-            learn,
-            progress,
-        )
+        return self._relabel(lambda catalog: changes.label_pictures(catalog, labels.items(), seen), learn, progress)
 
     def label_all(
         self,
@@ -957,13 +923,7 @@ class Collection:
         from pixkin.labels import changes
 
         path = checks.path_of("folder", folder)
-        return self._relabel(
-            lambda catalog: changes.store(
-                catalog, changes.from_folders(catalog, resolve(path)), skip=True, origin=path
-            ),
-            learn,
-            progress,
-        )
+        return self._relabel(lambda catalog: changes.label_folders(catalog, path), learn, progress)
 
     def label_csv(
         self,
@@ -1049,9 +1009,7 @@ class Collection:
 
         An id that names no picture, or one whose file was not there at the last scan, is left out.
         """
-        if not np.iterable(ids):
-            raise checks.refusal("ids", "a list of ids", ids)
-        return present_labels(self._catalog, [checks.whole_number("A picture's id", id, 1) for id in ids])
+        return present_labels(self._catalog, checked_ids(ids))
 
     def history(self, *, offset: int = 0, limit: int | None = None) -> Page[Change]:
         """List the changes of labels and marks, the newest first. `offset` and `limit` are as for `pictures`."""
@@ -1095,31 +1053,14 @@ class Collection:
         >>> pictures.undo(report.change).restored
         1
         """
-        from pixkin import upkeep
-        from pixkin.indexing import forgetting, updating
-        from pixkin.indexing.workers import Workforce
-        from pixkin.labels import undoing
+        from pixkin import amending
 
-        catalog, learn = self._ready(progress).catalog, checks.flag("learn", learn)
+        cache, learn = self._ready(progress), checks.flag("learn", learn)
         number = change.id if isinstance(change, Change) else change
-        if time is not None and not isinstance(time, datetime):
+        number = None if number is None else checks.whole_number("change", number, 1)
+        if not isinstance(time, datetime | None):
             raise checks.refusal("time", "the time of a change in the history", time)
-        wanted = undoing.target(catalog, None if number is None else checks.whole_number("change", number, 1), time)
-        if (dropped := wanted.dropped) is None:
-            report = undoing.undo(catalog, wanted)
-            if learn:
-                self._open().catch_up(progress)
-            return report
-
-        def undo_and_rescan() -> UndoReport:
-            report = undoing.undo(catalog, wanted)
-            if wanted.reapplies:
-                upkeep.drop_traces(self._open())
-            if report.change and not wanted.reapplies and (roots := forgetting.roots_to_rescan(catalog, dropped)):
-                updating.index(catalog, roots, Workforce(), progress)
-            return report
-
-        return self._write(undo_and_rescan, progress)
+        return amending.undo(cache, number, time, learn, progress)
 
     # Learning and predicting
 
@@ -1665,30 +1606,10 @@ class Collection:
             raise InputError(f"{picture!s} is {'a folder' if source.listed else 'several tiles'}. Give one image.")
         return source
 
-    def _write(self, change: Callable[[], T], progress: Progress) -> T:
-        """Add or drop files under the writer's lock, then bring the space and the model up to date."""
-        cache = self._open()
-        with cache.writing(), changing(self._database):
-            result = change()
-            refitting.refresh_space(cache.catalog, progress)
-        cache.catch_up(progress)
-        return result
-
     def _relabel(self, change: Callable[[Catalog], LabelReport], learn: bool, progress: Progress) -> LabelReport:
-        cache, learn = self._ready(progress), checks.flag("learn", learn)
-        files_before = cache.catalog.settings.file_revision
-        classes_before = [*cache.catalog.annotations.class_names(), *cache.learner.names]
-        report = change(cache.catalog)
-        classes = [*cache.catalog.annotations.class_names(), *cache.learner.names]
-        report.notes.extend(class_names.lookalikes([name for name in classes_before if name in classes], classes))
-        if cache.catalog.settings.file_revision != files_before and (waiting := len(cache.catalog.waiting())):
-            note = (
-                f"Files have changed since the last scan, and {counted(waiting, 'label')} will wait. See: pixkin info"
-            )
-            report.notes.append(note)
-        if learn:
-            cache.catch_up(progress)
-        return report
+        from pixkin import amending
+
+        return amending.relabel(self._ready(progress), change, checks.flag("learn", learn), progress)
 
 
 def _folders(given: Iterable[PathLike | Iterable[PathLike]]) -> list[bytes]:

@@ -19,13 +19,14 @@ from pixkin.text import spelled
 if TYPE_CHECKING:
     from pixkin.descriptors.protocol import Descriptor
 
-T = TypeVar("T")
-Box: TypeAlias = tuple[int, int, int, int]
-
-if TYPE_CHECKING:
     _SystemPath = Path
 else:
     _SystemPath = type(Path())  # Path itself can be subclassed only from Python 3.12 on
+
+T = TypeVar("T")
+Box: TypeAlias = tuple[int, int, int, int]
+
+DIGITS = 4  # of a confidence, and of a tile's similarity
 
 
 class ItemPath(_SystemPath):
@@ -81,6 +82,17 @@ class Page(list[T]):
         self.total = total
 
 
+class _WithSkipped(list[T]):
+    """A list that also names the files which had to be left out of it."""
+
+    def __init__(self, entries: Iterable[T] = (), skipped: Iterable[Failure] = ()) -> None:
+        super().__init__(entries)
+        self.skipped = list(skipped)
+
+
+# Pictures
+
+
 @dataclass(frozen=True, slots=True)
 class Prediction:
     """`label` is always the best class. `known` is false if the image resembles none of them.
@@ -96,12 +108,8 @@ class Prediction:
     region: Box | None = None
 
 
-class Predictions(list[Prediction]):
+class Predictions(_WithSkipped[Prediction]):
     """A list of predictions. `skipped` has the files in a given folder that could not be read."""
-
-    def __init__(self, entries: Iterable[Prediction] = (), skipped: Iterable[Failure] = ()) -> None:
-        super().__init__(entries)
-        self.skipped = list(skipped)
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,12 +148,8 @@ class Match(Item):
     similarity: float
 
 
-class Matches(list[Match]):
+class Matches(_WithSkipped[Match]):
     """A list of matches. `skipped` has the indexed files that a search by source needed, but could not read."""
-
-    def __init__(self, entries: Iterable[Match] = (), skipped: Iterable[Failure] = ()) -> None:
-        super().__init__(entries)
-        self.skipped = list(skipped)
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +159,9 @@ class Folder:
     id: int
     path: Path
     name: str
+
+
+# Indexing and upkeep
 
 
 @dataclass(slots=True)
@@ -245,51 +252,6 @@ class Info:
     names: dict[str, str]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Difference:
-    """How two pictures differ where they overlap, in levels from 0 to 255, by the colour that differs most.
-
-    Attributes
-    ----------
-    transform : 3 x 3 nested list
-        Takes (x, y, 1) in the first picture's pixels, measured from its top left corner, to the second's.
-    covered : (float, float)
-        The share of each picture that the overlap takes.
-    scale : float
-        The share of the finer picture's size at which they were compared. Below 1, its finest detail was not.
-    largest : int
-        The largest difference.
-    differing : float
-        The share of the overlap that differs clearly, which is by 32 levels or more.
-    spots : list of (x, y, width, height)
-        Boxes in the first picture around the 20 largest places that do.
-    levels : masked array of uint8
-        A map of the first picture, with up to 2,048 pixels a side. Each has the largest difference among those that it
-        stands for, and is masked outside the overlap.
-    """
-
-    transform: list[list[float]]
-    covered: tuple[float, float]
-    scale: float
-    largest: int
-    differing: float
-    spots: list[Box]
-    levels: Pixels
-
-
-@dataclass(frozen=True, slots=True)
-class Comparison:
-    """Two pictures are `identical` if all their samples are the same. Nothing else here says that they do not differ.
-
-    `difference` is None if they cannot be aligned. It is of the pictures as they are shown, and `unseen` names what
-    else the files hold, such as the transparency.
-    """
-
-    identical: bool
-    unseen: list[str]
-    difference: Difference | None
-
-
 @dataclass(frozen=True, slots=True)
 class WordNeeds:
     """What it takes to add the model for words. `descriptor` is the collection's own with that model.
@@ -336,6 +298,9 @@ class Forgotten:
     labels: int
     marks: int = 0
     change: int | None = None
+
+
+# Labels and their history
 
 
 @dataclass(frozen=True, slots=True)
@@ -386,8 +351,8 @@ class UndoReport:
 
     `restored` labels and marks are as they were before it; for `replaced` of them, that took another label off.
     `kept` were left alone, since a later change had set them. `waiting` more labels than before are not in use, since
-    their pictures are in no known file. `change` is the number of the undo itself, or None if
-    there was nothing to take back.
+    their pictures are in no known file. `change` is the number of the undo itself, or None if there was nothing to take
+    back.
     """
 
     undid: int
@@ -397,6 +362,9 @@ class UndoReport:
     kept: int
     waiting: int
     change: int | None
+
+
+# Learning
 
 
 @dataclass(frozen=True, slots=True)
@@ -455,6 +423,9 @@ class Classes:
     names: dict[str, str]
 
 
+# Copies
+
+
 @dataclass(frozen=True, slots=True)
 class Member(Item):
     """A file in a group of copies, without its prediction.
@@ -497,12 +468,8 @@ class Group:
         return ["best", *("spare" if member.spare else "keep" for member in self.members[1:])]
 
 
-class Groups(list[Group]):
+class Groups(_WithSkipped[Group]):
     """A list of groups. `skipped` has the files that may have copies but could not be compared."""
-
-    def __init__(self, entries: Iterable[Group] = (), skipped: Iterable[Failure] = ()) -> None:
-        super().__init__(entries)
-        self.skipped = list(skipped)
 
     @property
     def spare_bytes(self) -> int:
@@ -510,12 +477,60 @@ class Groups(list[Group]):
         return sum(member.spare_bytes for group in self for member in group.members)
 
 
-class SparePaths(list[ItemPath]):
+class SparePaths(_WithSkipped[ItemPath]):
     """Paths that could all be deleted, which would win `spare_bytes`. `skipped` is as in `Groups`."""
 
     def __init__(self, entries: Iterable[ItemPath] = (), skipped: Iterable[Failure] = (), spare_bytes: int = 0) -> None:
-        super().__init__(entries)
-        self.skipped, self.spare_bytes = list(skipped), spare_bytes
+        super().__init__(entries, skipped)
+        self.spare_bytes = spare_bytes
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Difference:
+    """How two pictures differ where they overlap, in levels from 0 to 255, by the colour that differs most.
+
+    Attributes
+    ----------
+    transform : 3 x 3 nested list
+        Takes (x, y, 1) in the first picture's pixels, measured from its top left corner, to the second's.
+    covered : (float, float)
+        The share of each picture that the overlap takes.
+    scale : float
+        The share of the finer picture's size at which they were compared. Below 1, its finest detail was not.
+    largest : int
+        The largest difference.
+    differing : float
+        The share of the overlap that differs clearly, which is by 32 levels or more.
+    spots : list of (x, y, width, height)
+        Boxes in the first picture around the 20 largest places that do.
+    levels : masked array of uint8
+        A map of the first picture, with up to 2,048 pixels a side. Each has the largest difference among those that it
+        stands for, and is masked outside the overlap.
+    """
+
+    transform: list[list[float]]
+    covered: tuple[float, float]
+    scale: float
+    largest: int
+    differing: float
+    spots: list[Box]
+    levels: Pixels
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """Two pictures are `identical` if all their samples are the same. Nothing else here says that they do not differ.
+
+    `difference` is None if they cannot be aligned. It is of the pictures as they are shown, and `unseen` names what
+    else the files hold, such as the transparency.
+    """
+
+    identical: bool
+    unseen: list[str]
+    difference: Difference | None
+
+
+# The tree and the maps
 
 
 @dataclass(frozen=True, slots=True)
@@ -643,6 +658,9 @@ class Plane:
     attributes: list[Landmark]
     landmarks: list[Landmark]
     ends: list[str]
+
+
+# Explanations and exports
 
 
 @dataclass(frozen=True, slots=True)

@@ -115,6 +115,13 @@ def selected(cache: Cache, filters: Filters, progress: Progress, *, strict: bool
     return wanted.narrowed(model.space.items(np.flatnonzero(rows)))
 
 
+def checked_ids(ids: Iterable[int]) -> list[int]:
+    """Some pictures' ids as plain integers. Whether they name anything is not looked up."""
+    if not np.iterable(ids):
+        raise checks.refusal("ids", "a list of ids", ids)
+    return [checks.whole_number("A picture's id", id, 1) for id in ids]
+
+
 def require_times(catalog: Catalog) -> None:
     """Refuse to go by times of capture while some have not been read."""
     if catalog.contents.lack_metadata():
@@ -152,9 +159,7 @@ def _stored(catalog: Catalog, filters: Filters) -> Filter:
         raise InputError(f"since, {wanted.since}, is later than until, {wanted.until}. Swap them.")
     if ids is None:
         return wanted
-    if not np.iterable(ids):
-        raise checks.refusal("ids", "a list of ids", ids)
-    items = [checks.whole_number("A picture's id", id, 1) for id in ids]
+    items = checked_ids(ids)
     require_ids(items, catalog.items.with_files(items))
     return wanted.narrowed([*items, *catalog.items.of_contents(catalog.contents.of_items(catalog.items.tiled(items)))])
 

@@ -42,7 +42,7 @@ _FEWEST_KEYPOINTS = 4  # that must agree on a transform before two files are rea
 _LEAST_PART = 0.04  # of the larger picture; a smaller one within it is more likely a logo than a crop
 
 
-class Member(NamedTuple):
+class Relative(NamedTuple):
     """A file of a group, and how it differs from the group's first, in plain words."""
 
     record: Record
@@ -74,7 +74,7 @@ def related_links(
 
 def related_groups(
     index: KeypointIndex, space: Space, wanted: Filter = EVERYTHING, progress: Progress = silent
-) -> Answer[list[Member]]:
+) -> Answer[list[Relative]]:
     """The groups among the files that pass `wanted`, each with its likeliest source first. No file is in two.
 
     Files with the same bytes are related too. Those that are not as they were indexed are left out, and reported.
@@ -92,11 +92,11 @@ def related_groups(
     files = files_by_item(index.catalog, [item for group in groups for item in group], wanted)
     found = []
     for group in groups:
-        members: list[Member] = []
+        members: list[Relative] = []
         for item, words in group.items():
             for file in files.get(item, []):
                 if file.status():
-                    members.append(Member(file, SAME_BYTES if members and words == SOURCE else words))
+                    members.append(Relative(file, SAME_BYTES if members and words == SOURCE else words))
                 else:
                     judge.unread += failures([file], ImageError(UNAVAILABLE))
         if len(members) > 1 and members[0].relation == SOURCE:

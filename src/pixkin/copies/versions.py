@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 
 from pixkin.copies.keypoint_index import Answer, KeypointIndex, files_by_item
-from pixkin.copies.related import Member
+from pixkin.copies.related import Relative
 from pixkin.copies.sources import find_sources
 from pixkin.errors import InputError
 from pixkin.explore.listing import as_matches, as_members
@@ -55,7 +55,7 @@ def source_matches(
     return Matches(placed, origins.unread)
 
 
-def as_groups(catalog: Catalog, found: Answer[list[Member]]) -> Groups:
+def as_groups(catalog: Catalog, found: Answer[list[Relative]]) -> Groups:
     """The related groups. No file in them is spare."""
     entries = [
         (record, words.split(", ") if place else [], False, 0)
@@ -69,7 +69,7 @@ def as_groups(catalog: Catalog, found: Answer[list[Member]]) -> Groups:
     return groups
 
 
-def is_current(catalog: Catalog, found: Answer[list[Member]]) -> bool:
+def is_current(catalog: Catalog, found: Answer[list[Relative]]) -> bool:
     """Whether every grouped file is as it was, and every unread one is still away."""
     unread = {failure.path for failure in found.unread}
     files = catalog.items.records(WHOLE) if unread else []

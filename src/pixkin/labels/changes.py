@@ -1,22 +1,17 @@
 """Changing labels and marks: all that were asked for, or none, as one entry of the history."""
 
-import functools
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from pixkin import checks
 from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError, StaleError
-from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, Part, images_in, is_current, locate, tiles_of, whole_at, with_records
-from pixkin.indexing.tile_lookup import KEEP_BLANK, TileLookup, blank_notes
+from pixkin.indexing.locating import Named, is_current, locate
+from pixkin.indexing.tile_lookup import TileLookup, blank_notes
 from pixkin.labels import class_names
-from pixkin.labels.class_folders import class_files
-from pixkin.labels.class_names import clean_label
+from pixkin.labels.assignments import Assignment, Request, from_folders, from_mapping, in_tiles
 from pixkin.labels.seen import require_labels
 from pixkin.paths import as_path, resolve, same_file
 from pixkin.results import LabelReport, MarkReport
@@ -24,8 +19,7 @@ from pixkin.store.annotations import DIFFERENT, Subject
 from pixkin.store.catalog import Catalog
 from pixkin.store.change_log import Step
 from pixkin.store.filters import Filter
-from pixkin.store.items import Record
-from pixkin.text import counted, printable, short_path, spelled
+from pixkin.text import counted, printable, short_path
 
 _PROBLEMS_SHOWN = 10
 _CLASSES_SHOWN = 20
@@ -33,81 +27,11 @@ _CLASSES_SHOWN = 20
 Seen: TypeAlias = Mapping[int, str | None] | None
 
 
-@dataclass(frozen=True, slots=True)
-class Assignment:
-    """A label to give an item, or None to clear its label. `source` names the item in messages."""
-
-    source: str
-    item: int
-    label: str | None
-
-
-class Request(NamedTuple):
-    """The assignments that a caller asked for, and what is wrong with those that could not be understood.
-
-    `notes`, and what was `skipped` for a reason that need not stop the rest, are passed on to the report.
-    """
-
-    assignments: list[Assignment]
-    problems: list[str]
-    notes: Sequence[str] = ()
-    skipped: Sequence[str] = ()
-
-
 def no_such_class(catalog: Catalog, name: str) -> InputError:
     """The error for a label that no picture has."""
     classes = sorted({*catalog.annotations.class_names(), *catalog.settings.names})
     names = ", ".join(classes[:_CLASSES_SHOWN]) or "none yet"
     return InputError(f"No image has the label {name}. The labels are: {names}.")
-
-
-def from_mapping(catalog: Catalog, labels: Iterable[tuple[Named, object]]) -> Request:
-    """Each picture gets the label beside it. A folder stands for the images in it that could be read."""
-    pairs = [(picture, None if label is None else clean_label(label)) for picture, label in labels]
-    assignments, problems, skipped = list[Assignment](), list[str](), list[str]()
-    failures = functools.cache(lambda: dict(catalog.files.failures()))
-    pictures = with_records(catalog, [each for each, _ in pairs])
-    tiles = tiles_of(catalog, (each for each in pictures if isinstance(each, Part)))
-    for picture, (_, label) in zip(pictures, pairs, strict=True):
-        if isinstance(picture, Part):
-            assignments += [
-                Assignment(spelled(picture.path, picture.region), tile.item, label) for tile in tiles[picture]
-            ]
-            continue
-        if isinstance(picture, Record):
-            assignments.append(Assignment(f"picture {picture.item}", picture.item, label))
-            continue
-        path = checks.path_of("A picture", picture)
-        for each in (inside := images_in(catalog, path)) or [path]:
-            if item := locate(catalog, each):
-                assignments.append(Assignment(os.fspath(each), item, label))
-            elif reason := failures().get(resolve(each)):
-                (skipped if inside else problems).append(f"{each} could not be read: {reason}")
-            else:
-                problems.append(f"{each} is not an image of the collection; check the path, or index its folder")
-    areas = [part for part, own in tiles.items() if [tile.region for tile in own] != [part.region]]
-    return Request(assignments, problems, _notes_on(catalog, areas), skipped)
-
-
-def _notes_on(catalog: Catalog, areas: Sequence[Part]) -> list[str]:
-    wholes = {path: whole_at(catalog, path) for path in {area.path for area in areas}}
-    lookups = {path: TileLookup(catalog, whole) for path, whole in wholes.items() if whole}
-    return blank_notes(sum(lookups[area.path].blank_in(area.region) for area in areas))
-
-
-def from_folders(catalog: Catalog, top: bytes) -> Request:
-    """Each image below `top` gets the name of the subfolder that it is in."""
-    request = Request([], [])
-    for path, name in class_files(top):
-        if item := locate(catalog, as_path(path)):
-            request.assignments.append(Assignment(os.fsdecode(path), item, clean_label(name)))
-        elif named_as_image(path):
-            request.problems.append(f"{as_path(path)} is not in the collection")
-    if not request.assignments:
-        raise InputError(
-            f"No image in the subfolders of {as_path(top)} is in the collection. Run pixkin index on it first."
-        )
-    return request
 
 
 def store(
@@ -118,7 +42,7 @@ def store(
     `origin` says, for the history, where the labels came from.
     """
     first: dict[int, Assignment] = {}
-    request = _in_tiles(catalog, request)
+    request = in_tiles(catalog, request)
     problems, disputed, told = list(request.problems), set(), set()
     for each in request.assignments:
         earlier = first.setdefault(each.item, each)
@@ -139,22 +63,14 @@ def store(
     return replace(set_labels(catalog, wanted, [*problems, *request.skipped], origin, seen), notes=list(request.notes))
 
 
-def _in_tiles(catalog: Catalog, request: Request) -> Request:
-    """The same, with its tiles in place of each tiled picture. A tile that is named by itself keeps its own label."""
-    if not (tiled := catalog.items.tiled(each.item for each in request.assignments)):
-        return request
-    assignments = [each for each in request.assignments if each.item not in tiled]
-    named, skipped = {each.item for each in assignments}, list(request.skipped)
-    wholes = catalog.items.one_each(sorted(tiled), Filter(state="any", kind="whole"))
-    tiles = {whole.item: [tile.item for tile in catalog.items.tiles(whole)] for whole in wholes}
-    for each in (each for each in request.assignments if each.item in tiled):
-        assignments += [replace(each, item=tile) for tile in tiles.get(each.item, ()) if tile not in named]
-        skipped += (
-            [] if tiles.get(each.item) else [f"{each.source} has no tiles but blank or unread ones. {KEEP_BLANK}"]
-        )
-    note = f"{counted(len(tiled), 'tiled picture')} stood for {counted(sum(map(len, tiles.values())), 'tile')}."
-    blank = sum(grid.blank for grid in catalog.tiles.grids(whole.content for whole in wholes).values())
-    return Request(assignments, request.problems, [*request.notes, note, *blank_notes(blank)], skipped)
+def label_pictures(catalog: Catalog, labels: Iterable[tuple[Named, object]], seen: Seen) -> LabelReport:
+    """Give each picture the label beside it. Any problem stops them all."""
+    return store(catalog, from_mapping(catalog, labels), skip=False, seen=seen)
+
+
+def label_folders(catalog: Catalog, top: Path) -> LabelReport:
+    """Give each image below `top` the name of its class folder. Problems are reported, and the rest is stored."""
+    return store(catalog, from_folders(catalog, resolve(top)), skip=True, origin=top)
 
 
 def label_all(catalog: Catalog, wanted: Filter, label: str | None, seen: Seen = None) -> LabelReport:
@@ -200,9 +116,8 @@ def set_labels(
         replaced = sum(step.before is not None and step.after is not None for step in steps)
         change = None
         if steps:
-            summary = _summary(given, replaced, cleared, _noun(catalog, steps)) + (
-                f" from {printable(origin)}" if origin else ""
-            )
+            summary = _summary(given, replaced, cleared, _noun(catalog, steps))
+            summary += f" from {printable(origin)}" if origin else ""
             change = catalog.log.record("label", summary, len(steps), [*steps, *_for_absent_versions(catalog, steps)])
             _check_class_count(catalog)
     labelled = sum(label is not None for label in wanted.values())

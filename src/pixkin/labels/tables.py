@@ -13,7 +13,7 @@ from pathlib import Path
 from pixkin.bounds import MOST_CLASSES
 from pixkin.errors import InputError
 from pixkin.labels import spellings
-from pixkin.labels.changes import Assignment, Request
+from pixkin.labels.assignments import Assignment, Request
 from pixkin.labels.class_names import clean_label
 from pixkin.labels.own_export import CSV_HEADERS, is_own_export
 from pixkin.labels.path_matching import PathMatcher

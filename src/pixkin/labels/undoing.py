@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pixkin import checks
 from pixkin.errors import NotFoundError
 from pixkin.indexing import forgetting
 from pixkin.indexing.forgetting import FORGET, Dropped
@@ -44,8 +43,6 @@ def target(catalog: Catalog, number: int | None, time: datetime | None = None) -
         raise NotFoundError(
             "There is nothing to undo." if number is None else f"There is no change {number}. See: pixkin history"
         )
-    if not isinstance(time, datetime | None):
-        raise checks.refusal("time", "a datetime from the history", time)
     if time is not None and time != datetime.fromtimestamp(change.time, UTC):
         raise NotFoundError(f"Change {number} of this collection is not the one that you saw, so nothing was undone.")
     origin, reapplies = change, False

@@ -12,13 +12,12 @@ from pixkin.learning.named_model import ENOUGH_LABELS, NamedModel
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import absolute
 from pixkin.progress import Progress
-from pixkin.results import ClassCount, Classes, LearnReport, Prediction, Predictions
+from pixkin.results import DIGITS, ClassCount, Classes, LearnReport, Prediction, Predictions
 from pixkin.search.queries import described
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 
-_DIGITS = 4  # of a confidence
 _FEWEST_ADVISED = 3  # labels in a class, so that cross-validation can hold one out and still have two
 
 
@@ -74,7 +73,7 @@ def of_records(model: Predictor | None, records: Sequence[Record]) -> list[Predi
     for at, number, confidence, known in zip(*(each.tolist() for each in (wanted.nonzero()[0], *columns)), strict=True):
         record = records[at]
         found[at] = Prediction(
-            record.result_path, model.names[number], round(confidence, _DIGITS), known, record.item, record.region
+            record.result_path, model.names[number], round(confidence, DIGITS), known, record.item, record.region
         )
     return found
 
@@ -96,6 +95,6 @@ def of_sources(catalog: Catalog, model: Predictor, given: Sequence[Source], prog
             own_path = record.result_path if record else None
             path = absolute(image) if isinstance(image, str | os.PathLike) else own_path
             place = (record.item, record.region) if record else (None, None)
-            found.append(Prediction(path, model.names[number], round(float(confidence), _DIGITS), bool(known), *place))
+            found.append(Prediction(path, model.names[number], round(float(confidence), DIGITS), bool(known), *place))
         progress("Classifying", part.stop, len(given))
     return found

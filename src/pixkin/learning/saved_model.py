@@ -31,7 +31,7 @@ from pixkin.learning.tile_chances import taught_judge
 from pixkin.parallel import one_blas_thread, ordered_map, worker_count
 from pixkin.paths import as_path, resolve
 from pixkin.progress import Progress, silent
-from pixkin.results import Box, Failure, ItemPath, Prediction, Predictions
+from pixkin.results import DIGITS, Box, Failure, ItemPath, Prediction, Predictions
 from pixkin.search.queries import values_of
 from pixkin.segmentation import sorting
 from pixkin.segmentation.maps import HeatMap, Segmentation
@@ -40,7 +40,6 @@ from pixkin.segmentation.tile_size import Asked, TileSize, common_size, region_s
 from pixkin.store.catalog import Catalog
 
 _BATCH = 256  # pictures that are classified at once
-_DIGITS = 4  # of a confidence, as a collection gives it
 # The only names that a file may ask for. Any other could name a path, and so a network to run.
 _OWN_NAME = re.compile(rf"{'|'.join(BUILT_IN)}|({'|'.join(NETWORKS)})([:,](size=\d+|precision=float|crop=[\d.]+))*")
 
@@ -270,7 +269,7 @@ class SavedModel:
             raise model_file.damaged(self.path, error) from error
         for path, number, confidence, known in zip(paths, found.classes, found.confidence, found.known, strict=True):
             region = path.region if isinstance(path, ItemPath) else None
-            yield Prediction(path, self.classes[number], round(float(confidence), _DIGITS), bool(known), None, region)
+            yield Prediction(path, self.classes[number], round(float(confidence), DIGITS), bool(known), None, region)
 
 
 def _with_folders_expanded(images: Any) -> Iterator[ImageLike | Failure]:

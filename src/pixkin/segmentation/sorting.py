@@ -10,12 +10,10 @@ import numpy as np
 from pixkin import checks
 from pixkin.arrays import Flags, Floats
 from pixkin.factors.projection import Projection
-from pixkin.results import Box, Prediction
+from pixkin.results import DIGITS, Box, Prediction
 from pixkin.segmentation import neighbours, overlaps
 from pixkin.segmentation.maps import HeatMap, Segmentation, Survey, TileLikeness
 from pixkin.segmentation.surveying import Job
-
-_DIGITS = 4  # of a confidence or a similarity, as a collection gives them
 
 
 class Judge(NamedTuple):
@@ -47,7 +45,7 @@ def by_class(job: Job, judge: Judge, labels: Mapping[Box, str], use_neighbours: 
     columns = (each[survey.described].tolist() for each in (best, confidence, known))
     tiles = ((boxes[at], job.stored.items.get(boxes[at])) for at in places)
     entries = (
-        Prediction(survey.path_of(box, item), judge.names[number], round(sure, _DIGITS), is_known, item, box)
+        Prediction(survey.path_of(box, item), judge.names[number], round(sure, DIGITS), is_known, item, box)
         for (box, item), number, sure, is_known in zip(tiles, *columns, strict=True)
     )
     return Segmentation(entries, survey, judge.names, np.where(known, best, -1))
@@ -78,7 +76,7 @@ def by_likeness(job: Job, projection: Projection, examples: Floats) -> HeatMap:
     survey, boxes, found = job.survey(lambda values: (projection(values) @ vectors.T).max(axis=1, keepdims=True), 1)
     similarity = np.where(survey.described, found[..., 0].clip(-1, 1), np.nan)
     entries = (
-        TileLikeness(survey.path_of(box, items.get(box)), box, round(value, _DIGITS), items.get(box))
+        TileLikeness(survey.path_of(box, items.get(box)), box, round(value, DIGITS), items.get(box))
         for box, value in zip(boxes, similarity.ravel().tolist(), strict=True)
         if not math.isnan(value)
     )
