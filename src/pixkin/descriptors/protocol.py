@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -18,6 +19,7 @@ USUAL_AREA = 24_576  # pixels: a 384 x 256 photo at half scale
 LARGEST_VALUE = 1e30  # bounds the numbers that define a descriptor, well inside float32
 DEVICES = ("cpu", "cuda")
 _FINGERPRINT_FORMAT = 1
+_BINS = attrgetter("bins")
 
 
 def listed(name: str, values: Any, wanted: str) -> list[Any]:
@@ -195,7 +197,7 @@ def decoded_area(descriptors: Iterable[Descriptor]) -> int:
 
 def size_of(descriptor: Descriptor) -> int:
     """The number of values that a descriptor gives."""
-    return sum(len(block.bins) for block in descriptor.blocks)
+    return sum(map(len, map(_BINS, descriptor.blocks)))  # not a generator, since this runs for every picture
 
 
 def block_numbers(blocks: Sequence[Block]) -> Ints:

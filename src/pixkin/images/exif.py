@@ -64,6 +64,20 @@ class Directory:
     def __contains__(self, tag: int) -> bool:
         return tag in self._entries
 
+    def tags(self) -> Iterator[int]:
+        """The tags that it has."""
+        return iter(self._entries)
+
+    def numbers(self, tag: int) -> tuple[int, ...]:
+        """The values of a tag that holds integers. Raises ValueError or struct.error if there are none to be read."""
+        _, kind, count, field = self._entries.get(tag, (tag, 0, 0, b""))
+        if kind not in _INTEGER_CODES or not count:
+            raise ValueError(f"no integers in tag {tag}")
+        values = struct.Struct(f"{self.order}{count}{_INTEGER_CODES[kind]}")
+        if values.size > len(field):
+            field = self._read(self._base + self._pointer.unpack(field)[0], values.size)
+        return values.unpack_from(field)
+
     def number(self, tag: int) -> int | None:
         """The value of a tag that holds one integer."""
         _, kind, _, field = self._entries.get(tag, (tag, 0, 0, b""))
@@ -91,12 +105,18 @@ class Directory:
                 return Directory(self._read, self._base, offset)
         return None
 
+    def is_last(self) -> bool:
+        """Whether it says that no directory follows."""
+        return self._read(self._end, self._pointer.size) == bytes(self._pointer.size)
+
     def chain(self) -> Iterator["Directory"]:
         """This directory and those that follow it, as far as the links are sound."""
         directory, seen = self, {0}
         with suppress(ValueError, struct.error):
             while directory._offset not in seen and directory._entries:
                 yield directory
+                if directory.is_last():
+                    return
                 seen.add(directory._offset)
                 (offset,) = self._pointer.unpack(self._read(directory._end, self._pointer.size))
                 directory = Directory(self._read, self._base, offset)

@@ -75,6 +75,11 @@ def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, ba
             return jpeg.decode_jpeg(contents, area)
         if not isinstance(contents, bytes):
             return finish(read_header(contents, kind, bands), area)
+        if kind == "PNG" or (kind == "TIFF" and not bands):
+            from pixkin.images.plain_files import decode_plain
+
+            if picture := decode_plain(contents, kind, area):
+                return picture
         with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
             return finish(read_header(stream, kind, bands), area)
 
