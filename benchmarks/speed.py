@@ -22,7 +22,7 @@ import pixkin
 from pixkin.descriptors.filter_bank import PAPER_FILTERS
 
 COLLECTION = SCRATCH / "speed.pixkin"
-# The ending, Pillow's options, and every how-manieth labelled picture is taken. HEIC is slow to write and to read.
+# The ending, Pillow's options, and how many files share one encoding. HEIC is too slow to write 9,900 times.
 FORMATS = {
     "PNG": ("png", {}, 1),
     "LZW TIFF": ("tif", {"compression": "tiff_lzw"}, 1),
@@ -35,7 +35,7 @@ IN_PYTHON = "import sys, pixkin; pixkin.Collection(sys.argv[1]).index(sys.argv[2
 
 def converted(name):
     """A folder of the labelled sets in one of the FORMATS."""
-    (ending, options, step), folder = FORMATS[name], SCRATCH / f"labelled-{name.replace(' ', '-').lower()}"
+    (ending, options, repeats), folder = FORMATS[name], SCRATCH / f"labelled-{name.replace(' ', '-').lower()}"
     if not (folder / "done").exists():
 
         def convert(source):
@@ -43,9 +43,12 @@ def converted(name):
             path.parent.mkdir(parents=True, exist_ok=True)
             with Image.open(source) as image:
                 image.save(path, **options)
+            for number in range(1, repeats):  # an idle box at the end makes each another file
+                idle = (12).to_bytes(4) + b"free" + number.to_bytes(4)
+                path.with_stem(f"{path.stem}-{number}").write_bytes(path.read_bytes() + idle)
 
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(convert, [path for each in LABELLED for path in files_of(each)][::step]))
+            list(pool.map(convert, [path for each in LABELLED for path in files_of(each)][::repeats]))
         (folder / "done").touch()
     return folder
 
