@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -1190,13 +1191,12 @@ class Collection:
         'wall'
         """
         cache = self._ready(progress)
-        if names is not None:
-            cache.learner.set_names(class_names.checked(names), or_in_memory=True)
-        catalog, wanted = cache.catalog, selected(cache, filters, progress)
-        if images is not None:
-            given = self._searched(images, wanted if filters else None)
-            return predictions.of_sources(catalog, cache.required_predictor(progress), given, progress)
-        return predictions.of_unlabelled(catalog, cache.required_predictor(progress), wanted)
+        with nullcontext() if names is None else cache.learner.adopting(class_names.checked(names)):
+            catalog, wanted = cache.catalog, selected(cache, filters, progress)
+            if images is not None:
+                given = self._searched(images, wanted if filters else None)
+                return predictions.of_sources(catalog, cache.required_predictor(progress), given, progress)
+            return predictions.of_unlabelled(catalog, cache.required_predictor(progress), wanted)
 
     def classes(self, *, progress: Progress = silent) -> Classes:
         """Count each class's labels and predictions, and the pictures that are like no class."""

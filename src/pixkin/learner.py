@@ -5,8 +5,8 @@ The *model* is what the labels taught. While some class name is still short of l
 """
 
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import compress
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,7 +14,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from pixkin.descriptors.sums import text_part
-from pixkin.errors import CollectionError, ModelError, StaleError
+from pixkin.errors import CollectionError, ImageError, InputError, ModelError, NotFoundError, StaleError
 from pixkin.explore.text_vectors import text_vectors
 from pixkin.factors.hyperparameters import Settings
 from pixkin.factors.search_space import SAMPLE
@@ -114,6 +114,24 @@ class Learner:
             if not or_in_memory:
                 raise
             self._unstored_names = given
+
+    @contextmanager
+    def adopting(self, given: dict[str, str]) -> Iterator[None]:
+        """Sort by these names from now on, unless the block refuses an argument: then the earlier ones come back.
+
+        The names must come first, since a filter may name one of them.
+        """
+        settings = self._catalog.settings
+        stored, unstored = settings.names, self._unstored_names
+        self.set_names(given, or_in_memory=True)
+        try:
+            yield
+        except (InputError, ImageError, NotFoundError):
+            self._unstored_names = unstored
+            with suppress(CollectionError), self._catalog.database.transaction():
+                if settings.names == given != stored:  # another program may have set its own meanwhile
+                    settings.names = stored
+            raise
 
     def names_in_use(self) -> dict[str, str]:
         """The names if predictions come from them, and otherwise none."""

@@ -69,6 +69,14 @@ def test_every_verb_uses_the_remembered_names(pictures, tmp_path):
         pictures.classify()
 
 
+@pytest.mark.parametrize("bad", [{"since": "yesterday"}, {"label": "mauve"}, {"images": "absent.png"}, {"images": 999}])
+def test_a_refused_classify_keeps_the_earlier_names(pictures, bad):
+    pictures.set_names(["red", "green"])
+    with pytest.raises(pixkin.PixkinError):
+        pictures.classify(names=NAMES, **bad)
+    assert list(pictures.classes().names) == list(pictures.info().names) == ["green", "red"]
+
+
 def test_a_description_is_read_in_place_of_the_name(pictures):
     found = pictures.classify(names={"stop": "red", "go": "green", "blue": None})
     assert outcomes(found) == {("red", "stop"), ("green", "go"), ("blue", "blue")}
