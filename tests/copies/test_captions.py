@@ -7,7 +7,7 @@ from helpers import picture
 from PIL import ExifTags, Image, PngImagePlugin
 from skimage import data
 
-from pixkin.copies.extras import extras_of
+from pixkin.copies.cargo import extras_of
 
 
 def xmp(inner="", attributes=""):
