@@ -68,10 +68,12 @@ def _gather(ctx: click.Context, param: click.Parameter, value: str | bool | None
 def opened(path: str | None, descriptor: str | None = None, device: str = "cpu") -> "Collection":
     """The collection, which closes when the command ends."""
     from pixkin.collection import Collection
-    from pixkin.tuning import tune_process
+    from pixkin.tuning import short_run, tune_process
 
     tune_process()
-    return click.get_current_context().with_resource(Collection(path, descriptor, device))
+    context = click.get_current_context()
+    context.with_resource(short_run())
+    return context.with_resource(Collection(path, descriptor, device))
 
 
 def whole_numbers(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, ...] | None:

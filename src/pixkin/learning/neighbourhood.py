@@ -14,7 +14,7 @@ import numpy as np
 from pixkin.arrays import Floats, Ints
 from pixkin.factors.algebra import neighbour_count
 from pixkin.factors.projection import cosine
-from pixkin.tree.buckets import Index, index_of
+from pixkin.tree.buckets import Index
 
 # Chosen by trial on the benchmark sets.
 _MOST_NEIGHBOURS = 8
@@ -78,7 +78,7 @@ class Neighbourhood:
 
     @functools.cached_property
     def _index(self) -> Index:
-        return Index(index_of(self.vectors))
+        return Index({"vectors": self.vectors})
 
 
 def link_weights(similarity: Floats) -> Floats:

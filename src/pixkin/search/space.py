@@ -18,6 +18,7 @@ from pixkin.store.items import Record
 from pixkin.store.snapshots import Arrays
 from pixkin.tree.buckets import pick
 from pixkin.tree.cluster_tree import ClusterTree
+from pixkin.tuning import short_run
 
 Reader: TypeAlias = Callable[[Ints], Floats]
 """Gives the descriptors of some items."""
@@ -158,6 +159,7 @@ class Space:
 
     def warm_up(self) -> None:
         """Place the fresh rows and load the kernels now, so that the first search need not."""
+        short_run.end()
         self.nearest(self.vectors(np.zeros(1, np.int64))[0], 1)
 
     def shares_snapshot(self, other: "Space") -> bool:

@@ -9,6 +9,7 @@ and `centres` too, are stored in blocks of 64 vectors, one axis after another;
 """
 
 import copy
+import functools
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ import numpy as np
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.factors.algebra import chunks
 from pixkin.parallel import one_blas_thread, ordered_map
+from pixkin.tree.full_scan import is_worth_scanning, scan
 from pixkin.tree.leaves import leaves_of
 
 _FIELDS = ("vectors", "order", "starts", "blocks", "origin", "turn", "centres", "shapes", "codes")
@@ -66,10 +68,12 @@ class Index:
 
     The first rows are the `vectors` in the buckets. The `extra` ones follow, and are compared with every query.
     Rows that are not `live` are never returned; None means that all are.
+
+    If the arrays hold only the `vectors`, the buckets are made when a search first needs them.
     """
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._fields = tuple(arrays[name] for name in _FIELDS)
+        self._arrays = arrays
         self.vectors: Floats = arrays["vectors"]
         self.extra: Floats = self.vectors[:0]
         self.live: Flags | None = None
@@ -78,6 +82,11 @@ class Index:
 
     def __len__(self) -> int:
         return self._size
+
+    @functools.cached_property
+    def _fields(self) -> tuple[Array, ...]:
+        arrays = self._arrays if "order" in self._arrays else index_of(self.vectors)
+        return tuple(arrays[name] for name in _FIELDS)
 
     def changed(self, added: Floats, removed: Ints) -> Self:
         """A view of the same arrays with rows added at the end, and rows removed."""
@@ -114,9 +123,14 @@ class Index:
     def _run(
         self, queries: Floats, k: int, beam: int, direct: Ints, flags: Flags | None, workers: int | None
     ) -> tuple[Floats, Ints]:
+        queries = np.ascontiguousarray(queries, self.vectors.dtype)
+        total = len(self.vectors) + len(self.extra)
+        if beam <= 0 and is_worth_scanning(len(queries), (total if beam else len(direct)) * self.vectors.shape[1]):
+            rows = direct if not beam else np.arange(total) if flags is None else np.flatnonzero(flags)
+            is_whole = beam and flags is None and not len(self.extra)  # so no copy is needed
+            return scan(queries, k, self.vectors if is_whole else self.take(rows), rows)
         from pixkin.tree.search_kernels import search
 
-        queries = np.ascontiguousarray(queries, self.vectors.dtype)
         rest: tuple[Any, ...] = (k, beam, direct, _EVERYTHING if flags is None else flags, self.extra, *self._fields)
         if len(queries) <= _QUERIES_A_TASK:
             return search(queries, *rest)
