@@ -26,7 +26,7 @@ def sketch_values(pixels: Pixels, side: int, colour_side: int) -> Pixels:
             left, right = (x * columns + side // 2) // side, ((x + 1) * columns + side // 2) // side
             r = g = b = 0
             for i in range(left, right):
-                r, g, b = r + sums[3 * i], g + sums[3 * i + 1], b + sums[3 * i + 2]
+                r, g, b = r + sums[np.uint64(3 * i)], g + sums[np.uint64(3 * i + 1)], b + sums[np.uint64(3 * i + 2)]
             share = 1 / ((bottom - top) * (right - left))
             luma = means[y * side + x] = (0.299 * r + 0.587 * g + 0.114 * b) * share
             cell = side * side + y // group * colour_side + x // group

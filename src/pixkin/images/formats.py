@@ -66,6 +66,8 @@ _UNREAD_KINDS = {suffix: kind for kind, suffixes in _UNREAD_SUFFIXES.items() for
 
 def unread_kind(name: bytes) -> str | None:
     """The kind of a file that may hold pictures but is not read, such as "PDF" or "video", by its ending."""
+    if name[-4:] in IMAGE_SUFFIXES:  # settles nearly every file of a scan
+        return None
     stem, suffix = os.path.splitext(name.lower())
     return _UNREAD_KINDS.get(suffix_of(stem) + suffix) or _UNREAD_KINDS.get(suffix)
 

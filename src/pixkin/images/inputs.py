@@ -56,7 +56,8 @@ def contents_of(file: IO[bytes]) -> bytes | IO[bytes]:
     size = os.fstat(file.fileno()).st_size
     if size > WHOLE_FILE_BYTES or suffix_of(os.fsencode(name_of_file(file) or "")) in SLIDE_SUFFIXES:
         return stream_of(file)
-    return file.read()
+    data = file.read(size + 1)  # one system call, where reading to the end takes four, and each lets go of the GIL
+    return data if len(data) == size else data + file.read()
 
 
 def stream_of(file: IO[bytes]) -> IO[bytes]:
@@ -66,20 +67,21 @@ def stream_of(file: IO[bytes]) -> IO[bytes]:
 
 def decode_file(contents: bytes | IO[bytes], suffix: bytes | None, area: int, bands: Bands = None) -> Picture:
     """Decode a file's contents. `suffix` is its ending in lower case, or None for bytes with no name."""
-    from pixkin.images import jpeg
+    kind = kind_of(contents, suffix)
+    if kind == "JPEG":
+        from pixkin.images import jpeg
+
+        with as_image_error(kind, contents):
+            return jpeg.decode_jpeg(contents, area)
+    from pixkin.images.plain_files import decode_plain
     from pixkin.images.readers import read_header
 
-    kind = kind_of(contents, suffix)
     with as_image_error(kind, contents):
-        if kind == "JPEG":
-            return jpeg.decode_jpeg(contents, area)
         if not isinstance(contents, bytes):
             return finish(read_header(contents, kind, bands), area)
-        if kind == "PNG" or (kind == "TIFF" and not bands):
-            from pixkin.images.plain_files import decode_plain
-
-            if picture := decode_plain(contents, kind, area):
-                return picture
+        may_be_plain = kind == "PNG" or (kind == "TIFF" and not bands)
+        if may_be_plain and (picture := decode_plain(contents, kind, area)):
+            return picture
         with io.BytesIO(contents) as stream:  # closing frees the bytes, which a reader's cycles would keep alive
             return finish(read_header(stream, kind, bands), area)
 

@@ -55,9 +55,6 @@ class Metadata:
 
 def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata:
     """Read a file's headers. Whatever is absent or damaged keeps its default. A stream is left at any position."""
-    from pixkin.images import dicom, jpeg_2000
-    from pixkin.images.pillow_formats import open_with_pillow
-
     read = reader(contents)
     kind = sniff(read(0, HEAD_BYTES), suffix)
     try:
@@ -65,6 +62,9 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
             return Metadata()
         if kind in _READERS:
             return _READERS[kind](read)
+        from pixkin.images import dicom, jpeg_2000
+        from pixkin.images.pillow_formats import open_with_pillow
+
         if kind == "JPEG2000" and (bands := jpeg_2000.header_of(read).bands) > jpeg_2000.MOST_PILLOW_BANDS:
             return Metadata(bands=bands)
         # Closing frees the bytes, which a reader's cycles would keep alive.

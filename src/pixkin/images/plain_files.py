@@ -60,7 +60,7 @@ def decode_plain(data: bytes, kind: str, area: int) -> Picture | None:
     with room_for(3 * width * height):
         try:
             samples = load()
-        except (RuntimeError, ValueError, IndexError):  # how imagecodecs refuses
+        except (RuntimeError, ValueError, IndexError, ImportError):  # how imagecodecs refuses, or lacks a codec
             return None
         if samples is None or samples.dtype != np.uint8 or samples.size != width * height * bands:
             return None

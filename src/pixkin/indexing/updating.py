@@ -136,7 +136,7 @@ def rescan(
     report.excluded = sum(file.content is not None and not file.missing for file in found.passed_over)
     if found.jobs:
         Recorder(catalog, scope, report, found.jobs).run(needs, workforce, progress)
-    retiled = _retile(catalog, scope, report, {job.path for job in found.jobs if not job.content}, workforce, progress)
+    retiled = _retile(catalog, scope, report, found.jobs, workforce, progress)
     stopped = describe_tiles(catalog, scope, report, workforce, progress)
     follow_edits(catalog, report, bool(found.jobs or found.gone or retiled or report.tiles), progress)
     report.labels_unused = len(catalog.tiles.unused_labels())
@@ -162,7 +162,7 @@ def _retile(
     catalog: Catalog,
     scope: Sequence[bytes],
     report: IndexReport,
-    arrivals: set[bytes],
+    scanned: Sequence[Job],
     workforce: Workforce,
     progress: Progress,
 ) -> bool:
@@ -178,6 +178,7 @@ def _retile(
     if jobs:
         Recorder(catalog, scope, IndexReport(), jobs).run(None, workforce, progress)
         read = {file.id for file in catalog.files.with_contents(job.content or 0 for job in jobs)}
+        arrivals = {job.path for job in scanned if not job.content}
         earlier = [job.id in read for job in jobs if job.path not in arrivals]
         report.retiled = sum(earlier)
         report.unchanged -= min(earlier.count(False), report.unchanged)  # they are among the failures now
