@@ -1,6 +1,6 @@
 """Describing, indexing and searching, each beside its rival. Run nothing else meanwhile.
 
-Name the parts to run, or none for all: describe, jpeg, formats, busy, again, search.
+Name the parts to run, or none for all: describe, jpeg, formats, tiles, busy, again, search.
 `speed.py inputs` only makes the files that they need, which takes minutes the first time.
 """
 
@@ -15,8 +15,9 @@ from functools import partial
 
 import numpy as np
 import pillow_heif
-from common import DATA, LABELLED, PIXKIN, SCRATCH, crops, files_of, race, run, table
+from common import DATA, LABELLED, PIXKIN, SCRATCH, crops, files_of, race, run, seconds, table
 from PIL import Image
+from pyramids import pyramid
 
 import pixkin
 from pixkin.descriptors.filter_bank import PAPER_FILTERS
@@ -143,6 +144,15 @@ def formats():
         yield from against_decoding(name, [converted(name)], 1, command=index_command)
 
 
+def tiles():
+    """One round of the first two rows of tiles.py, after a warm-up on the smaller pyramid."""
+    from tiles import decode_only, index
+
+    for path in pyramid(0.2), pyramid(2):
+        theirs, ours = seconds(partial(decode_only, path)), seconds(partial(index, path))
+    yield row("index a pyramid of 2 gigapixels by tiles, Python", ours, "tifffile, decode only", theirs)
+
+
 def busy():
     """CPU time, while two other programs keep both cores busy."""
 
@@ -189,13 +199,13 @@ def search():
         yield row(what, times[kind], "importing NumPy, Numba, Pillow", times["imports"], "ms", 1e-3)
 
 
-PARTS = {part.__name__: part for part in (describe, jpeg, formats, busy, again, search)}
+PARTS = {part.__name__: part for part in (describe, jpeg, formats, tiles, busy, again, search)}
 
 
 def main(names):
     pillow_heif.register_heif_opener()
     if names == ["inputs"]:
-        print(*map(converted, FORMATS), crops(20_000), sep="\n")
+        print(*map(converted, FORMATS), crops(20_000), pyramid(0.2), pyramid(2), sep="\n")
     elif set(names) <= set(PARTS):
         rows = [each for name in names or PARTS for each in PARTS[name]()]
         table(("job", "pixkin", "against", "its time", "speed ratio"), rows)
