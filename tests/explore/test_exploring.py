@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from helpers import fill, picture
@@ -79,3 +81,16 @@ def test_too_few_images_are_explained(collection, tmp_path):
     assert collection.explain(picture(1), picture(2)).similarity < 1
     with pytest.raises(pixkin.PixkinError, match="three or more"):
         collection.factors()
+
+
+def test_a_branch_keeps_a_typical_picture_when_its_largest_part_has_gone(collection, samples, tmp_path, monkeypatch):
+    monkeypatch.setattr(refitting, "_ALWAYS_REFIT", 0)
+    collection.index(shutil.copytree(samples, tmp_path / "own"))
+    smallest = min(collection.tree()[1:], key=lambda branch: branch.size)
+    largest_part = max(collection.tree(smallest.code, clusters=3)[1:], key=lambda part: part.size)
+    for path in collection.members(largest_part.code):
+        path.unlink()
+    collection.index()
+    assert collection.tree(smallest.code)[0].size == smallest.size - largest_part.size  # the tree was not rebuilt
+    plane = collection.plane()
+    assert len(plane.typical) == len(plane.legend) and set(plane.typical) <= {each.id for each in collection.pictures()}

@@ -78,10 +78,12 @@ def holding(space: Space, items: Sequence[int]) -> str | None:
 def _typical_rows(space: Space, node: Node, count: int) -> Ints:
     """The member nearest the centre of each of the node's `count` largest parts, the largest first.
 
-    The node is cut into three times as many parts, so that a few stray pictures do not get a place.
+    The node is cut into three times as many parts, so that a few stray pictures do not get a place. A part whose
+    pictures have all gone since the tree was built is passed over.
     """
+    parts = [part for part in space.tree.cut(clusters=3 * count, code=node.code) if part.size]
     found = []
-    for part in sorted(space.tree.cut(clusters=3 * count, code=node.code), key=lambda part: -part.span)[:count]:
+    for part in sorted(parts, key=lambda part: -part.span)[:count]:
         found += space.tree.index.among(part.centre[None], 1, _spread(part.members, _SEARCHED))[1][0].tolist()
     return np.array(found, np.int64)
 
