@@ -27,7 +27,7 @@ from pixkin.descriptors import Descriptor, get_descriptor
 from pixkin.descriptors.protocol import size_of
 from pixkin.descriptors.sums import text_part
 from pixkin.errors import InputError
-from pixkin.explore import listing, previews
+from pixkin.explore import listing, paging, previews
 from pixkin.factors.hyperparameters import Settings
 from pixkin.images.decode import decode
 from pixkin.images.inputs import as_images
@@ -497,8 +497,8 @@ class Collection:
         (['cat-01.jpg', 'cat-02.jpg'], 24)
         """
         cache = self._ready(progress)
-        paging = listing.Paging(
-            checks.choice("sort", sort, listing.SORTS),
+        part = paging.Paging(
+            checks.choice("sort", sort, paging.SORTS),
             checks.flag("reverse", reverse),
             *_paging(offset, limit),
             checks.flag("distinct", distinct),
@@ -513,7 +513,7 @@ class Collection:
         if sort == "taken":
             require_times(cache.catalog)
         space = cache.space(progress) if sort == "tree" else None
-        return listing.page(cache.catalog, space, cache.any_predictor(progress), wanted, paging)
+        return paging.page(cache.catalog, space, cache.any_predictor(progress), wanted, part)
 
     def folders(self) -> list[Folder]:
         """Every folder that held an indexed file at the last scan, in the order of their paths."""

@@ -1,1 +1,1 @@
-"""A collection as people browse it: the branches of its tree, and its factor map."""
+"""A collection as people browse it: lists, previews, the branches of its tree, its factor map and its layout."""
