@@ -4,27 +4,21 @@ Every picture has a sketch, which gives its light and, roughly, its colours. Whe
 that gives the colours better, and detail and lines too. A user's own descriptor adds its named values.
 """
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from pixkin.arrays import Array, Floats, Ints
+from pixkin.arrays import Floats, Ints
 from pixkin.descriptors import BUILT_IN, Descriptor, value_names
 from pixkin.descriptors.protocol import as_floats, block_numbers, named_values
-from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE
+from pixkin.descriptors.sketch import SIDE
 from pixkin.descriptors.spectral import Spectral
-from pixkin.descriptors.spectral_tables import hue_classes
+from pixkin.explore import colour_bins
 from pixkin.store.catalog import Catalog
 
-_SHADES, _LUMAS = 49, 4  # the bins of spectral's colour histogram
-_CHROMAS = np.repeat([2, 9, 22, 45], [1, 16, 16, 16])  # about the middle of each shade, in 8-bit levels
-_CHROMA_SEEN = (0.5, 1, 1, 1)  # by luma: a very dark colour does not look strong
 _EDGE_STRENGTHS = np.array([0, 1, 2, 3])  # barely visible, soft, clear, strong
 _FEW_EDGES = 0.3  # added to the strength of all edges, so that a nearly flat picture has no direction
-_CUBE = 24  # steps of red, green and blue at which the colour bins are named
 
 
 class Trait(NamedTuple):
@@ -54,7 +48,7 @@ def measure(catalog: Catalog, groups: Sequence[Ints]) -> tuple[list[Trait], list
         shares = {name: as_floats(values[:, place]) ** 2 for name, place in places.items()}
         columns += [*_colours(shares["colour"]), *_textures(shares)]
     else:
-        columns += _colours(_rough_colours(sketches))
+        columns += _colours(colour_bins.shares_in_sketches(sketches))
     for table in catalog.parts:
         if table.descriptor.name not in BUILT_IN and any(block.named for block in table.descriptor.blocks):
             columns += _own(table.descriptor, as_floats(table.get(items)))
@@ -92,8 +86,8 @@ def _light(luma: Floats) -> Iterator[tuple[Trait, Floats]]:
 def _colours(shares: Floats) -> Iterator[tuple[Trait, Floats]]:
     """From the shares of the colour bins. A colour's difference is a share of the picture."""
     strength = Trait("strength", 4, ("stronger colours", "the strongest colours"), ("greyer", "the greyest"))
-    yield strength, shares @ np.outer(_CHROMA_SEEN, _CHROMAS).ravel()
-    names, matrix = _colour_names()
+    yield strength, shares @ colour_bins.STRENGTHS
+    names, matrix = colour_bins.everyday_names()
     for name, column in zip(names, (shares @ matrix).T, strict=True):
         if name not in ("black", "white", "grey"):  # "darker", "lighter" and "greyer" say these
             visible = 0.2 if name == "blue" else 0.08  # shade and a strip of sky are blue, and pass unnoticed
@@ -122,51 +116,3 @@ def _own(descriptor: Descriptor, values: Floats) -> Iterator[tuple[Trait, Floats
     for index in np.flatnonzero(named_values(descriptor)):
         more, less = ((f"{word}er {names[index]}", f"the {word}est {names[index]}") for word in ("high", "low"))
         yield Trait(f"{descriptor.name} {blocks[index]}", 0, more, less), values[:, index]
-
-
-def _rough_colours(sketches: Array) -> Floats:
-    """The shares of the colour bins among the cells of each sketch."""
-    step = SIDE // COLOUR_SIDE
-    luma = sketches[:, : SIDE**2].reshape(-1, COLOUR_SIDE, step, COLOUR_SIDE, step).mean(axis=(2, 4))
-    blue, red = np.split(sketches[:, SIDE**2 :], 2, axis=1)
-    bins = _colour_bins(luma.reshape(blue.shape), blue, red)
-    shares = np.zeros((len(sketches), _LUMAS * _SHADES), np.float32)
-    np.add.at(shares, (np.arange(len(sketches))[:, None], bins), 1 / COLOUR_SIDE**2)
-    return shares
-
-
-_shades = functools.cache(hue_classes)
-
-
-def _colour_bins(luma: Array, blue: Array, red: Array) -> Ints:
-    """The bin of spectral's colour histogram for 8-bit YCbCr."""
-    bins: Ints = _SHADES * (luma.astype(int) * _LUMAS // 256) + _shades()[256 * blue.astype(int) + red]
-    return bins
-
-
-@functools.cache
-def _colour_names() -> tuple[list[str], Floats]:
-    """Everyday names of colours, and as (bins, names) a 1 for the name that most of each bin's colours go by."""
-    steps = np.linspace(0, 255, _CUBE).astype(np.uint8)
-    cube = Image.fromarray(np.stack(np.meshgrid(steps, steps, steps), axis=-1).reshape(1, -1, 3))
-    hue, saturation, value = (np.asarray(cube.convert("HSV"))[0] / 255 * (360, 1, 1)).T
-    reddish, light = (hue < 14) | (hue >= 340), value > 0.6
-    bluish = (hue >= 195) & (hue < 300)  # shade and haze are so, and are seen as grey
-    rules = {  # the first that holds
-        "black": value < 0.15,
-        "white": (saturation < 0.12) & (value > 0.85),
-        "grey": (saturation < 0.12) | (saturation * value < np.where(bluish, 0.2, 0.06)),
-        "red": reddish & (saturation > 0.55),
-        "pink": (reddish | (hue >= 310)) & light,
-        "purple": (hue >= 260) & ~reddish,
-        "blue": (hue >= 195) & ~reddish,
-        "blue-green": (hue >= 165) & ~reddish,
-        "green": (hue >= np.where(light, 72, 60)) & ~reddish,
-        "beige": light & (saturation < 0.45),
-        "yellow": light & (hue >= 42),
-        "orange": (value > 0.75) & (saturation > 0.6),
-        "brown": np.ones_like(light),
-    }
-    counts = np.zeros((_LUMAS * _SHADES, len(rules)), np.float32)
-    np.add.at(counts, (_colour_bins(*np.asarray(cube.convert("YCbCr"))[0].T), np.argmax([*rules.values()], axis=0)), 1)
-    return list(rules), np.eye(len(rules), dtype=np.float32)[counts.argmax(axis=1)] * counts.any(axis=1, keepdims=True)
