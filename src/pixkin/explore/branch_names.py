@@ -28,7 +28,7 @@ _FEWEST = 5  # pictures that the model names: it misreads a single one too often
 # benchmarks/branches.py finds runways named "roads". A kind is a weaker claim, so it needs less.
 _NEAR, _LEAD = 0.065, 0.02
 _KIND_NEAR, _KIND_LEAD = 0.06, 0.01
-_TIE = 0.01
+_TIE = 0.01  # a class may be so much further than a word of the vocabulary, and still tie with it
 _MOST_CLASSES = 500  # the largest ones: these take about as long to read as the vocabulary
 
 

@@ -14,6 +14,7 @@ from pixkin.bounds import MOST_BRANCHES
 from pixkin.errors import InputError
 from pixkin.explore import descriptions, traits
 from pixkin.explore.branch_names import Namer
+from pixkin.explore.thinning import spread
 from pixkin.explore.titles import titles_of
 from pixkin.labels.seen import digest_of
 from pixkin.progress import Progress
@@ -25,7 +26,7 @@ from pixkin.tree.cluster_tree import Node
 USUAL_CLUSTERS = 8  # as many as can be taken in at a glance
 
 _DESCRIBED, _NAMED = 200, 100  # members that a branch is judged by: a share of 100 is right to within about 0.1
-_MOST = 0.75  # of six typical pictures, one may have strayed
+_HELD_SHARE = 0.75  # of the items that `holding` looks for: of six typical pictures, one may have strayed
 _LABELS = 3  # shown for each branch
 _SEARCHED = 2000  # members of a part among which its most central one is looked for
 
@@ -44,12 +45,10 @@ def branches(
     labelled, namer = np.array(list(labels), np.int64), Namer(catalog, Counter(labels.values()), progress)
 
     def sample(node: Node, count: int = _DESCRIBED) -> Ints:
-        return space.items(_spread(node.members, count))
+        return space.items(spread(node.members, count))  # in the tree's order, that is a fair sample
 
-    samples = list(map(sample, nodes))
-    known, measured = traits.measure(catalog, samples if not top.code else [*samples, sample(space.tree.root)])
-    everything = measured.pop() if top.code else measured[0]
-    described = descriptions.describe(known, everything, measured[0], measured[1:])
+    known, (everything, of_top, *of_below) = traits.measure(catalog, list(map(sample, [space.tree.root, *nodes])))
+    described = descriptions.describe(known, everything, of_top, of_below)
 
     def branch(node: Node, words: descriptions.Description) -> Branch:
         items = space.items(node.members)
@@ -70,7 +69,7 @@ def holding(space: Space, items: Sequence[int]) -> str | None:
     node = space.tree.root
     if not (total := wanted[node.members].sum()):
         return None
-    while below := [child for child in node.children if wanted[child.members].sum() >= _MOST * total]:
+    while below := [child for child in node.children if wanted[child.members].sum() >= _HELD_SHARE * total]:
         node = below[0]
     return node.code
 
@@ -84,10 +83,5 @@ def _typical_rows(space: Space, node: Node, count: int) -> Ints:
     parts = [part for part in space.tree.cut(clusters=3 * count, code=node.code) if part.size]
     found = []
     for part in sorted(parts, key=lambda part: -part.span)[:count]:
-        found += space.tree.index.among(part.centre[None], 1, _spread(part.members, _SEARCHED))[1][0].tolist()
+        found += space.tree.index.among(part.centre[None], 1, spread(part.members, _SEARCHED))[1][0].tolist()
     return np.array(found, np.int64)
-
-
-def _spread(rows: Ints, count: int) -> Ints:
-    """At most `count` rows, evenly spaced. In the tree's order, that is a fair sample."""
-    return rows[:: max(1, -(-len(rows) // count))]

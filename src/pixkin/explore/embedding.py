@@ -6,6 +6,7 @@ The same input gives the same places, whatever the number of cores.
 import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
+from pixkin.explore.thinning import spread
 from pixkin.factors.algebra import chunks
 from pixkin.parallel import one_blas_thread
 from pixkin.progress import Progress, silent
@@ -13,11 +14,12 @@ from pixkin.tree.buckets import Index, index_of
 
 STAGE = "Laying out the map"
 
-_NEIGHBOURS = 15
+_NEIGHBOURS = 15  # UMAP's default
 _BEAM = 8  # buckets in which neighbours are sought: a layout does not need the exact ones
 _TURNS, _TURNS_A_CALL = 1500, 50  # of each point; and between two reports of progress
 _FIRST_RATE = 1.0  # of a layout from nothing. It falls evenly to 0.
 _GENTLE_RATE = 0.25  # of one that goes on from an earlier layout, whose clusters should stay where they are
+_AXES_SAMPLE = 5000  # vectors that give the principal plane, which is only where the descent starts
 _START_WIDTH = 5.0  # the standard deviation of the first principal component, at the start
 _JITTER = 0.05  # parts equal vectors, which would otherwise feel no force
 
@@ -52,7 +54,7 @@ def _neighbours(vectors: Floats, wanted: Flags, progress: Progress) -> Ints:
 
 def _principal_plane(vectors: Floats) -> Floats:
     centred = vectors - vectors.mean(axis=0, dtype=np.float64)
-    sample = centred[:: -(-len(centred) // 5000)]
+    sample = spread(centred, _AXES_SAMPLE)
     with one_blas_thread():
         axes = np.linalg.svd(sample, full_matrices=False)[2][:2]
         axes *= np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=1)[:, None], axis=1))  # LAPACKs differ in it

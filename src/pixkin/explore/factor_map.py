@@ -10,6 +10,7 @@ from pixkin.bounds import MOST_AXES
 from pixkin.descriptors import value_names
 from pixkin.descriptors.protocol import named_values, strongest
 from pixkin.errors import InputError
+from pixkin.explore.thinning import rounded
 from pixkin.factors.search_space import Analysis, analyse
 from pixkin.paths import as_path
 from pixkin.progress import Progress
@@ -19,6 +20,7 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.filters import EVERYTHING
 
 _NAMED, _PICTURED = 5, 6  # attributes and images at each end of an axis
+_DIGITS = 6  # in the tables, where a contribution is shared among thousands
 
 
 def factor_count(name: str, count: object) -> float:
@@ -81,9 +83,9 @@ def factor_map(catalog: Catalog, space: Space | None, count: float) -> FactorMap
         Attribute,
         names,
         solution.masses.tolist(),
-        _listed(solution.columns),
-        _listed(solution.column_contributions),
-        _listed(solution.column_squared_cosines),
+        rounded(solution.columns, _DIGITS),
+        rounded(solution.column_contributions, _DIGITS),
+        rounded(solution.column_squared_cosines, _DIGITS),
         (names[twins[index]] if index in twins else None for index in range(len(names))),
         (paths[index] for index in (rows @ solution.standard.T).argmax(axis=0)),
     )
@@ -92,9 +94,9 @@ def factor_map(catalog: Catalog, space: Space | None, count: float) -> FactorMap
         (record.item for record in records),
         (as_path(record.path) for record in records),
         (record.label for record in records),
-        _listed(rows),
-        _listed(solution.row_contributions(table)),
-        _listed(solution.row_squared_cosines(table)),
+        rounded(rows, _DIGITS),
+        rounded(solution.row_contributions(table), _DIGITS),
+        rounded(solution.row_squared_cosines(table), _DIGITS),
         (names[index] if named[index] else None for index in solution.nearest_columns(rows, 1)[:, 0]),
         (record.region for record in records),
     )
@@ -102,8 +104,3 @@ def factor_map(catalog: Catalog, space: Space | None, count: float) -> FactorMap
     return FactorMap(
         axes, list(compress(attributes, named)), list(images), catalog.items.count(EVERYTHING, distinct=False)
     )
-
-
-def _listed(table: Floats) -> list[list[float]]:
-    rounded: list[list[float]] = table.astype(float).round(6).tolist()
-    return rounded

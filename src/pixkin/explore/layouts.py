@@ -13,6 +13,7 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.bounds import MOST_MAPPED
 from pixkin.errors import CollectionError
 from pixkin.explore import embedding
+from pixkin.explore.thinning import rounded
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Page, Point
@@ -23,7 +24,7 @@ from pixkin.store.lock import refitting_if_idle
 from pixkin.store.snapshots import Snapshot
 
 _SETTLE_SHARE = 0.1  # of the pictures may have been fitted in before the others make room for them
-_AFRESH_SHARE = 0.5
+_AFRESH_SHARE = 0.5  # of the pictures must be new for the layout to be made from nothing
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Layout:
 
     def by_item(self) -> dict[int, tuple[float, float]]:
         """The places, with no more digits than are worth printing."""
-        across, up = self.places.T.astype(float).round(4).tolist()
+        across, up = rounded(self.places.T)
         return dict(zip(self.items.tolist(), zip(across, up, strict=True), strict=True))
 
 

@@ -13,6 +13,7 @@ from pixkin.explore import factor_map
 from pixkin.explore.branches import USUAL_CLUSTERS, branches
 from pixkin.explore.landmarks import Words, words_for
 from pixkin.explore.layouts import Layout, mapped_rows
+from pixkin.explore.thinning import rounded
 from pixkin.factors.search_space import Analysis
 from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
@@ -87,7 +88,7 @@ def _plane(
     attributes: list[Landmark],
     words: Words,
 ) -> Plane:
-    across, up = places.T.astype(float).round(4).tolist()
+    across, up = rounded(places.T)
     groups = colours.groups[rows].tolist(), colours.legend, colours.codes, colours.typical
     return Plane(len(space), space.items(rows).tolist(), across, up, *groups, axes, attributes, *words)
 

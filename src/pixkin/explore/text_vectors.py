@@ -39,7 +39,7 @@ def text_vectors(descriptor: Any, texts: Sequence[str], progress: Progress) -> F
     with _lock:
         known = _known(path, size_of(descriptor))
         if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
-            if getattr(descriptor, "bytes_to_download", int)():
+            if hasattr(descriptor, "bytes_to_download") and descriptor.bytes_to_download():
                 raise ModelError(f"{descriptor.name} has not been downloaded.")
             for done, (key, text) in enumerate(new.items()):
                 progress(_STAGE, done, len(new))
