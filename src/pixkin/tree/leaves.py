@@ -11,6 +11,7 @@ from pixkin.parallel import ordered_map
 _BRANCHES = 64  # the most parts of one split, or twice as many if that split is the last
 _SAMPLE_A_CENTRE = 32  # vectors that k-means is fitted on, for each centre
 _RIVALS = 24  # nearest leaves that a vector may move to
+_LOPSIDED = 0.9  # a part that keeps more than this share of its group is taken for identical vectors
 
 
 def leaves_of(vectors: Floats, size: float, rounds: int = 2) -> list[Ints]:
@@ -18,15 +19,15 @@ def leaves_of(vectors: Floats, size: float, rounds: int = 2) -> list[Ints]:
 
     Nested k-means leaves some vectors on the wrong side of an early split, so `rounds` of reassignment follow.
     """
-    leaves = _split(vectors, [np.arange(len(vectors))], size)
+    leaves = _split(vectors, [np.arange(len(vectors))], size, largest=max(2.5 * size, 16))
     for _ in range(rounds if len(leaves) > 1 else 0):
         leaves = _reassign(vectors, leaves)
+    # Splitting would undo some of the reassignment, so the limit is looser now.
     return _split(vectors, leaves, size, largest=max(4 * size, 64))
 
 
-def _split(vectors: Floats, groups: list[Ints], size: float, largest: float | None = None) -> list[Ints]:
+def _split(vectors: Floats, groups: list[Ints], size: float, largest: float) -> list[Ints]:
     """k-means within k-means, until no group is past `largest`."""
-    largest = largest or max(2.5 * size, 16)
 
     def parts(rows: Ints) -> list[Ints]:
         wanted = round(len(rows) / size)
@@ -38,7 +39,8 @@ def _split(vectors: Floats, groups: list[Ints], size: float, largest: float | No
         order, starts = by_class(nearest.astype(np.int16))
         found = np.split(rows[order], starts[1:])
         # Identical vectors cannot be parted by distance, so they are parted by number.
-        return [piece for each in found for piece in np.array_split(each, 2 if len(each) > 0.9 * len(rows) else 1)]
+        most = _LOPSIDED * len(rows)
+        return [piece for each in found for piece in np.array_split(each, 2 if len(each) > most else 1)]
 
     leaves: list[Ints] = []
     while groups:
