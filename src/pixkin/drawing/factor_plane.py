@@ -9,7 +9,7 @@ from PIL import Image
 from pixkin.arrays import Floats
 from pixkin.checks import is_whole
 from pixkin.drawing.sheets import FAINT_INK, INK, Section, Tile, contact_sheet, path_of, thumbnails
-from pixkin.drawing.style import figure, rendered
+from pixkin.drawing.style import PLAIN_DOT, figure, most_central, rendered
 from pixkin.errors import InputError
 from pixkin.results import FactorMap
 
@@ -34,7 +34,7 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
     cells = ((images - low) / (high - low) * _GRID).clip(0.5, np.array(_GRID) - 0.5)
     with figure(13, 7.6) as drawn:
         axes, key = drawn.subplots(1, 2, width_ratios=(3.1, 1 if found.attributes else 0.01))
-        axes.scatter(*(low + cells / _GRID * (high - low)).T, s=5, color="#aab2bb", linewidths=0)
+        axes.scatter(*(low + cells / _GRID * (high - low)).T, s=5, color=PLAIN_DOT, linewidths=0)
         _pictures(axes, found, cells, low, (high - low) / _GRID)
         places = ((attributes - low) / (high - low)).clip(0.02, 0.98)
         named = _worth_naming(found, shown, places)
@@ -72,8 +72,7 @@ def factor_plane(found: FactorMap, plane: tuple[int, ...] = (1, 2)) -> Image.Ima
 
 
 def _pictures(axes: Axes, found: FactorMap, cells: Floats, low: Floats, size: Floats) -> None:
-    by_centrality = np.argsort(np.square(cells % 1 - 0.5).sum(axis=1), kind="stable")
-    chosen = by_centrality[np.unique(cells[by_centrality].astype(int), axis=0, return_index=True)[1]]
+    chosen = most_central(cells)
     for index, picture in zip(chosen, thumbnails([path_of(found.images[index]) for index in chosen], 72), strict=True):
         middle, half = low + cells[index] * size, 0.4 * size * picture.size / 72
         extent = (middle[0] - half[0], middle[0] + half[0], middle[1] - half[1], middle[1] + half[1])

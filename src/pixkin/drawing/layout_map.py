@@ -8,14 +8,13 @@ from PIL import Image
 
 from pixkin.arrays import Floats
 from pixkin.drawing.sheets import path_of, thumbnails
-from pixkin.drawing.style import COLOURS, figure, rendered
+from pixkin.drawing.style import COLOURS, PLAIN_DOT, figure, most_central, rendered
 from pixkin.results import Page, Point
 from pixkin.text import printable
 
 _GRID = np.array([21, 14])  # at most one thumbnail to a cell, in the proportions of the figure
 _SIDE = 64  # pixels of a thumbnail
 _LISTED = 30  # classes that fit in the key
-_UNLABELLED = "#aab2bb"
 
 
 def layout_map(points: Page[Point]) -> Image.Image:
@@ -29,7 +28,7 @@ def layout_map(points: Page[Point]) -> Image.Image:
     dot = float(np.clip(60_000 / len(points), 1, 30))
     with figure(13, 8.4) as drawn:
         axes = drawn.subplots()
-        axes.scatter(cells[groups < 0, 0], cells[groups < 0, 1], s=dot, color=_UNLABELLED, linewidths=0)
+        axes.scatter(cells[groups < 0, 0], cells[groups < 0, 1], s=dot, color=PLAIN_DOT, linewidths=0)
         inks = [*COLOURS, *colormaps["hsv"](np.arange(len(names)) * 0.618 % 1)]  # golden steps never repeat a hue
         across, up = cells[groups >= 0].T
         axes.scatter(across, up, s=dot, c=[inks[each] for each in groups[groups >= 0]] or None, linewidths=0)
@@ -52,9 +51,8 @@ def layout_map(points: Page[Point]) -> Image.Image:
 
 def _spaced(cells: Floats) -> list[int]:
     """The most central point of each cell, unless its thumbnail would touch another."""
-    by_centrality = np.argsort(np.square(cells % 1 - 0.5).sum(axis=1), kind="stable")
     chosen: list[int] = []
-    for at in by_centrality[np.sort(np.unique(cells[by_centrality].astype(int), axis=0, return_index=True)[1])]:
+    for at in most_central(cells):
         if not (np.abs(cells[chosen] - cells[at]).max(axis=1) < 0.8).any():
             chosen.append(int(at))
     return chosen

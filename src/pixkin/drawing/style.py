@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from pixkin.arrays import Floats, Ints
 from pixkin.drawing.sheets import FAINT_INK, INK
 
 COLOURS = ("#0b6bcb", "#e0690f", "#1a8a5a", "#c2368a", "#7a55c7", "#8a6d1d", "#5c6670", "#0f9aa8", "#cc3333", "#7f9c1c")
+PLAIN_DOT = "#aab2bb"  # a point of no class
 
 
 @contextmanager
@@ -43,3 +46,10 @@ def rendered(drawn: Figure) -> Image.Image:
     """The figure as an RGB image. Call this inside the `figure` block, while its style holds."""
     drawn.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 0})
     return Image.open(buffer).convert("RGB")
+
+
+def most_central(cells: Floats) -> Ints:
+    """Of the points in each cell of a grid, the one nearest its middle, the most central first. Units are cells."""
+    order = np.argsort(np.square(cells % 1 - 0.5).sum(axis=1), kind="stable")
+    chosen: Ints = order[np.sort(np.unique(cells[order].astype(int), axis=0, return_index=True)[1])]
+    return chosen
