@@ -8,7 +8,8 @@ import dataclasses
 import io
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -74,6 +75,15 @@ def read(path: Path) -> tuple[Header, Classifier]:
 def damaged(path: Path, cause: object) -> InputError:
     """The error for a model file that cannot be trusted."""
     return InputError(f"The model {path} is damaged ({cause}). Copy it again, or run: pixkin export model FILE")
+
+
+@contextmanager
+def blamed(path: Path) -> Iterator[None]:
+    """Report what `checked_verdicts` or `checked_numbers` raises as damage to this file."""
+    try:
+        yield
+    except (ValueError, IndexError) as error:
+        raise damaged(path, error) from error
 
 
 def _no_model(path: Path) -> InputError:

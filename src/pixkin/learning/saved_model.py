@@ -241,10 +241,8 @@ class SavedModel:
         """The same function, with an error where the file's numbers overflow, as no fitted classifier's do."""
 
         def checked(values: Floats) -> Floats:
-            try:
+            with model_file.blamed(self.path):
                 return model_file.checked_numbers(self._classifier, values, chances)
-            except (ValueError, IndexError) as error:
-                raise model_file.damaged(self.path, error) from error
 
         return checked
 
@@ -262,11 +260,8 @@ class SavedModel:
 
     def _predictions(self, described: list[tuple[Path | None, Floats]]) -> Iterator[Prediction]:
         paths, values = zip(*described, strict=True)
-        try:
-            with one_blas_thread():
-                found = model_file.checked_verdicts(self._classifier, np.array(values, np.float32))
-        except (ValueError, IndexError) as error:
-            raise model_file.damaged(self.path, error) from error
+        with model_file.blamed(self.path), one_blas_thread():
+            found = model_file.checked_verdicts(self._classifier, np.array(values, np.float32))
         for path, number, confidence, known in zip(paths, found.classes, found.confidence, found.known, strict=True):
             region = path.region if isinstance(path, ItemPath) else None
             yield Prediction(path, self.classes[number], round(float(confidence), DIGITS), bool(known), None, region)
