@@ -1,5 +1,6 @@
 """`pixkin index`: add folders, or rescan them."""
 
+from collections import Counter
 from collections.abc import Container
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -111,6 +112,13 @@ def _skipped(failed: list["Failure"]) -> list[str]:
     return lines
 
 
+def _kinds(collection: "Collection", failed: list["Failure"]) -> Counter[str]:
+    """How many of these failures are of each kind of `Problem`."""
+    problems = collection.problems() if failed else []
+    by_path = {each.path: each.kind for each in problems if each.kind in ("folder", "unfinished")}
+    return Counter("tile" if hasattr(each, "region") else by_path.get(each.path, "file") for each in failed)
+
+
 def _tell(collection: "Collection", report: "IndexReport", as_json: bool, known: Container["Failure"] = ()) -> None:
     say_some(_skipped([each for each in report.failed if each not in known]), "`pixkin info` lists them")
     changed = [f"A label could not follow {each.path}: {each.reason}" for each in report.not_followed]
@@ -130,10 +138,14 @@ def _tell(collection: "Collection", report: "IndexReport", as_json: bool, known:
         show_json(report)
         return
     counts = {name: getattr(report, name) for name in ("added", "changed", "moved", "missing", "unchanged", "excluded")}
-    lost_tiles = sum(hasattr(each, "region") for each in report.failed)
-    counts["failed"] = len(report.failed) - lost_tiles
+    kinds = _kinds(collection, report.failed)
+    counts["failed"], lost_tiles = kinds["file"], kinds["tile"]
     told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     show(f"{told or 'No images found'}. {counted(len(collection), 'image')} in {collection.path}")
+    if kinds["folder"]:
+        show(f"{counted(kinds['folder'], 'folder')} could not be opened.")
+    if unfinished := kinds["unfinished"]:
+        show(f"{counted(unfinished, 'tiled picture')} {'is' if unfinished == 1 else 'are'} not fully read.")
     if report.retiled:
         show(f"Changed the tiling of {counted(report.retiled, 'file')}.")
     if report.tiles or report.blank_tiles or lost_tiles:

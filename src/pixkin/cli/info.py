@@ -11,6 +11,9 @@ from pixkin.text import length
 if TYPE_CHECKING:
     from pixkin.results import Box, TiledFolder
 
+# By the kind of a problem. The pictures of a folder that has gone are counted under "Images".
+_HEADINGS = {"file": "Failed", "tile": "Failed", "folder": "Unopened", "unfinished": "Unfinished"}
+
 
 def _tiling(folder: "TiledFolder") -> str:
     if not folder.side:
@@ -28,7 +31,8 @@ def _part(region: "Box | None") -> str:
 @options.as_json
 def info(path: str | None, as_json: bool) -> None:
     """Show what the collection holds, and the files that failed."""
-    state = options.opened(path).info()
+    collection = options.opened(path)
+    state = collection.info()
     if as_json:
         show_json(state)
         return
@@ -38,8 +42,11 @@ def info(path: str | None, as_json: bool) -> None:
         "Folders": [str(folder) for folder in state.folders],
         "Images": [f"{state.images:,}" + (f", and {state.missing:,} missing" if state.missing else "")],
         "Labels": [f"{name}: {count:,}" for name, count in state.labels.items()],
-        "Failed": [f"{failure.path}: {failure.reason}" for failure in state.failed],
+        "Failed": [],
     }
+    for problem in collection.problems():
+        if heading := _HEADINGS.get(problem.kind):
+            fields.setdefault(heading, []).append(f"{problem.path}: {problem.reason}")
     if state.names:
         fields["Names"] = [name if text == name else f"{name}: {text}" for name, text in state.names.items()]
     if state.excluded:
