@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, say_some, show_json, show_paths, show_table
+from pixkin.cli.output import say, say_skipped, say_some, show_json, show_paths, show_table
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted, spelled
 
@@ -53,7 +53,7 @@ def audit(
             for f in found
         )
         show_table(_HEADER, rows)
-    say_some([f"Skipped {each.path}: {each.reason}" for each in found.skipped], "--report lists them")
+    say_skipped(found.skipped, "--report lists them")
     counts = ", ".join(f"{count:,} {kind}" for kind, count in Counter(each.kind for each in found).items())
     say(f"{counted(len(found), 'finding')} in {found.audited}{counts and ': '}{counts}.")
     for reason in dict.fromkeys(found.unchecked.values()):

@@ -3,7 +3,7 @@
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, say_some, show, show_json, show_table
+from pixkin.cli.output import say, say_skipped, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
 
 
@@ -63,7 +63,7 @@ def evaluate(
             workers=workers,
             progress=progress,
         )
-    say_some([f"Skipped {each.path}: {each.reason}" for each in result.failed], "the report lists them")
+    say_skipped(result.failed, "the report lists them")
     if as_json:
         show_json(result)
     else:

@@ -11,6 +11,7 @@ import click
 from pixkin.cli import options
 from pixkin.cli.output import (
     say,
+    say_skipped,
     say_some,
     show,
     show_json,
@@ -83,18 +84,19 @@ def export(
             progress=progress,
             **filters,
         )
-    skipped = [f"{spelled(each.path)}: {each.reason}" for each in done.skipped]
-    if what == "split" and skipped:
-        say(f"{counted(len(skipped), 'file')} could not be compared, so a copy of one may be in another part.")
+    if what == "split" and done.skipped:
+        say(f"{counted(len(done.skipped), 'file')} could not be compared, so a copy of one may be in another part.")
         say("If files have been moved or deleted, run pixkin index and export again.")
-    say_some([("  " if what == "split" else "Skipped ") + line for line in skipped], "add --json to list them")
+        say_some([f"  {spelled(each.path)}: {each.reason}" for each in done.skipped], "add --json to list them")
+    else:
+        say_skipped(done.skipped, "add --json to list them")
     if table:
         _show_text(table.getvalue())
         say(f"Wrote {counted(done.count, 'row')}.")
     elif as_json:
         show_json(done)
     elif what == "model":
-        show(f"Wrote a model of {done.count:,} class{'es' * (done.count != 1)} to {done.path}")
+        show(f"Wrote a model of {counted(done.count, 'class')} to {done.path}")
     else:
         show(f"Wrote {counted(done.count, 'file' if what == 'classes' else 'row')} to {done.path}")
 

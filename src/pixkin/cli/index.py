@@ -87,7 +87,7 @@ def index(
 
 def _watch(collection: "Collection", folders: tuple[str, ...], choices: dict[str, Any], as_json: bool) -> None:
     """Tell of the first scan, and of each later one that changed something. A failure is named only once."""
-    # Each scan has a bar of its own, so that none is left on the terminal in between.
+    # Each scan has a bar of its own, so that none is left on the terminal in between. The lambda calls the current one.
     scans = collection.watch(folders, progress=lambda *step: progress(*step), **choices)
     told: set[Failure] = set()
     revision = None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import show, show_json
+from pixkin.cli.output import show, show_json, with_commas
 from pixkin.text import length
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def _tiling(folder: "TiledFolder") -> str:
 
 
 def _part(region: "Box | None") -> str:
-    return f"the tile at {','.join(map(str, region))} of " if region else ""
+    return f"the tile at {with_commas(region)} of " if region else ""
 
 
 @click.command()
@@ -57,7 +57,7 @@ def info(path: str | None, as_json: bool) -> None:
     if state.unused_labels:
         fields["Unused"] = [f"{name}: {count:,}, from another tiling" for name, count in state.unused_labels.items()]
     if state.bands:
-        fields["Bands"] = [",".join(map(str, state.bands))]
+        fields["Bands"] = [with_commas(state.bands)]
     if state.waiting:
         fields["Waiting"] = [
             f"{each.label}, for {_part(each.region)}the picture that was {each.was or 'forgotten'}"

@@ -37,6 +37,11 @@ def say_some(messages: Sequence[str], where: str) -> None:
         say(f"And {len(messages) - _MESSAGES_SHOWN:,} more; {where}.")
 
 
+def say_skipped(skipped: Sequence["Failure"], where: str) -> None:
+    """The first files that were left out, each with the reason, and `where` to find the rest."""
+    say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in skipped], where)
+
+
 def say_what_was_not_compared(collection: "Collection", skipped: Sequence["Failure"], sought: str) -> None:
     """Name the files that were out of reach, among which there may be more of what was `sought`."""
     if skipped:
@@ -53,6 +58,11 @@ def noun_for(collection: "Collection") -> str:
     if not collection.has_tiles:
         return "picture"
     return "tile" if collection.info().tiles == collection.pictures(limit=0, distinct=True).total else "tile or picture"
+
+
+def with_commas(numbers: Iterable[int]) -> str:
+    """A region or some bands, as an option takes them."""
+    return ",".join(map(str, numbers))
 
 
 def command_line(words: str) -> str:

@@ -12,11 +12,12 @@ from pixkin.cli.output import (
     command_line,
     quoted,
     say,
-    say_some,
+    say_skipped,
     say_what_was_not_compared,
     show_json,
     show_paths,
     show_table,
+    with_commas,
     write_drawing,
 )
 from pixkin.cli.progress_bar import progress_bar
@@ -89,7 +90,7 @@ def search(
         write_drawing(search_sheet(like, matches, against, region, sources=by == "source", text=text), out)
     if export:
         done = collection.export(matches, export, copy=copy, replace=replace)
-        say_some([f"Skipped {spelled(each.path)}: {each.reason}" for each in done.skipped], "run: pixkin index")
+        say_skipped(done.skipped, "run: pixkin index")
         say(f"Wrote {done.path}")
     if by == "source":
         if not matches:
@@ -118,7 +119,7 @@ def _refuse_words_as_images(images: Sequence[str], text: str | None) -> None:
 
 
 def _region(match: "Match") -> str:
-    return ",".join(map(str, match.region or ()))
+    return with_commas(match.region or ())
 
 
 def show_matches(matches: Sequence["Match"], score: str = "similarity", *, sources: bool = False) -> None:

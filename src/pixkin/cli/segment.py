@@ -10,7 +10,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import parse_images
-from pixkin.cli.output import say, say_some, show_json, show_table
+from pixkin.cli.output import say, say_some, show_json, show_table, with_commas
 from pixkin.cli.progress_bar import progress_bar
 
 if TYPE_CHECKING:
@@ -89,11 +89,11 @@ def segment(
     if as_json:
         show_json(_as_json(found, files))
     elif isinstance(found, Segmentation):
-        show_areas(found)
+        _show_areas(found)
     else:
         best = sorted(found, key=lambda each: -each.similarity)[:_BEST_SHOWN]
-        show_table((">similarity", "region"), ((f"{each.similarity:.3f}", _spelled(each.region)) for each in best))
-    failures = [f"Cannot read the tile {_spelled(each.region)}: {each.reason}" for each in found.skipped]
+        show_table((">similarity", "region"), ((f"{each.similarity:.3f}", with_commas(each.region)) for each in best))
+    failures = [f"Cannot read the tile {with_commas(each.region)}: {each.reason}" for each in found.skipped]
     say_some(failures, "--json lists them all")
     say(f"{found.description}." if found else "Every tile that could be read is blank.")
     if found.blank_area and choices["keep_blank"] is None:
@@ -104,7 +104,7 @@ def segment(
         say(f"Wrote {', '.join(each.name for each in files)} in {files[0].parent}")
 
 
-def show_areas(found: "Segmentation") -> None:
+def _show_areas(found: "Segmentation") -> None:
     """A table of the classes' areas and shares."""
     from pixkin.segmentation.maps import amount
 
@@ -123,10 +123,6 @@ def _unused_folder(picture: Path | None) -> Path:
     stem = f"{picture.stem[:_LONGEST_STEM] if picture else 'picture'}-segments"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return Path(next(name for name in names if not os.path.lexists(name))).absolute()
-
-
-def _spelled(region: tuple[int, ...]) -> str:
-    return ",".join(map(str, region))
 
 
 def _as_json(found: "Segmentation | HeatMap", files: list[Path]) -> dict[str, object]:
