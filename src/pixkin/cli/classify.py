@@ -4,25 +4,23 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import is_plain_text, parse_images
-from pixkin.cli.output import command_line, quoted, say, show, show_json, show_table
+from pixkin.cli.output import command_line, quoted, say, show_json, show_table
+from pixkin.cli.prediction_rows import HEADER, cells_of, first_few, outcome_of, stream_json, stream_table, tally
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.errors import CollectionError, ImageError, InputError
 from pixkin.name_lists import entries
 from pixkin.progress import silent
-from pixkin.text import counted, printable, spelled
+from pixkin.text import counted, spelled
 
 if TYPE_CHECKING:
     from pixkin.results import Failure, Prediction
     from pixkin.selection import Filters
-
-_CLASSES_TALLIED = 12
 
 
 @click.command()
@@ -90,11 +88,11 @@ def classify(
     if as_json:
         show_json(found)
     elif found:
-        show_table(("label", ">confidence", "known", "path"), map(_cells, found))
+        show_table(HEADER, map(cells_of, found))
     if filters and not found:
         say(f"No {'given' if images else 'unlabelled'} picture of the collection passes the filters.")
     elif not images:
-        say(_tally(Counter(map(_outcome, found))) or "Every image has a label already.")
+        say(tally(Counter(map(outcome_of, found))) or "Every image has a label already.")
     if wanted:
         _say_outlook(found, list(collection.classes().names))
 
@@ -114,31 +112,13 @@ def _refuse_names_as_images(images: Sequence[str], names: Sequence[str]) -> None
 def _say_outlook(found: Sequence["Prediction"], names: Sequence[str]) -> None:
     sorted_ = [each for each in found if each.known]
     if len(found) > 1 and (unused := sorted(set(names) - {each.label for each in sorted_})):
-        say(f"No picture for: {_some([repr(name) for name in unused])}.")
+        say(f"No picture for: {first_few([repr(name) for name in unused])}.")
     if sorted_:
         share = sum(each.confidence for each in sorted_) / len(sorted_)
         say(
             f"Mean confidence in the {counted(len(sorted_), 'picture')} with a class: {share:.0%}. "
             "A few labels correct it: pixkin suggest"
         )
-
-
-def _some(parts: Sequence[str]) -> str:
-    more = len(parts) - _CLASSES_TALLIED
-    return ", ".join(parts[:_CLASSES_TALLIED]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _cells(each: "Prediction") -> tuple[str, ...]:
-    return each.label, f"{each.confidence:.2f}", "yes" if each.known else "no", spelled(str(each.path), each.region)
-
-
-def _outcome(prediction: "Prediction") -> str | None:
-    return prediction.label if prediction.known else None
-
-
-def _tally(outcomes: Counter[str | None]) -> str:
-    classes = _some([f"{count:,} {name}" for name, count in outcomes.most_common() if name is not None])
-    return ", ".join(filter(None, (classes, f"{outcomes[None]:,} like no class" if outcomes[None] else "")))
 
 
 def _say_skipped(failure: "Failure") -> None:
@@ -161,7 +141,7 @@ def _classify_by_file(
             if isinstance(each, Failure):
                 _say_skipped(each)
             else:
-                outcomes[_outcome(each)] += 1
+                outcomes[outcome_of(each)] += 1
                 yield each
 
     # On a terminal the rows themselves show the progress, and a bar would be drawn among them.
@@ -170,28 +150,9 @@ def _classify_by_file(
         closing(model.stream(paths, workers=workers, progress=progress)) as answers,
     ):
         if as_json:
-            _stream_json(predictions(answers))
+            stream_json(predictions(answers))
         else:
-            _stream_table(predictions(answers), max(len(printable(name)) for name in ["label", *model.classes]))
+            stream_table(predictions(answers), model.classes)
     if not outcomes:
         raise ImageError("No image could be read. Check the paths.")
-    say(_tally(outcomes))
-
-
-def _stream_json(predictions: Iterable["Prediction"]) -> None:
-    click.echo("[", nl=False)
-    for number, each in enumerate(predictions):
-        click.echo("," * bool(number), nl=False)
-        show_json(each)
-    click.echo("]")
-
-
-def _stream_table(predictions: Iterable["Prediction"], label_width: int) -> None:
-    """The table of `show_table`, whose widths are known before its rows."""
-    on_terminal = sys.stdout.isatty()
-    for row in chain([("label", "confidence", "known", "path")], map(_cells, predictions)):
-        label, confidence, known, path = cells = list(map(printable, row))
-        if on_terminal:
-            show(f"{label:{label_width}}  {confidence:>10}  {known:5}  {path}")
-        else:
-            click.echo("\t".join(cells).encode())
+    say(tally(outcomes))
