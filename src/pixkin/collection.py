@@ -1524,7 +1524,7 @@ class Collection:
         return exporting.export(self._ready(progress), what, target, options, filters, progress)
 
     def pack(
-        self, what: str, *, distinct: bool = False, progress: Progress = silent, **filters: Unpack[Filters]
+        self, what: str, *, items: Iterable[Item] | None = None, progress: Progress = silent, **filters: Unpack[Filters]
     ) -> Package:
         """Make an export as bytes, to send somewhere. Nothing is written, and a zip is made only as it is read.
 
@@ -1534,8 +1534,9 @@ class Collection:
             "paths" is a text with one on each line, and "files" is a zip. They and the table "pictures" keep the order
             of the filter `ids`. The others are as for `export`: tables in CSV, and "classes" as a zip. In a zip a tile
             is a PNG, and "left out.txt" names any picture that has gone, has changed or cannot be read.
-        distinct : bool
-            For the first three: take one file of each set of exact copies.
+        items : iterable of Item, optional
+            For the first three, in place of filters: these very files in this order, as `pictures` or `search` gave
+            them. A table of matches also has their `similarity`.
 
         Returns
         -------
@@ -1549,7 +1550,7 @@ class Collection:
         """
         from pixkin import packing
 
-        return packing.pack(self._ready(progress), what, checks.flag("distinct", distinct), filters, progress)
+        return packing.pack(self._ready(progress), what, items, filters, progress)
 
     def info(self) -> Info:
         """The collection's folders, its numbers of files and labels, and every file that failed, with the reason."""

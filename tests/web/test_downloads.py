@@ -99,3 +99,56 @@ def test_a_selection_is_copied_and_downloaded(visit, indexed):
     with page.expect_download() as saved:
         bar.get_by_role("button", name="Download the files").click()
     assert unzipped(saved.value.path().read_bytes()) == {f"pictures/{path.name}": path.read_bytes() for path in paths}
+
+
+def saved_table(page, place):
+    button(place, "Export").click()
+    with page.expect_download() as saved:
+        place.get_by_role("button", name="Download a table").click()
+    return table(saved.value.path().read_bytes())
+
+
+def test_the_copy_that_was_shown_is_exported_and_never_another(visit, collection, tmp_path):
+    original, _ = fill(tmp_path / "in" / "buses", [1, 2])
+    (copy := tmp_path / "in" / "spare.jpg").write_bytes(original.read_bytes())
+    collection.index(tmp_path / "in")
+    page = visit(collection, "/search?name=spare")
+    page.locator("#tile-0[data-id]").click(modifiers=["Control"])
+    for place in (page.get_by_role("toolbar", name="Selection"), page.locator("header")):
+        assert [row["path"] for row in saved_table(page, place)] == [str(copy)]
+    page.locator(".grid").press("i")
+    page.reload()
+    expect(page.locator(".detail h2")).to_have_text("spare.jpg")
+    page = visit(collection, "/duplicates")
+    for number in (0, 1):
+        (figure := page.locator(".copies figure").nth(number)).get_by_label("Details").click()
+        expect(page.locator(".detail h2")).to_have_text(figure.locator("strong").inner_text())
+        page.keyboard.press("Escape")
+
+    (card,) = visit.api.get("/api/images?name=spare*").json()["items"]
+    copy.unlink()
+    collection.index()
+    asked = {"what": "paths", "ids": [card["id"]], "files": {card["id"]: card["file"]}}
+    assert visit.api.post("/api/downloads", json=asked).status_code == 409
+
+
+@pytest.mark.parametrize("address", ["sort=size&reverse=true", "like=1", "like=1&sort=size"])
+def test_a_table_is_in_the_order_on_screen(visit, collection, tmp_path, address):
+    collection.index(fill(tmp_path / "in", range(8))[0].parent)
+    page = visit(collection, f"/search?{address}")
+    expect(tiles := page.locator(".tile[data-id]")).to_have_count(7 if "like" in address else 8)
+    rows = saved_table(page, page.locator("header"))
+    assert [row["id"] for row in rows] == [tile.get_attribute("data-id") for tile in tiles.all()]
+    scores = [f"{float(row['similarity']):.2f}" for row in rows if "similarity" in row]
+    assert scores == page.locator(".score").all_inner_texts()
+
+
+def test_a_tiled_picture_that_is_shown_whole_is_exported_whole(start, collection, tmp_path):
+    (tmp_path / "large").mkdir()
+    scene(0, (512, 512)).save(slide := tmp_path / "large" / "slide.png")
+    collection.index(slide.parent, tiles=256)
+    api = start(collection)[1]
+    assert api.get("/api/status").json()["noun"] == "tile"
+    for wanted in ({"whole": True}, {"ids": [collection.pictures(whole=True)[0].id]}):
+        assert [row["path"] for row in table(fetch(api, "pictures", **wanted)[1])] == [str(slide)]
+        assert unzipped(fetch(api, "files", **wanted)[1]) == {"pictures/slide.png": slide.read_bytes()}

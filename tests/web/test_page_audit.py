@@ -69,4 +69,30 @@ def test_pairs_reasons_and_the_table(visit, collection, tmp_path):
     ]
     leaked.unlink()
     collection.index()
-    expect(page.locator(".outcome")).to_have_text("One of the files has gone")
+    expect(page.locator(".outcome")).to_have_text("One of the files has gone from its folder")
+
+
+def test_a_finding_follows_its_renamed_file(start, collection, tmp_path):
+    for part in ("train", "test"):
+        (tmp_path / "set" / part).mkdir(parents=True)
+    scene(0).save(train := tmp_path / "set/train/a.png")
+    shutil.copy(train, leaked := tmp_path / "set/test/b.png")
+    scene(1).save(one := tmp_path / "set/train/c.png")
+    scene(1).save(copy := tmp_path / "set/train/d.jpg", quality=92)
+    collection.index(tmp_path / "set")
+    collection.label({one: "cat", copy: "dog"})
+    api = start(collection)[1]
+    run = api.get("/api/audit").json()["run"]
+
+    def standing(kind):
+        collection.index()
+        (found,) = api.get("/api/audit", params={"run": run, "kind": kind}).json()["findings"]
+        return found["state"], {found["name"], found["other"]["name"]}
+
+    one = one.rename(tmp_path / "set/test/moved.png")
+    leaked = leaked.rename(leaked.with_name("renamed.png"))
+    assert standing("conflict") == ("stands", {"test/moved.png", "train/d.jpg"})
+    assert standing("leak") == ("stands", {"test/renamed.png", "train/a.png"})
+    one.unlink()
+    leaked.rename(train.with_name("mended.png"))
+    assert standing("conflict")[0] == standing("leak")[0] == "gone"

@@ -21,6 +21,9 @@ def test_rename_merge_and_undo_any_entry(visit, indexed, samples):
     button(page, "Rename").click()
     page.keyboard.type("Tabby  Cat")
     button(page, "Use “tabby cat”").click()
+    page.keyboard.press("Enter")
+    expect(button(page, "Merge")).to_be_focused()
+    assert "wall" in indexed.info().labels
     button(page, "Merge").click()
     expect(page.locator(".toast")).to_contain_text("Merged “wall” into “tabby cat”")
     assert indexed.info().labels == {"lawn": 1, "tabby cat": 2}
@@ -39,6 +42,16 @@ def test_rename_merge_and_undo_any_entry(visit, indexed, samples):
     expect(button(page, "Use “lawn”")).to_be_visible()
     page.keyboard.press("Enter")
     expect(page.locator(".toast")).to_contain_text("Lawn is a new class, beside lawn")
+
+
+def test_the_view_goes_back_with_an_undone_rename(visit, indexed, samples):
+    indexed.label({samples / name / f"{name}-01.jpg": name for name in ("cat", "brick")})
+    page, visit.refusals = visit(indexed, "/teach?class=cat"), True
+    button(page, "Rename").click()
+    page.keyboard.type("kitten\n")
+    expect(page.locator("h1")).to_have_text("kitten")
+    button(page.locator(".toast"), "Undo").click()
+    expect(page.locator("h1")).to_have_text("cat")
 
 
 def test_teach_exports_what_it_shows(visit, indexed, samples):

@@ -162,3 +162,29 @@ def test_the_source_of_a_picture_and_of_an_upload(visit, collection, tmp_path):
         page.locator("input[type=file]").set_input_files(tmp_path / f"{name}.png")
         button(page, "Find the source").click()
         expect(page.locator("main")).to_contain_text(re.compile(expected))
+
+
+def test_a_click_drops_the_name_and_filters_that_leave_nothing_can_be_cleared(visit, few):
+    page = visit(few, "/search?name=0.jpg")
+    page.locator("#tile-0[data-id]").click()
+    expect(page.locator(".tile .score")).to_have_count(5)
+    expect(page.get_by_text("its scores are not in order")).to_be_visible()
+    enter(page, "Name", "absent")
+    button(page, "Clear the filters").click()
+    expect(page.locator(".tile .score")).to_have_count(5)
+    expect(page.get_by_label("Name", exact=True)).to_have_value("")
+    enter(page, "Name", "absent")
+    expect(page.locator(".notice")).to_contain_text("Nothing passes the filters")
+    button(page, "Find the source").click()
+    expect(page.locator(".notice")).to_contain_text("No source passes the filters")
+    button(page, "Clear the filters").click()
+    expect(page).not_to_have_url(re.compile("name="))
+
+
+def test_sorting_a_search_by_words_keeps_to_the_best(visit, tmp_path):
+    with pixkin.Collection(descriptor=ColourWords()) as collection:
+        collection.index(coloured(tmp_path / "in", red=24, blue=8))
+        page = visit(collection, "/search?text=red&sort=name")
+        expect(page.locator("header")).to_contain_text("the best 24, sorted by name")
+        shown = {int(tile.get_attribute("data-id")) for tile in page.locator(".tile[data-id]").all()}
+        assert shown and shown <= {item.id for item in collection.pictures(under=tmp_path / "in" / "red")}

@@ -45,7 +45,7 @@ def test_label_branch_after_a_rescan_labels_the_same_pictures_or_is_refused(visi
         indexed.index()
     else:
         page.get_by_label("Rescan").click()
-        expect(page.locator(".state")).to_contain_text("540 pictures")
+        expect(page.locator(".state")).to_contain_text("540 files")
         expect(page.locator(".note")).to_have_count(0)
     assert before != set(indexed.members(branch.code))
     button(page, "Label branch").click()

@@ -15,6 +15,7 @@ from pixkin.errors import InputError, NotFoundError
 from pixkin.results import Change, Classes, Explanation, MarkReport, UndoReport
 from pixkin.text import printable
 from pixkin.web import audit_routes, comparison_routes, downloads, problem_routes, segment_routes, word_routes
+from pixkin.web.file_keys import key_of
 from pixkin.web.jobs import Working
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
 from pixkin.web.replies import (
@@ -36,6 +37,7 @@ from pixkin.web.requests import (
     BranchBody,
     Code,
     DifferentBody,
+    FileKey,
     Id,
     IdsBody,
     LabelBody,
@@ -128,14 +130,14 @@ def images(
 
 
 @router.get("/images/{id}")
-def image(pictures: Pictures, id: Id) -> Detail:
-    """One picture's files, size, and label or prediction."""
+def image(pictures: Pictures, id: Id, file: FileKey | None = None) -> Detail:
+    """One picture's files, size, and label or prediction. With the `file` that a list gave, that path is first."""
     if not (wholes := pictures.pictures(picture=id, whole=True)):
         raise NotFoundError(f"The file of picture {id} was not there at the last scan.")
     if wholes[0].id != id:
-        return Detail.of(pictures.pictures(ids=[id]), wholes[0].id, 0)
+        return Detail.of(pictures.pictures(ids=[id]), wholes[0].id, 0, file)
     parts = pictures.pictures(picture=id, sort="id", limit=1, distinct=True)
-    return Detail.of(wholes, id, parts.total if parts and parts[0].region else 0)
+    return Detail.of(wholes, id, parts.total if parts and parts[0].region else 0, file)
 
 
 @router.get("/images/{id}/tiles")
@@ -316,7 +318,7 @@ def predictions(pictures: Pictures, wanted: Wanted, offset: Offset = 0, limit: L
 def suggestions(pictures: Pictures, slow: Slow, wanted: Wanted, limit: Limit = 24) -> Cards:
     """The pictures most worth labelling next."""
     paths = slow(lambda progress: pictures.suggest(limit, progress=progress, **wanted))
-    found = [Card(path.id, printable(path.name), None, region=path.region) for path in paths]
+    found = [Card(path.id, key_of(path), printable(path.name), None, region=path.region) for path in paths]
     return Cards(len(found), found)
 
 

@@ -3,30 +3,34 @@
 import os
 import secrets
 from collections import Counter, deque
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Self, TypeAlias, get_args
 
 from pixkin import Finding
 from pixkin.collection import Collection
 from pixkin.errors import NotFoundError
 from pixkin.progress import Progress
-from pixkin.results import Box
+from pixkin.results import Box, Item
 from pixkin.selection import Filters
 from pixkin.text import printable, short_path
+from pixkin.web.file_keys import files_of, key_of
 
 Kind: TypeAlias = Literal["leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank"]
 State: TypeAlias = Literal["stands", "relabelled", "gone"]
 Labels: TypeAlias = Mapping[int, str | None]
+Files: TypeAlias = Mapping[int, Sequence[Item]]
 
 _KEPT = 8  # audits: one for each of a few tabs
 
 
 @dataclass(frozen=True)
 class Named:
-    """A picture's id, its file's name with its folder's, and the label that it has now."""
+    """A picture's id, and as they are now, its file's key, that file's name with its folder's, and its label."""
 
     id: int
+    file: str
     name: str
     label_now: str | None
 
@@ -36,7 +40,8 @@ class Flagged(Named):
     """A finding. `other` is the other picture of a leak or a conflict, and `label` is the one that was judged.
 
     Its `state` is "relabelled" once a label of its pictures has changed or the suggested class is no more, and
-    "gone" once a file of it is not there. Only findings with a suggestion rest on labels.
+    "gone" once a picture of it has no file. A leak, or a conflict of exact copies, rests on where its files are, so
+    it has also gone once one of them has left its folder. Only findings with a suggestion rest on labels.
     """
 
     kind: str
@@ -49,18 +54,31 @@ class Flagged(Named):
     state: State
 
     @classmethod
-    def of(cls, found: Finding, then: Labels, now: Labels, classes: Container[str]) -> Self:
+    def of(cls, found: Finding, then: Labels, now: Labels, present: Files, classes: Container[str]) -> Self:
         """Without its paths. `then` and `now` have the labels of the pictures that are there, in these `classes`."""
-        files = [(found.id, found.path), *([(found.other.id, found.other)] if found.other else [])]
+        judged = [(found.id, found.path), *([(found.other.id, found.other)] if found.other else [])]
+        by_folder = found.kind == "leak" or len({id for id, _ in judged}) < len(judged)
+        taken, files = {os.fspath(path) for _, path in judged}, []
         state: State = "stands"
-        # The id of an exact copy outlives one of its files.
-        if not all(id in now and os.path.exists(path) for id, path in files):
-            state = "gone"
-        elif found.suggested and (found.suggested not in classes or any(now[id] != then.get(id) for id, _ in files)):
+        for id, path in judged:
+            if not (file := _file_now(path, present[id], taken, by_folder=by_folder)):
+                state = "gone"
+            taken.add(os.fspath(file or path))
+            files.append((id, file or path))
+        changed = found.suggested not in classes or any(now.get(id) != then.get(id) for id, _ in files)
+        if state == "stands" and found.suggested and changed:
             state = "relabelled"
-        own, *others = (Named(id, printable(short_path(path)), now.get(id)) for id, path in files)
+        own, *others = (Named(id, key_of(path), printable(short_path(path)), now.get(id)) for id, path in files)
         facts = found.kind, found.score, printable(found.reason), found.label, found.suggested
-        return cls(own.id, own.name, own.label_now, *facts, next(iter(others), None), found.region, state)
+        return cls(own.id, own.file, own.name, own.label_now, *facts, next(iter(others), None), found.region, state)
+
+
+def _file_now(path: Path, files: Sequence[Item], taken: Container[str], *, by_folder: bool) -> Path | None:
+    """Among a picture's `files`, that which was judged, or else one that has come in its place."""
+    if any(os.fspath(file.path) == os.fspath(path) for file in files):
+        return path
+    others = (file.path for file in files if os.fspath(file.path) not in taken)
+    return next((other for other in others if not by_folder or other.parent == path.parent), None)
 
 
 @dataclass(frozen=True)
@@ -103,7 +121,8 @@ class Run:
         found = self._found
         listed = [each for each in found if kind in (None, each.kind)]
         shown = listed[offset : offset + limit]
-        now = self._pictures.labels_of({each.id for each in shown} | {each.other.id for each in shown if each.other})
+        ids = {each.id for each in shown} | {each.other.id for each in shown if each.other}
+        now, present = self._pictures.labels_of(ids), files_of(self._pictures, ids)
         suggested = {each.suggested for each in shown if each.suggested}
         classes = {name for name in suggested if self._pictures.pictures(label=name, sort="id", limit=1)}
         tally, kinds = Counter(each.kind for each in found), [self.kind] if self.kind else get_args(Kind)
@@ -111,7 +130,7 @@ class Run:
             self.id,
             _version(self._pictures) != self._began,
             len(listed),
-            [Flagged.of(each, self._labels, now, classes) for each in shown],
+            [Flagged.of(each, self._labels, now, present, classes) for each in shown],
             {each: tally[each] for each in kinds if each not in found.unchecked},
             found.unchecked,
             found.audited,

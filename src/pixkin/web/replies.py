@@ -7,6 +7,7 @@ from datetime import datetime
 from pixkin import results
 from pixkin.results import Item, LabelReport, Landmark, Match
 from pixkin.text import printable
+from pixkin.web.file_keys import key_of
 from pixkin.web.jobs import Activity
 
 _PATHS_SHOWN, _COPIES_SHOWN, _ENDS_SHOWN = 20, 12, 3
@@ -17,9 +18,11 @@ class Card:
     """A picture in a list. `score` is a similarity or a confidence, where the list has one.
 
     `region` is x, y, width and height: a tile's place, or the part of a source that the example shows.
+    Exact copies share an `id`, and `file` tells which of them this is.
     """
 
     id: int
+    file: str
     name: str
     label: str | None
     score: float | None = None
@@ -44,7 +47,9 @@ class Cards:
                 return item.similarity
             return item.prediction.confidence if confidences and item.prediction else None
 
-        cards = [Card(i.id, printable(i.path.name), i.label, score(i), i.taken, i.region) for i in items]
+        cards = [
+            Card(i.id, key_of(i.path), printable(i.path.name), i.label, score(i), i.taken, i.region) for i in items
+        ]
         return cls(total, cards, skipped)
 
 
@@ -71,8 +76,9 @@ class Detail:
     tiles: int
 
     @classmethod
-    def of(cls, files: Sequence[Item], whole: int, tiles: int) -> "Detail":
-        """`files` are those of one picture."""
+    def of(cls, files: Sequence[Item], whole: int, tiles: int, first: str | None) -> "Detail":
+        """`files` are those of one picture. That with the key `first` leads."""
+        files = sorted(files, key=lambda file: key_of(file.path) != first)
         item, paths = files[0], [printable(file.path) for file in files[:_PATHS_SHOWN]]
         guess = item.prediction
         predicted, confidence = (guess.label if guess.known else None, guess.confidence) if guess else (None, None)
@@ -237,6 +243,7 @@ class Copy:
     """One file of a group. `differences` say how it differs from the best, and a `spare` one could be deleted."""
 
     id: int
+    file: str
     path: str
     width: int
     height: int
@@ -250,7 +257,7 @@ class Copy:
     def of(cls, member: results.Member) -> "Copy":
         """The same file."""
         facts = member.size, member.taken, member.modified, member.differences, member.spare
-        return cls(member.id, printable(member.path), member.width, member.height, *facts)
+        return cls(member.id, key_of(member.path), printable(member.path), member.width, member.height, *facts)
 
 
 @dataclass(frozen=True)

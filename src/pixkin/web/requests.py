@@ -17,6 +17,7 @@ LONGEST_PAGE, MOST_MATCHES, MOST_SELECTED = 500, 2000, 200_000
 Id = Annotated[int, Field(ge=1, le=LARGEST_ID)]
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
 Code = Annotated[str, Field(pattern="^[01]*$", max_length=10_000)]
+FileKey = Annotated[str, Field(max_length=32)]
 Date = Annotated[str, Field(max_length=32)]
 Rectangle = Annotated[list[Annotated[int, Field(ge=0, le=10**9)]], Field(min_length=4, max_length=4)]
 Pattern = Annotated[str, Field(max_length=1000)]

@@ -32,7 +32,7 @@ class Status:
     `started` is when this server did: another has none of its uploads.
 
     `words` is whether texts can be read. `adding` is the progress of adding that model, and `tries` counts its starts.
-    `tiled` is whether any picture is indexed in tiles.
+    `images` counts files. `tiled` is whether any is indexed in `tiles`, and `noun` is what the lists then count.
     `problems` counts those of /api/problems by kind, and `failed` the files among them.
     """
 
@@ -50,6 +50,8 @@ class Status:
     adding: Activity | None
     tries: int
     tiled: bool
+    tiles: int
+    noun: str
     problems: dict[str, int]
 
 
@@ -115,7 +117,7 @@ class Service:
             indexing = self._indexing.activity or Activity("Another pixkin is indexing")
         if self.collection.revision != self._state[0].revision:
             self._state = self._read_state()
-        (info, tiled, problems), error = self._state, self._indexing.error or self._learning.error
+        (info, noun, problems), error = self._state, self._indexing.error or self._learning.error
         name = printable(", ".join(folder.name for folder in info.folders[:3]))
         learning = self.collection.needs_refresh and not self._learning.error
         files = self.collection.file_revision
@@ -134,13 +136,18 @@ class Service:
             self.collection.reads_text,
             adding,
             self.words.tries,
-            tiled,
+            noun != "picture",
+            info.tiles,
+            noun,
             problems,
         )
 
-    def _read_state(self) -> tuple[Info, bool, dict[str, int]]:
-        info, tiled = self.collection.info(), self.collection.has_tiles
-        return info, tiled, dict(Counter(problem.kind for problem in self.collection.problems()))
+    def _read_state(self) -> tuple[Info, str, dict[str, int]]:
+        info, noun = self.collection.info(), "picture"
+        if self.collection.has_tiles:
+            listed = self.collection.pictures(sort="id", limit=0, distinct=True).total
+            noun = "tile" if info.tiles == listed else "tile or picture"
+        return info, noun, dict(Counter(problem.kind for problem in self.collection.problems()))
 
     def _keep_learning(self) -> None:
         """Runs until `close`, whatever goes wrong. While indexing, it rests as long as it worked."""

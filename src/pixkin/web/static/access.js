@@ -4,6 +4,7 @@
 const RESTARTED = "pixkin was restarted. Open the new link that it printed, in another tab. This page then carries on.";
 const REPLACED = "pixkin now serves another collection at this address. Reload the page to see that one.";
 
+const away = (message) => Object.assign(new Error(message), { away: true });
 const stored = () => JSON.parse(localStorage.getItem("credentials"));
 const bearer = ({ token }) => ({ authorization: `Bearer ${token}` });
 
@@ -46,8 +47,8 @@ export const keyed = (address) => `${address}${address.includes("?") ? "&" : "?"
 // As fetch, with the token. It rejects, with a message for the user, if the server is away or does not know the token.
 export async function authorised(address, options = {}) {
   const reply = await fetch(address, { ...options, headers: { ...options.headers, ...bearer(current()) } }).catch((error) => {
-    throw options.signal?.aborted ? error : new Error("The pixkin server is not answering. Is it still running?");
+    throw options.signal?.aborted ? error : away("The pixkin server is not answering. Is it still running?");
   });
   if (reply.status !== 401) return reply;
-  throw new Error((stored() ?? held).collection === held.collection ? RESTARTED : REPLACED);
+  throw away((stored() ?? held).collection === held.collection ? RESTARTED : REPLACED);
 }

@@ -1,7 +1,7 @@
 // Talking to the server. live.js says how a view uses it.
 
 import { authorised, keyed } from "./access.js";
-import { percent } from "./dom.js";
+import { count, percent } from "./dom.js";
 import { note } from "./messages.js";
 
 const PATIENCE = 400; // milliseconds before a wait is worth a word
@@ -9,6 +9,9 @@ const PATIENCE = 400; // milliseconds before a wait is worth a word
 export const events = new EventTarget();
 export const announce = (name, detail) => events.dispatchEvent(new CustomEvent(name, { detail }));
 export const latest = { status: null };
+
+// Lists hold pictures, tiles or both, and a count of them says which.
+export const countListed = (number) => count(number, latest.status?.noun ?? "picture");
 
 // An error has the `status` of the refusal, or none if the server did not answer.
 async function call(path, options) {
@@ -37,6 +40,11 @@ export const newKey = () => crypto.getRandomValues(new BigUint64Array(2)).join("
 
 export const get = (path, values) => send(path, { values }).then(bodyOf);
 export const post = (path, body, options) => send(path, { method: "POST", body, ...options }).then(bodyOf);
+// Exact copies share an id, so an address names a listed picture by its id and its file's key.
+export const reference = ({ id, file }) => (file ? `${id}-${file}` : `${id}`);
+export const idOf = (named) => parseInt(named) || 0;
+export const details = (named) => get(`images/${idOf(named)}`, { file: named.split("-")[1] });
+
 export const upload = (file) => call("/api/uploads", { method: "POST", body: file }).then(bodyOf);
 export const describeApi = () => call("/openapi.json").then(bodyOf);
 export const thumbnail = (id) => keyed(`/api/images/${id}/thumbnail`);

@@ -2,9 +2,9 @@
 
 import { announce, events } from "./api.js";
 import { dialog, showDetail } from "./detail.js";
-import { count, failure, fill, h, icon, iconButton, loading } from "./dom.js";
+import { count, current, failure, fill, h, icon, iconButton, loading } from "./dom.js";
 import { clearSelection, selectionBar } from "./labelling.js";
-import { follow, patch, watch } from "./live.js";
+import { onChange, patch, watch } from "./live.js";
 import { keepFocus, keepScroll } from "./places.js";
 import { change, link, parameters } from "./router.js";
 import { audit } from "./views/audit.js";
@@ -49,11 +49,10 @@ async function route({ again = false, drawn = false } = {}) {
   const { signal } = shown.leave;
   clearSelection();
   document.title = `${TITLES[name] ?? UNLISTED[name]} · pixkin`;
-  for (const [key, element] of Object.entries(links)) element.setAttribute("aria-current", key === name && "page");
+  for (const [key, element] of Object.entries(links)) current(element, key === name);
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 200);
   const made = await VIEWS[name](values, signal).catch((error) => {
-    let failed = false; // the next change of the collection may be the cure
-    follow(signal, () => (failed ? route({ again: true }) : (failed = true)));
+    onChange(signal, () => route({ again: true }));
     return failure(error, () => route({ again: true }));
   });
   clearTimeout(slow);
@@ -62,7 +61,7 @@ async function route({ again = false, drawn = false } = {}) {
   keepScroll(main, signal);
 }
 
-function showStatus({ name, images, problems: counts, indexing, adding, learning, tiled, error }) {
+function showStatus({ name, images, problems: counts, indexing, adding, learning, tiled, tiles, error }) {
   fill(banner, error).hidden = !error;
   if (name == null) return; // the server is not answering
   links.large.hidden = !tiled;
@@ -71,7 +70,7 @@ function showStatus({ name, images, problems: counts, indexing, adding, learning
   patch(
     state,
     h("strong", { title: name }, name),
-    h("span", {}, count(images, "picture")),
+    h("span", { title: "The views show exact copies as one picture" }, count(images, "file"), tiled && `, with ${count(tiles, "tile")}`),
     problemLines({ ...counts, ...(indexing && { unfinished: 0 }) }).map((line) => link("a.problem", "/problems", {}, line)),
     indexing && [h("progress", { ...progress, "aria-label": "Indexing" }), h("span", {}, indexing.stage + detail)],
     adding && h("span.busy", {}, h(".spinner"), "Adding the model for words"),

@@ -1,7 +1,7 @@
 // Two pictures and their difference, which pan and zoom together.
 
-import { get, slow } from "./api.js";
-import { count, failure, h, loading, megabytes } from "./dom.js";
+import { details, slow } from "./api.js";
+import { count, failure, fileName, h, loading, megabytes } from "./dom.js";
 import { follow, patch } from "./live.js";
 import { go } from "./router.js";
 import { WHOLE, Zoom } from "./zoom.js";
@@ -49,8 +49,8 @@ function keepUp(from, to, transform) {
   to.view = { x: x / to.width, y: y / to.height, zoom: (to.view.zoom * scale) / to.frame().scale };
 }
 
-export async function comparison(ids, signal) {
-  const [first, second] = await Promise.all(ids.map((id) => get(`images/${id}`)));
+export async function comparison(references, signal) {
+  const [first, second] = await Promise.all(references.map(details));
   let [difference, map] = [];
 
   function draw(pen, { scale, left, top }) {
@@ -86,7 +86,7 @@ export async function comparison(ids, signal) {
     h(
       "figure",
       {},
-      h("figcaption", { title: paths[0] }, h("strong", {}, `${order}: ${paths[0].split(/[\\/]/).at(-1)}`), h("span.muted", {}, `${width} × ${height} · ${megabytes(bytes)}`)),
+      h("figcaption", { title: paths[0] }, h("strong", {}, `${order}: ${fileName(paths[0])}`), h("span.muted", {}, `${width} × ${height} · ${megabytes(bytes)}`)),
       zoom.element,
     );
   const key = h("figcaption", {}, h("strong", {}, "Difference"), h("span.muted", {}, "pink differs · blue is only in the first"));
@@ -94,7 +94,7 @@ export async function comparison(ids, signal) {
 
   async function update() {
     try {
-      const found = await slow("comparison", { values: { first: ids[0], second: ids[1] }, doing: "Aligning the pictures", signal });
+      const found = await slow("comparison", { values: { first: first.id, second: second.id }, doing: "Aligning the pictures", signal });
       const bytes = found.difference && Uint8Array.from(atob(found.difference.png), (letter) => letter.charCodeAt(0));
       [difference, map] = [found.difference, bytes && (await createImageBitmap(new Blob([bytes])))];
       words.textContent = verdict(found);

@@ -1,12 +1,12 @@
 // The large picture, with its files, its label, and why it matches the current query.
 
-import { get, post, preview } from "./api.js";
-import { failure, fill, h, iconButton, loading, megabytes, percent, picture } from "./dom.js";
+import { details, idOf, post, preview, reference } from "./api.js";
+import { failure, fileName, fill, h, iconButton, loading, megabytes, notice, percent, picture } from "./dom.js";
 import { canStep, stepFrom } from "./grid.js";
 import { label, nameForm } from "./labelling.js";
 import { follow, patch } from "./live.js";
 import { attempt } from "./messages.js";
-import { change, go, link, parameters } from "./router.js";
+import { change, go, isSearching, link, parameters } from "./router.js";
 import { examples } from "./views/search.js";
 
 function close(event) {
@@ -22,7 +22,7 @@ function step(by) {
     const item = shown.id && canStep() && (await stepFrom(shown.id, by));
     if (!item || !shown.id) return;
     const { state } = history;
-    change({ view: item.id }, { replace: true });
+    change({ view: reference(item) }, { replace: true });
     history.replaceState(state, "");
   };
   stepped = stepped.then(() => attempt(move));
@@ -45,10 +45,11 @@ export const dialog = h("dialog.detail", { "aria-label": "Picture", oncancel: cl
 let shown = { id: 0, leave: new AbortController() };
 
 export function showDetail(again = false) {
-  const id = Number(parameters().view) || 0;
-  if (id === shown.id && !again) return;
+  const { view } = parameters();
+  const id = idOf(view);
+  if (view === shown.view && !again) return;
   shown.leave.abort();
-  shown = { id, leave: new AbortController() };
+  shown = { id, view, leave: new AbortController() };
   if (!id) return dialog.close();
   const { signal } = shown.leave;
   patch(stage, picture(preview(id)), closer, canStep() && steppers);
@@ -59,7 +60,7 @@ export function showDetail(again = false) {
   const form = nameForm("Save", (name) => label([id], name, [[id, about.label]]));
   const reasons = h("div");
   async function update() {
-    const fresh = await get(`images/${id}`);
+    const fresh = await details(view);
     if (signal.aborted) return;
     about = fresh;
     if (canStep() && !steppers[0].isConnected) stage.append(...steppers); // after a reload, the grid comes later
@@ -67,9 +68,9 @@ export function showDetail(again = false) {
     const guess = about.predicted ? `Predicted: ${about.predicted}, ${percent(about.confidence)} sure` : "Like none of the taught classes";
     patch(
       side,
-      h("h2", {}, about.paths[0].split(/[\\/]/).at(-1)),
+      h("h2", {}, fileName(about.paths[0])),
       h("p.muted", {}, `${about.width} × ${about.height} · ${megabytes(about.bytes)}`),
-      about.paths.map((path) => h("p.path", {}, path)),
+      about.paths.map((path, index) => [index === 1 && h("p.muted", {}, "Exact copies of it:"), h("p.path", {}, path)]),
       h("button", { onclick: () => go("/search", { like: id }), "data-id": id }, "Find similar"),
       (about.region || about.tiles > 0) && link("a.button", "/large", { picture: id }, "Show in the large picture"),
       h("h3", {}, "Label"),
@@ -78,15 +79,15 @@ export function showDetail(again = false) {
       about.confidence != null && h("p.muted", {}, guess),
       reasons,
     );
-    const asked = examples();
-    if (location.pathname === "/search" && (asked.upload || asked.like.length || asked.text)) {
-      patch(reasons, await post(`images/${id}/explain`, asked).then(why, (error) => h("p.muted", {}, error.message)));
+    if (isSearching()) {
+      patch(reasons, await post(`images/${id}/explain`, examples()).then(why, (error) => h("p.muted", {}, error.message)));
     }
   }
   follow(signal, () =>
     update().catch((error) => {
       if (about && error.status !== 404) throw error;
-      if (!signal.aborted) patch(side, failure(error, () => showDetail(true)));
+      if (signal.aborted) return;
+      patch(side, about ? notice("warning", `${fileName(about.paths[0])} has gone`, `${about.paths[0]} was not there at the last scan.`) : failure(error, () => showDetail(true)));
     }),
   );
 }

@@ -66,12 +66,19 @@ export function choice(label, options, value, onchange) {
   return h("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) }, entries);
 }
 
+// Marks a link as that of the open page, or as not.
+export function current(element, active) {
+  element.setAttribute("aria-current", Boolean(active) && "page");
+  return element;
+}
+
 export const notice = (name, title, text, ...actions) =>
   h(".notice", {}, icon(name), h("h2", {}, title), h("p", {}, text), actions);
 export const loading = (text = "") => h(".notice", { role: "status" }, h(".spinner"), h("p", {}, text));
 export const failure = (error, retry) =>
   notice("warning", "That did not work", error.message, h("button", { onclick: retry }, "Try again"));
 
-export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const count = (number, noun) => `${number.toLocaleString("en")} ${number === 1 ? noun : `${noun.replace(" or ", "s or ")}s`}`;
+export const fileName = (path) => path.split(/[\\/]/).at(-1);
 export const percent = (share) => `${Math.round(100 * share)}%`;
 export const megabytes = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);

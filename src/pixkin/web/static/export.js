@@ -1,12 +1,12 @@
 // Getting pictures and what was taught out of the page. For a view's toolbar, make this once, outside `update`:
 //
-//   exportMenu(() => ({ ids }))              these pictures, in this order; `grid.listed` has those of a `list` grid
-//   exportMenu(() => ({ label, folder }))    all that pass the API's filters, which may also go with `ids`
+//   exportMenu(() => asShown(items))           these very files, in this order; `grid.listed` has those of a `list` grid
+//   exportMenu(() => ({ label, folder, sort }))  all that pass the API's filters, in that order
 //
 // `more` adds entries, made with `menuItem`.
 
 import { authorised, keyed } from "./access.js";
-import { slow } from "./api.js";
+import { latest, slow } from "./api.js";
 import { count, h, icon } from "./dom.js";
 import { attempt, complain, toast } from "./messages.js";
 
@@ -26,7 +26,7 @@ async function prepare(what, wanted) {
 function save(ready, what) {
   const { id, name, count: total, skipped } = ready;
   h("a", { href: keyed(`/api/downloads/${id}`), download: name }).click();
-  const said = `Downloading ${name}${NOUNS[what] ? `, with ${count(total, NOUNS[what])}` : ""}`;
+  const said = `Downloading ${name}${NOUNS[what] ? `, with ${count(total, NOUNS[what].replace("picture", latest.status.noun))}` : ""}`;
   if (skipped) complain(new Error(`${said}. ${leftOut(ready)}`));
   else toast(said);
 }
@@ -46,6 +46,12 @@ const copyPaths = (wanted) =>
     }
     toast(`Copied ${count(ready.count, "path")}`);
   });
+
+// What to export, for items of a list. With `scored`, they are matches, and the table has their scores.
+export function asShown(items, scored = false) {
+  const column = (name) => Object.fromEntries(items.filter((item) => item[name] != null).map((item) => [item.id, item[name]]));
+  return { ids: items.map(({ id }) => id), files: column("file"), scores: scored ? column("score") : {} };
+}
 
 export const menuItem = (title, hint, onclick) => h("button", { type: "button", onclick }, title, h("small", {}, hint));
 

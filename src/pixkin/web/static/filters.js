@@ -6,16 +6,16 @@ import { patch } from "./live.js";
 import { parameters } from "./router.js";
 
 const FILTERS = ["folder", "label", "unlabelled", "name", "since", "until"];
-const SORTS = { name: "Name", path: "Path", taken: "Time taken", size: "File size", pixels: "Pixels", label: "Label" };
+export const SORTS = { name: "Name", path: "Path", taken: "Time taken", size: "File size", pixels: "Pixels", label: "Label" };
 const FITTED_SORTS = { tree: "Similar together", confidence: "Least sure prediction" };
 
 export const isOn = (value) => value === "true";
 export const isFiltered = (values) => FILTERS.some((key) => values[key]);
 
-// Those of an address that narrow a list, as they are there.
-export const narrowing = (values) => Object.fromEntries([...FILTERS, "once"].map((key) => [key, values[key]]));
+// What carries over from an address to the search by one of its pictures. A name served only to find that picture.
+export const narrowing = (values) => ({ ...Object.fromEntries([...FILTERS, "once"].map((key) => [key, values[key]])), name: null });
 
-// The same for the API.
+// The filters of an address, for the API.
 export const filtersOf = ({ folder, label, unlabelled, name, since, until }) => ({
   folder: folder && Number(folder),
   unlabelled: isOn(unlabelled) || undefined,
@@ -64,7 +64,12 @@ export function filterBar(set) {
     const active = FILTERS.filter((key) => values[key]).length;
     opener.textContent = active ? `Filters (${active})` : "Filters";
   }
-  return { element, opener, update };
+  function clear() {
+    for (const field of fields) field.control.value = "";
+    set(Object.fromEntries(FILTERS.map((key) => [key, null])));
+  }
+  const clearButton = () => h("button.primary", { onclick: clear }, "Clear the filters");
+  return { element, opener, update, clearButton };
 }
 
 // The address's order, unless this kind of list cannot have it.

@@ -31,7 +31,7 @@ export class Grid {
   constructor({ load, list, on, hold, signal, empty, activate, score, actions = () => [], onload = () => {} }) {
     Object.assign(this, { source: load, list, signal, empty, activate, score, actions, onload, turn: Promise.resolve() });
     Object.assign(this, { pages: new Map(), tiles: new Map(), chosenAt: new Set(), total: 0, cursor: -1, anchor: 0, columns: 1, step: 1 });
-    this.listed = []; // the ids of all that `list` gave
+    this.listed = []; // all that `list` gave
     this.canvas = h(".grid-canvas");
     const onscroll = () => this.draw();
     this.element = h(".grid", { role: "listbox", "aria-multiselectable": "true", "aria-label": "Pictures", tabindex: 0, onscroll }, loading());
@@ -73,7 +73,7 @@ export class Grid {
       try {
         const whole = this.list && (await this.list());
         await this.adopt(whole ? async (offset, limit) => ({ ...whole, items: whole.items.slice(offset, offset + limit) }) : this.source);
-        if (whole) this.listed = whole.items.map(({ id }) => id);
+        if (whole) this.listed = whole.items;
       } catch (error) {
         if (this.total) throw error;
         fill(this.element, failure(error, () => (fill(this.element, loading()), this.reload())));

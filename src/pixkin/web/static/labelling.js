@@ -1,13 +1,13 @@
 // The selection, the bar that labels it, and the labels that the user has seen on it.
 
-import { announce, events, get, post } from "./api.js";
+import { announce, countListed, events, get, post } from "./api.js";
 import { count, fill, h, iconButton } from "./dom.js";
-import { exportMenu } from "./export.js";
+import { asShown, exportMenu } from "./export.js";
 import { follow } from "./live.js";
 import { attempt, messages } from "./messages.js";
 import { lookalikeHint } from "./naming.js";
 import { focusView } from "./places.js";
-import { go } from "./router.js";
+import { go, isSearching } from "./router.js";
 import { undoLatest, write } from "./writing.js";
 
 const MOST_EXAMPLES = 200;
@@ -15,12 +15,15 @@ const SETTLING = 100; // milliseconds for which the selection must stand still b
 
 export const selection = new Set();
 const seen = new Map(); // the labels that the bar says would be replaced, by id
+const shown = new Map(); // the items as they were listed, by id, since exact copies share one
 
-// `pictures` are ids, or items {id, label} whose labels are on show.
+// `pictures` are ids, or items {id, file, label} whose labels are on show.
 export function select(pictures, wanted = true) {
   for (const picture of pictures) {
     const id = picture.id ?? picture;
     selection[wanted ? "add" : "delete"](id);
+    if (wanted && picture.file) shown.set(id, picture);
+    else shown.delete(id);
     if (wanted && picture.label) seen.set(id, picture.label);
     else if (!wanted) seen.delete(id);
   }
@@ -32,8 +35,9 @@ export const clearSelection = () => select([...selection], false);
 // What to tell the user of the reply to a change of labels.
 export function relabelled({ count: total, replaced, undo, notes = [] }, name) {
   if (!undo) return `Nothing changed: they ${name ? "are labelled already" : "have no label"}`;
-  if (!name) return `Took the label off ${count(total, "picture")}`;
-  const done = `Labelled ${count(total, "picture")} “${name}”${replaced ? `, replacing ${count(replaced, "label")}` : ""}`;
+  const things = location.pathname === "/large" ? count(total, "tile") : countListed(total);
+  if (!name) return `Took the label off ${things}`;
+  const done = `Labelled ${things} “${name}”${replaced ? `, replacing ${count(replaced, "label")}` : ""}`;
   return [done, ...notes].join(". ");
 }
 
@@ -94,7 +98,7 @@ export function selectionBar() {
     form,
     remove,
     h("button", { onclick: similar }, "Find similar"),
-    exportMenu(() => ({ ids: [...selection] })),
+    exportMenu(() => asShown([...selection].map((id) => shown.get(id) ?? { id }), isSearching())),
   );
   function draw() {
     bar.hidden = !selection.size;

@@ -12,7 +12,7 @@
 // While pictures are being indexed, a note on every view says that it is partial.
 
 import { announce, get, latest } from "./api.js";
-import { complain, note } from "./messages.js";
+import { complain, note, reconnected } from "./messages.js";
 
 const POLL = 1000; // milliseconds
 
@@ -57,6 +57,12 @@ export function follow(signal, update, on = anything) {
   return first;
 }
 
+// For a view that has failed: the next change of the collection, or the server's return, may be the cure.
+export function onChange(signal, retry) {
+  let first = true;
+  follow(signal, () => (first ? (first = false) : retry()));
+}
+
 let [asked, answered] = [0, 0];
 async function poll(eager) {
   const mine = ++asked;
@@ -68,6 +74,7 @@ async function poll(eager) {
     partial.hide();
     return announce("status", { error: error.message });
   }
+  reconnected();
   const { indexing } = latest.status;
   announce("status", latest.status);
   if (indexing) partial.show("Still indexing: what you see is partial");

@@ -16,6 +16,7 @@ const place = () => {
 new MutationObserver(place).observe(document.documentElement, { subtree: true, attributeFilter: ["open"] });
 
 let timer;
+let outage = null; // what to do about the error on show once the server answers again
 const dismiss = () => (toastBox.hidden = true);
 
 function show(role, ...children) {
@@ -38,7 +39,15 @@ export function complain(error, retry) {
   if (error.name === "AbortError") return () => {}; // the user has moved on
   const words = h("span", {}, error.message);
   show("alert", words, retry && toastButton("Try again", retry), iconButton("close", "Dismiss", dismiss));
-  return () => words.isConnected && dismiss();
+  const retract = () => words.isConnected && dismiss();
+  const reword = () => (words.textContent = "pixkin is back. It was not answering, so the last step may not have been done.");
+  outage = error.away && (retry ? reword : retract);
+  return retract;
+}
+
+export function reconnected() {
+  if (outage) outage();
+  outage = null;
 }
 
 // Runs an action, and shows its error if it has one.

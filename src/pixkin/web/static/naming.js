@@ -56,9 +56,17 @@ export function renameClass(signal, old, classes, renamed) {
     merge = Boolean(target);
     confirm.textContent = merge ? "Merge" : "Rename";
     effect.textContent = merge
-      ? `“${old}” becomes a part of “${target.name}”, which has ${count(target.labelled, "label")}. You can undo that.`
+      ? `There is a class “${target.name}” already, with ${count(target.labelled, "label")}. Merge “${old}” into it? You can undo that.`
       : "To merge it into another class, give that one’s name.";
   }
+  // Enter alone never merges: the name may have been typed with no look at what it would do.
+  function confirmFirst(event) {
+    if (event.key !== "Enter" || !merge || (event.target === confirm && !event.repeat)) return;
+    event.preventDefault();
+    effect.classList.add("hint");
+    confirm.focus();
+  }
+  for (const control of [input, confirm]) control.addEventListener("keydown", confirmFirst);
   input.addEventListener("input", update);
   update();
   function submit() {

@@ -1,10 +1,13 @@
 // The address holds all of a view's state, so that every view has a URL and Back works.
 
-import { announce, query } from "./api.js";
+import { announce, query, reference } from "./api.js";
 import { h } from "./dom.js";
 
 export const parameters = () => Object.fromEntries(new URLSearchParams(location.search));
 export const numbers = (text) => (text ? text.split(",").map(Number) : []);
+
+// Whether the page shows matches, and not a plain list.
+export const isSearching = () => location.pathname === "/search" && ["like", "upload", "text"].some((key) => parameters()[key]);
 
 // With `drawn`, the view shows the new address already, and is not made anew.
 export function go(path, values = {}, { replace = false, drawn = false } = {}) {
@@ -13,7 +16,7 @@ export function go(path, values = {}, { replace = false, drawn = false } = {}) {
 }
 
 export const change = (values, options) => go(location.pathname, { ...parameters(), ...values }, options);
-export const openDetail = (item) => change({ view: item.id });
+export const openDetail = (item) => change({ view: reference(item) });
 
 export function link(tag, path, values, ...children) {
   const onclick = (event) => {

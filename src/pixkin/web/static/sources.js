@@ -1,6 +1,6 @@
 // The pictures that an example was made from, each with the part that it shows.
 
-import { get, latest, preview, slow } from "./api.js";
+import { details, latest, preview, reference, slow } from "./api.js";
 import { count, failure, h, loading, notice } from "./dom.js";
 import { boxedPicture } from "./examples.js";
 import { follow, patch } from "./live.js";
@@ -8,8 +8,9 @@ import { link, openDetail } from "./router.js";
 
 const MOST = 24;
 
-// `question()` is the search's body, and `checked()` resolves once it is safe to send. `onload` gets the sources' ids.
-export function sourceList(question, { signal, checked, filtered, comparable, onload }) {
+// `question()` is the search's body, and `checked()` resolves once it is safe to send. `onload` gets the sources.
+// `clear` is the button that clears the filters, if there are any.
+export function sourceList(question, { signal, checked, clear, comparable, onload }) {
   const [element, list] = [h(".scroll", {}, loading("The first search for a source reads every picture once.")), h(".sources")];
   let shown = false;
 
@@ -17,13 +18,13 @@ export function sourceList(question, { signal, checked, filtered, comparable, on
     await checked();
     const body = question();
     const { items, skipped } = await slow("search", { body: { ...body, by: "source", k: MOST }, doing: "Looking for the source", signal });
-    const details = await Promise.all(items.map(({ id }) => get(`images/${id}`)));
+    const facts = await Promise.all(items.map((item) => details(reference(item))));
     const left = skipped ? `${count(skipped, "file")} could not be compared: unplugged, changed or unreadable.` : "";
     const caveat = "The likeliest is first. Edits of a source are listed too, since pixels do not tell which was made from which.";
-    patch(list, items.map((item, index) => source(item, details[index], comparable && body.like[0])));
-    patch(element, items.length ? [h("p.muted", {}, caveat, " ", left), list] : none(filtered, left));
+    patch(list, items.map((item, index) => source(item, facts[index], comparable && body.like[0])));
+    patch(element, items.length ? [h("p.muted", {}, caveat, " ", left), list] : none(clear, left));
     shown = true;
-    onload(items.map(({ id }) => id));
+    onload(items);
   }
   const updateOrFail = () =>
     update().catch((error) => (shown ? Promise.reject(error) : patch(element, failure(error, () => (patch(element, loading()), updateOrFail())))));
@@ -31,13 +32,15 @@ export function sourceList(question, { signal, checked, filtered, comparable, on
   return element;
 }
 
-function none(filtered, left) {
-  const among = filtered ? "that pass the filters" : latest.status?.indexing ? "that are indexed so far" : "of this collection";
+function none(clear, left) {
+  if (clear) return notice("search", "No source passes the filters", `Only the pictures that pass them were looked at. ${left}`, clear);
+  const among = latest.status?.indexing ? "that are indexed so far" : "of this collection";
   const limit = "It may still be there if this one has almost no detail, or was stretched or photographed at an angle.";
   return notice("search", "No source found", `None of the other pictures ${among} was found to be its source. ${limit} ${left}`);
 }
 
-function source({ id, name, region }, { width, height, paths }, example) {
+function source(item, { width, height, paths }, example) {
+  const { id, name, region } = item;
   const { frame, show } = boxedPicture(".source-picture", preview(id), name, [0, 0, width, height]);
   show(region);
   const [x, y, wide, tall] = region;
@@ -50,8 +53,8 @@ function source({ id, name, region }, { width, height, paths }, example) {
     h(
       ".source-actions",
       {},
-      h("button", { onclick: () => openDetail({ id }) }, "Details"),
-      example && link("a.button", "/duplicates", { first: id, second: example }, "Compare"),
+      h("button", { onclick: () => openDetail(item) }, "Details"),
+      example && link("a.button", "/duplicates", { first: reference(item), second: example }, "Compare"),
     ),
   );
 }

@@ -68,7 +68,7 @@ export function undo({ id, time }) {
   const told = ({ change, summary, restored, kept }) => {
     drop();
     const later = kept ? `, and left ${count(kept, "later label")} alone` : "";
-    if (change) return `Undid “${summary}”: restored ${restored.toLocaleString("en")}${later}`;
+    if (change) return `Undid “${summary}”${restored ? `: restored ${restored.toLocaleString("en")}` : ""}${later}`;
     return `Nothing is left to undo of “${summary}”: ${kept ? "later changes have replaced it" : "it was undone already"}`;
   };
   return write(`history/${id}/undo`, time && { time }, told, { undoable: false, refused: ({ status }) => status === 404 && drop() });

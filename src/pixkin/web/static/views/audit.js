@@ -3,7 +3,7 @@
 
 import { keyed } from "../access.js";
 import { get, latest, slow, thumbnail } from "../api.js";
-import { count, failure, h, icon, loading, notice, percent, picture } from "../dom.js";
+import { count, current, failure, h, icon, loading, notice, percent, picture } from "../dom.js";
 import { label } from "../labelling.js";
 import { follow, patch } from "../live.js";
 import { attempt } from "../messages.js";
@@ -103,7 +103,7 @@ export async function audit(values, signal) {
   function outcome(finding, index) {
     const { id, state, label_now: now, label: judged, suggested, other } = finding;
     const said = (text) => h("span.outcome", {}, text);
-    if (state === "gone") return said(other ? "One of the files has gone" : "The file has gone");
+    if (state === "gone") return said(other ? "One of the files has gone from its folder" : "The file has gone");
     if (state === "relabelled" && now !== judged) return said(now ? `Now labelled “${now}”` : "Now unlabelled");
     if (state === "relabelled") return said(other ? "The other’s label has changed" : `No picture is labelled “${suggested}” now`);
     if (sent.has(id)) return said("Saving…");
@@ -118,7 +118,7 @@ export async function audit(values, signal) {
   // A row stays the same element, so that its pictures do not blink when its state changes.
   const rows = [];
   function row(finding, index) {
-    const { id, name, other, reason, score, state } = finding;
+    const { id, other, reason, score, state } = finding;
     const figure = (each) =>
       h(
         "figure",
@@ -132,17 +132,14 @@ export async function audit(values, signal) {
     element.classList.toggle("settled", state !== "stands" || isKept(finding));
     const chance = kind === "mislabelled" && h("span.muted", {}, `${score > 0.99 ? "Over 99%" : percent(score)} likely to be wrong`);
     patch(words, h("strong", {}, reason), chance, h(".decision", { "data-id": id }, outcome(finding, index)));
-    return patch(element, figure({ id, name }), other && figure(other), words);
+    return patch(element, figure(finding), other && figure(other), words);
   }
 
   function draw() {
     const { total, findings, counts, unchecked, audited, skipped, outside_split: outside } = shown;
     const old = shown.old || findings.some(({ state }) => state === "gone");
-    const tabs = Object.entries(KINDS).map(([each, [title]]) => {
-      const tab = link("a", "/audit", { kind: each, run }, h("span", {}, title), h("small", {}, counts[each]?.toLocaleString("en") ?? "not checked"));
-      tab.setAttribute("aria-current", each === kind && "page");
-      return tab;
-    });
+    const tab = ([each, [title]]) =>
+      current(link("a", "/audit", { kind: each, run }, h("span", {}, title), h("small", {}, counts[each]?.toLocaleString("en") ?? "not checked")), each === kind);
     const [title, lead] = KINDS[kind];
     const unsought = kind === "leak" && outside.length > 0 && h("p.lead", {}, `Not compared, since their names say no part of the split: ${outside.join(", ")}.`);
     const pages = total > PAGE && [
@@ -158,7 +155,7 @@ export async function audit(values, signal) {
       h("button", { onclick: again }, icon("rescan"), "Audit again"),
       h("button", { onclick: () => attempt(downloadTable) }, icon("download"), "Download the table"),
     );
-    patch(side, tabs);
+    patch(side, Object.entries(KINDS).map(tab));
     if (kind in unchecked) patch(body, notice("warning", `${title}: not checked`, `This could not be looked for: ${unchecked[kind]}.`));
     else if (!total) patch(body, unsought, notice("check", `${title}: none found`, `Among ${audited}${old ? ", before the latest changes" : ""}.`));
     else patch(body, h(".lead.kind-lead", {}, h("p.muted", {}, lead), pages), unsought, patch(list, findings.map(row)));

@@ -1,7 +1,7 @@
 import { keyed } from "../access.js";
-import { latest, query, slow, thumbnail } from "../api.js";
+import { latest, query, reference, slow, thumbnail } from "../api.js";
 import { comparison } from "../comparison.js";
-import { count, failure, h, icon, loading, megabytes, notice, picture } from "../dom.js";
+import { count, current, failure, h, icon, loading, megabytes, notice, picture } from "../dom.js";
 import { follow, patch } from "../live.js";
 import { attempt } from "../messages.js";
 import { go, link, openDetail } from "../router.js";
@@ -10,16 +10,12 @@ import { write } from "../writing.js";
 const PAGE = 20;
 
 export async function duplicates({ from = 0, related, first, second }, signal) {
-  if (first && second) return comparison([first, second].map(Number), signal);
+  if (first && second) return comparison([first, second], signal);
   const offset = Math.max(0, Math.floor(from) || 0);
   const kind = { related: related === "true" ? true : null };
   const [view, header, list] = [h(".view"), h("header"), h(".groups")];
   const scroll = h(".scroll", {}, list);
-  const tab = (title, value) => {
-    const element = link("a", "/duplicates", { related: value }, title);
-    element.setAttribute("aria-current", value === kind.related && "page");
-    return element;
-  };
+  const tab = (title, value) => current(link("a", "/duplicates", { related: value }, title), value === kind.related);
   const draw = (body, ...tools) =>
     patch(view, patch(header, h("h1", {}, "Duplicates"), h(".tabs", {}, tab("Copies", null), tab("Related", true)), tools), body);
   const read = (start, limit) =>
@@ -87,7 +83,7 @@ function group({ exact, related, count: total, files }) {
         h("span.path", {}, file.path.slice(0, cut)),
       ),
       !exact && file.id !== files[0].id && [
-        link("a.button", "/duplicates", { first: files[0].id, second: file.id }, "Compare"),
+        link("a.button", "/duplicates", { first: reference(files[0]), second: reference(file) }, "Compare"),
         h("button", { onclick: differ }, related ? "Not related" : "These differ"),
       ],
     );

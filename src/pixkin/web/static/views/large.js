@@ -2,7 +2,7 @@
 // page's selection, so labelling, its count of what would be replaced, and Undo are those of any other view.
 
 import { events, get, latest, post, slow, thumbnail } from "../api.js";
-import { choice, count, h, icon, notice, picture } from "../dom.js";
+import { choice, count, fileName, h, icon, notice, picture } from "../dom.js";
 import { clearSelection, select, selection } from "../labelling.js";
 import { follow, patch } from "../live.js";
 import { complain } from "../messages.js";
@@ -85,7 +85,7 @@ async function viewer(values, signal) {
     if (!toggling) set({ tile: ids[at] });
     else if (at != null) selectAt([at], !selection.has(ids[at]));
   }
-  const name = asked.paths[0].split(/[\\/]/).at(-1);
+  const name = fileName(asked.paths[0]);
   const zoom = new Zoom({ id, width, height }, signal, { label: `${name}. Enter marks the tile in the middle, and Space selects it`, draw, click, stroke });
   zoom.canvas.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
@@ -131,12 +131,14 @@ async function viewer(values, signal) {
   function toggleTool() {
     tool.setAttribute("aria-pressed", (selecting = !selecting));
     zoom.canvas.style.cursor = selecting ? "crosshair" : "";
+    redraw();
   }
 
   function aboutTile() {
     const { tile, layer } = state;
     const region = tiles.regions[ids.indexOf(tile)];
     if (!arrived) return h("p.muted", {}, "Reading the tiles…");
+    if (selecting) return h("p.muted", {}, "Drag over tiles to select them, or click one. With Ctrl, a drag adds to the selection.");
     if (!region) return h("p.muted", {}, ids.length ? "Click a tile to see its likeness, or to search by it." : "This picture has no indexed tiles.");
     const label = labels.get(tile);
     const said = !(label && layer === "classes") && overlay.say?.(centreOf(region));

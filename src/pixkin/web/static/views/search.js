@@ -1,17 +1,22 @@
-import { events, get, latest, post, slow, upload } from "../api.js";
+import { countListed, events, get, latest, post, slow, upload } from "../api.js";
 import { choice, count, failure, fill, h, icon, iconButton, loading, notice, percent } from "../dom.js";
 import { examplesPanel, hasLead } from "../examples.js";
-import { exportMenu } from "../export.js";
-import { filterBar, filtersOf, isFiltered, isOn, narrowing, sortOf } from "../filters.js";
+import { asShown, exportMenu } from "../export.js";
+import { filterBar, filtersOf, isFiltered, isOn, narrowing, sortOf, SORTS } from "../filters.js";
 import { Grid } from "../grid.js";
 import { clearSelection } from "../labelling.js";
-import { follow, patch } from "../live.js";
+import { follow, onChange, patch } from "../live.js";
 import { attempt, complain } from "../messages.js";
 import { modelOffer, readsWords } from "../model.js";
 import { change, go, numbers, openDetail, parameters } from "../router.js";
 import { sourceList } from "../sources.js";
 
 const MATCHES = 400;
+const SORTED_BY_WORDS = 24; // about a screen: few pictures fit a text, and another order would mix them with all the rest
+const ABOUT_RANKING = {
+  auto: "A score is the likeness to the nearest example, and 1 for the same picture. Best match also weighs each picture’s neighbours, your marks and your labels, so its scores are not in order. By look goes by likeness alone.",
+  class: "A score is the likeness to the nearest example. The nearest class comes first, so the scores are not in order.",
+};
 const ABOUT_WORDS = "Something always comes first, even if no picture shows it. A score is a cosine, not a probability: it is small even for a right match.";
 
 export function examples() {
@@ -91,7 +96,11 @@ export async function search(values, signal) {
   function showAgain() {
     leave.abort();
     const own = (leave = new AbortController()).signal;
-    show(own).catch((error) => own.aborted || fill(body, failure(error, showAgain)));
+    show(own).catch((error) => {
+      if (own.aborted) return;
+      fill(body, failure(error, showAgain));
+      onChange(own, showAgain);
+    });
   }
   await show(leave.signal);
   return [toolbar.header, h(".asking", {}, form, bar.opener, bar.element), offer, body];
@@ -106,7 +115,7 @@ async function results(values, signal, { toolbar, bar, set }) {
   const { header, summary, tools } = toolbar;
   summary.textContent = "";
   let [predicted, checked, listed] = [false, null, () => []];
-  toolbar.wanted = () => (searching ? { ids: listed() } : filters);
+  toolbar.wanted = () => (searching ? asShown(listed(), true) : { ...filters, ...order, sort: order.sort ?? "id", whole: once });
   async function showChoices() {
     const [{ classes }, folders] = await Promise.all([get("classes"), get("folders")]);
     if (signal.aborted || (await dropWhatHasGone(asked, { ...values, by }, { classes, folders }, signal)) || signal.aborted) return;
@@ -127,10 +136,10 @@ async function results(values, signal, { toolbar, bar, set }) {
   }
 
   if (by === "source") {
-    const onload = (ids) => ([listed, summary.textContent] = [() => ids, count(ids.length, "picture")]);
+    const onload = (items) => ([listed, summary.textContent] = [() => items, count(items.length, "picture")]);
     const comparable = !asked.upload && !lead.region;
     const question = () => ({ ...asked, ...filters, predicted });
-    return h(".split", {}, panel, sourceList(question, { signal, checked: whenChecked, filtered: isFiltered(values), comparable, onload }));
+    return h(".split", {}, panel, sourceList(question, { signal, checked: whenChecked, clear: isFiltered(values) && bar.clearButton(), comparable, onload }));
   }
   if (lead?.tiles && !asked.region) return h(".split", {}, panel, notice("search", "Choose a part", "This picture is searched tile by tile. Drag a box on it."));
 
@@ -138,21 +147,23 @@ async function results(values, signal, { toolbar, bar, set }) {
   async function list() {
     await whenChecked();
     if (isWaiting()) return { total: 0, items: [] };
-    return slow("search", { body: { ...asked, ...filters, ...order, by, predicted, best_tile: once, k: MATCHES }, doing: "Searching", signal });
+    return slow("search", { body: { ...asked, ...filters, ...order, by, predicted, best_tile: once, k: asked.text && order.sort ? SORTED_BY_WORDS : MATCHES }, doing: "Searching", signal });
   }
   const load = (offset, limit) => whenChecked().then(() => get("images", { offset, limit, ...filters, ...order, whole: once }));
   const mark = (name, key, side, text) => (item) =>
     iconButton(name, text, () => change({ [side]: [...asked[side], item.id] }), { tabindex: -1, "data-key": key });
   const marks = [mark("plus", "+", "like", "More like this (+)"), mark("minus", "-", "unlike", "Less like this (−)")];
-  const aboutWords = h("p.lead.muted", { hidden: true }, ABOUT_WORDS);
+  const about = asked.text ? ABOUT_WORDS : searching && ABOUT_RANKING[by];
+  const aboutScores = h("p.lead.muted", { hidden: true }, about);
   function empty() {
     if (isWaiting()) return notice("search", "Waiting for the model", "This search runs by itself once the model has been added.");
-    if (isFiltered(values)) return notice("search", "No matches", "Try fewer filters.");
+    if (isFiltered(values)) return notice("search", "No matches", "Nothing passes the filters.", bar.clearButton());
     return searching && latest.status?.images ? notice("search", "No matches", "There is no other picture to compare.") : nothingYet();
   }
   function onload(total) {
-    aboutWords.hidden = !(asked.text && total);
-    summary.textContent = searching ? (total ? `the best ${total}` : "") : `${count(total, "picture")} · click one to ${once ? "open it" : "find its kin"}`;
+    aboutScores.hidden = !(about && total);
+    const best = `the best ${total}${order.sort ? `, sorted by ${SORTS[order.sort]?.toLowerCase()}` : ""}${order.reverse ? ", reversed" : ""}`;
+    summary.textContent = searching ? (total ? best : "") : `${once ? count(total, "picture") : countListed(total)} · click one to ${once ? "open it" : "find its kin"}`;
   }
   const grid = new Grid({
     ...(searching ? { list } : { load }),
@@ -164,5 +175,5 @@ async function results(values, signal, { toolbar, bar, set }) {
     onload,
   });
   listed = () => grid.listed;
-  return [aboutWords, h(".split", {}, panel, grid.element)];
+  return [aboutScores, h(".split", {}, panel, grid.element)];
 }

@@ -1,5 +1,5 @@
-import { events, get, latest, slow } from "../api.js";
-import { count, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { countListed, events, get, latest, slow } from "../api.js";
+import { count, current, h, icon, iconButton, loading, notice, percent } from "../dom.js";
 import { download, exportMenu, menu, menuItem } from "../export.js";
 import { Grid } from "../grid.js";
 import { label, selection } from "../labelling.js";
@@ -8,11 +8,6 @@ import { editNames, renameClass } from "../naming.js";
 import { go, link } from "../router.js";
 import { undoLatest } from "../writing.js";
 import { nothingYet } from "./search.js";
-
-function current(element, active) {
-  element.setAttribute("aria-current", active && "page");
-  return element;
-}
 
 // The share of the unlabelled pictures that should be right, and what would raise it. The range is rounded outward.
 function outlook({ classes, unknown, expected, expected_range: range, confused, more_labels_help: helps }) {
@@ -26,17 +21,17 @@ function outlook({ classes, unknown, expected, expected_range: range, confused, 
   return h(
     ".accuracy",
     {},
-    h("p", {}, share, `of the ${count(unlabelled, "unlabelled picture")} should be right, likely ${low}% to ${high}%.`),
+    h("p", {}, share, `of the ${count(unlabelled, `unlabelled ${latest.status.noun}`)} should be right, likely ${low}% to ${high}%.`),
     unknown > 0 && h("p", {}, `That includes the ${unknown.toLocaleString("en")} like no class, and any kind that has no class counts as wrong.`),
     confused.length > 0 && h("p.advice", {}, `Most often confused: ${confused[0].join(" and ")}.`),
     h("p.advice", {}, helps ? "More labels would help." : "More labels would change little."),
   );
 }
 
-// The API's filters for the pictures that a class's tab, or the list of those like no class, shows.
+// The API's filters and order for the pictures that a class's tab, or the list of those like no class, shows.
 function filtersOf(name, show) {
-  if (!name) return { known: false };
-  return show === "labelled" ? { label: name } : { label: name, predicted: true, known: true };
+  if (!name) return { known: false, sort: "confidence" };
+  return show === "labelled" ? { label: name, sort: "id" } : { label: name, predicted: true, known: true, sort: "confidence" };
 }
 
 const taught = () => [
@@ -46,18 +41,20 @@ const taught = () => [
   menuItem("The model", "for other pictures", () => download("model")),
 ];
 
-export async function teach({ class: name, show }, signal) {
+// `was` is the name that the class had before it was renamed here, so that the view can go back with an undo.
+export async function teach({ class: name, show, was }, signal) {
   const [side, list] = [h("aside.teach-side"), h(".classes")];
   const row = (values, title, note, active) => current(link("a", "/teach", values, h("span", {}, title), h("small", {}, note)), active);
   let report;
   const exists = () => report.classes.some((each) => each.name === name);
-  const renamed = (to) => signal.aborted || go("/teach", { class: to, show }, { replace: true });
+  const renamed = (to) => signal.aborted || go("/teach", { class: to, show, was: name }, { replace: true });
   const rename = h("button", { onclick: () => renameClass(signal, name, () => report.classes, renamed) }, "Rename");
   const naming = h("button", { onclick: () => editNames(signal, () => report.names) });
   let reported;
   async function showClasses() {
     report = await get("classes");
     const { classes, unknown } = report;
+    if (name && !exists() && classes.some((each) => each.name === was)) renamed(was);
     rename.hidden = !exists();
     naming.textContent = Object.keys(report.names).length ? "Edit the class names" : "Sort by class names";
     patch(
@@ -73,6 +70,10 @@ export async function teach({ class: name, show }, signal) {
     patch(side, outlook(report), list);
   }
   await follow(signal, () => (reported = showClasses()));
+
+  const reveal = new ResizeObserver(() => list.querySelector("[aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" }));
+  reveal.observe(list);
+  signal.addEventListener("abort", () => reveal.disconnect());
 
   const queue = !name && !show;
   const reviewing = name && show !== "labelled";
@@ -100,7 +101,7 @@ export async function teach({ class: name, show }, signal) {
     onload: (total) =>
       (summary.textContent = queue
         ? "Select pictures, press L, and type their name"
-        : count(total, "picture") + (reviewing ? ", least sure first" : "")),
+        : countListed(total) + (reviewing ? ", least sure first" : "")),
   });
 
   // Predictions have no label, so Accept says that it saw none, and never replaces one.

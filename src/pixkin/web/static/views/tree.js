@@ -1,5 +1,6 @@
-import { get, post, slow, thumbnail } from "../api.js";
-import { count, h, notice, picture } from "../dom.js";
+import { countListed, get, post, slow, thumbnail } from "../api.js";
+import { current, h, notice, picture } from "../dom.js";
+import { exportMenu } from "../export.js";
 import { Grid } from "../grid.js";
 import { nameForm, relabelled } from "../labelling.js";
 import { follow, patch } from "../live.js";
@@ -16,6 +17,7 @@ export async function tree({ code = "", via, show }, signal) {
   // `seen` is the branch as the user opened it, or last looked it over. Only those very pictures can be labelled.
   let [seen, grid] = [];
   const form = nameForm("Label branch", (name) => write("tree/labels", { code, label: name, digest: seen.digest }, (reply) => relabelled(reply, name)));
+  const exporter = exportMenu(() => ({ branch: code, sort: "tree" }));
 
   const read = (from = code) =>
     slow("tree", { values: { code: from }, doing: "Describing the branches", signal }).catch((error) => {
@@ -54,16 +56,13 @@ export async function tree({ code = "", via, show }, signal) {
     const at = (length) => ({ code: code.slice(0, length), via: trail.filter((each) => each && each < length) });
     const crumbs = trail.map((length) => [link("a", "/tree", at(length), named(walked.get(code.slice(0, length)))), h("span.muted", {}, "›")]);
     const listing = show === "pictures" || (show !== "branches" && seen.size <= SMALL_BRANCH) || !branches.length;
-    const tab = (title, value) => {
-      const element = link("a", "/tree", { ...at(code.length), show: value }, title);
-      element.setAttribute("aria-current", listing === (value === "pictures") && "page");
-      return element;
-    };
+    const tab = (title, value) => current(link("a", "/tree", { ...at(code.length), show: value }, title), listing === (value === "pictures"));
     patch(
       header,
       h(".crumbs", { role: "navigation", "aria-label": "Breadcrumbs" }, crumbs, h("h1", {}, named(walked.get(code) ?? top))),
-      h("span.muted", {}, count(top.size, "picture")),
+      h("span.muted", {}, countListed(top.size)),
       branches.length > 0 && h(".tabs", {}, tab("Branches", "branches"), tab("Pictures", "pictures")),
+      exporter,
       code && form,
     );
     const load = (offset, limit) => get("tree/members", { code, offset, limit });
@@ -73,7 +72,7 @@ export async function tree({ code = "", via, show }, signal) {
       seen = top;
       draw([top, ...branches]);
     };
-    const warning = `This branch has changed since you opened it with ${count(seen.size, "picture")}. Look it over before you label it.`;
+    const warning = `This branch has changed since you opened it with ${countListed(seen.size)}. Look it over before you label it.`;
     patch(
       view,
       header,
@@ -103,7 +102,7 @@ const card = (branch, via) =>
     "/tree",
     { code: branch.code, via },
     h(".mosaic", {}, branch.typical.map((id) => picture(thumbnail(id)))),
-    h(".branch-title", {}, h("strong", {}, branch.title), h("span.muted", {}, count(branch.size, "picture"))),
+    h(".branch-title", {}, h("strong", {}, branch.title), h("span.muted", {}, countListed(branch.size))),
     h(".chips", {}, Object.entries(branch.labels).map(([name, total]) => h("span.chip", {}, `${name} ${total}`))),
     h(
       "ul.muted",
