@@ -30,6 +30,7 @@ def test_an_audit_is_read_in_pages_that_stay_the_same(start, collection, tmp_pat
     first = api.get("/api/audit", params={"kind": "blank", "limit": 2}).json()
     assert (first["total"], len(first["findings"]), first["counts"]) == (3, 2, {"blank": 3})
     (tmp_path / "set" / "black-0.png").unlink()
+    collection.index()
     again = {"run": first["run"]}
     assert [each["state"] for each in api.get("/api/audit", params=again).json()["findings"]] == [
         "gone",

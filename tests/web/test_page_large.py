@@ -1,5 +1,7 @@
 """The viewer of a large picture."""
 
+import csv
+import json
 import re
 from urllib.parse import parse_qs, urlsplit
 
@@ -129,3 +131,19 @@ def test_two_fingers_zoom(visit, collection, slide):
         screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     page.wait_for_url(re.compile("zoom=3(&|$)"))
     assert "tile" not in address(page)
+
+
+def test_the_areas_and_the_shapes_are_exported(visit, collection, slide):
+    collection.label_all("red", picture=slide, within=(0, 0, 1024, 1024))
+    collection.label_all("blue", picture=slide, within=(1024, 0, 1024, 1024))
+    collection.learn()
+    page, saved = visit(collection, f"/large?picture={slide}"), {}
+    for entry in ("areas", "shapes"):
+        button(page.locator("header"), "Export").click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name=entry).click()
+        saved[entry] = download.value.path().read_text("utf-8-sig")
+    rows = list(csv.DictReader(saved["areas"].splitlines()))
+    features = [each["properties"] for each in json.loads(saved["shapes"])["features"]]
+    for found in (rows[:2], features):
+        assert {each["label"]: float(each["area"]) for each in found} == {"red": 1024**2, "blue": 1024**2}

@@ -21,6 +21,7 @@ def test_a_selection_is_seen_first_and_outlasts_a_change_of_colour(visit, indexe
     expect(page.locator(".selection-bar strong")).to_have_text(in_sight)
     page.locator(".map canvas").press("Space")
     expect(page.locator(".selection-bar strong")).to_have_text(in_sight)
+    expect(page.get_by_role("link", name="Factors")).to_have_attribute("href", "/map?x=1&y=2&colour=label")
     inks = entries.evaluate_all("all => all.map((each) => each.style.getPropertyValue('--ink-of-group'))")
     assert len(set(inks)) == 21
 

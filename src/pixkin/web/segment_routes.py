@@ -1,15 +1,19 @@
 """What can be laid over a large picture: its classes with their areas, or its likeness to an example."""
 
+import tempfile
 from dataclasses import dataclass
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from fastapi import APIRouter
 
 from pixkin.progress import Progress
+from pixkin.results import Package
 from pixkin.segmentation.maps import HeatMap, Segmentation, TileMap
 from pixkin.text import printable
+from pixkin.web.downloads import Download
 from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
-from pixkin.web.requests import Id, Pictures
+from pixkin.web.requests import Id, Pictures, Served
 
 router = APIRouter(route_class=RepeatableRoute, responses={202: {"model": Unfinished}})
 
@@ -74,6 +78,31 @@ def segments(pictures: Pictures, slow: Slow, id: Id, neighbours: bool = True) ->
         return Segments.of(found)
 
     return slow(work)
+
+
+@router.post("/images/{id}/segments/download")
+def segment_file(
+    service: Served,
+    slow: Slow,
+    id: Id,
+    name: Literal["areas.csv", "tiles.csv", "shapes.geojson", "overlay.png"] = "areas.csv",
+) -> Download:
+    """Get one of the files of `pixkin segment` ready for `/api/downloads/{id}`. It changes nothing.
+
+    Example: /api/images/40/segments/download?name=shapes.geojson
+    """
+
+    def work(progress: Progress) -> Package:
+        from pixkin.drawing.segment_files import save_segmentation
+
+        found = service.collection.segment(id, progress=progress)
+        with tempfile.TemporaryDirectory(prefix="pixkin-") as folder:
+            save_segmentation(found, folder)
+            data = Path(folder, name).read_bytes()
+        return Package(name, len(found), [], lambda: iter([data]))
+
+    package = slow(work)
+    return Download(service.packages.add(package), package.name, package.count, 0)
 
 
 @router.get("/images/{id}/likeness")

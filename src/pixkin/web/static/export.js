@@ -33,6 +33,9 @@ function save(ready, what) {
 
 export const download = (what, wanted = {}) => attempt(async () => save(await prepare(what, wanted), what));
 
+// For a route of its own that gets a file ready. `request` is as for `slow`.
+export const downloadFrom = (path, request) => attempt(async () => save(await slow(path, { method: "POST", ...request })));
+
 const copyPaths = (wanted) =>
   attempt(async () => {
     const ready = await prepare("paths", wanted);

@@ -1,21 +1,11 @@
 // What is laid over a large picture. An overlay has `layers` to draw, a `legend`, and `say(point)` for the tile there.
 
 import { count, h, percent } from "./dom.js";
-import { COLOURS } from "./plane.js";
 import { Layer, stripes, Tiles } from "./tiles.js";
 
 const [UNKNOWN, UNREADABLE] = [stripes("#3a3f47", "#c9cdd4"), stripes("#d11a2a", "#ffffff")];
 // From dark to light, so that the order shows without telling colours apart.
 const HEAT = Array.from({ length: 64 }, (_, step) => `hsl(${265 + 2.3 * step} 85% ${16 + 0.78 * step}%)`);
-
-// Gives each name a colour, which it keeps while others come and go.
-export function palette() {
-  const given = new Map();
-  return (name) => {
-    if (!given.has(name)) given.set(name, COLOURS[given.size] ?? `hsl(${(137.5 * given.size) % 360} 65% ${given.size % 2 ? 38 : 68}%)`);
-    return given.get(name);
-  };
-}
 
 const filled = (tiles, fillOf) =>
   new Layer(tiles, (pen, at, ...box) => {

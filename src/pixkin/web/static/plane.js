@@ -1,22 +1,15 @@
 // The map on a canvas. Points are written straight into pixels, which keeps 100,000 of them fluid.
 
 import { events, thumbnail } from "./api.js";
+import { colourOf } from "./colours.js";
 import { h } from "./dom.js";
+import { listenForGestures } from "./gestures.js";
 import { clearSelection, select, selection } from "./labelling.js";
 import { openDetail } from "./router.js";
 
-export const COLOURS = ["#4f7df5", "#f08a24", "#22a873", "#e0509a", "#9466e8", "#c9a50a", "#17aec4", "#e5484d", "#86b817", "#a8734b"];
-const GREY = "#9aa3ad";
 const CELL = 64; // the least room for a thumbnail, in pixels
 const MOST_THUMBNAILS = 260;
 const KEPT_IMAGES = 1200;
-
-// Past the first ten, hues go round by the golden angle, so that no group is grey like the pictures without one.
-export function colourOf(group) {
-  if (group < COLOURS.length) return COLOURS[group] ?? GREY;
-  const channel = (turn) => Math.round((group % 2 ? 110 : 165) + 90 * Math.cos(2.39996 * group + (2 * Math.PI * turn) / 3));
-  return `#${[0, 1, 2].map((turn) => channel(turn).toString(16).padStart(2, "0")).join("")}`;
-}
 
 const packed = (colour) => (0xff000000 | parseInt(colour.slice(5, 7) + colour.slice(3, 5) + colour.slice(1, 3), 16)) >>> 0;
 
@@ -44,7 +37,7 @@ export class Plane {
     if (data !== this.data) [this.data, this.across, this.up] = [data, extent(data.x), extent(data.y)];
     this.x = Float32Array.from(data.x, (value) => (value - this.across[0]) / this.across[1]);
     this.y = Float32Array.from(data.y, (value) => 1 - (value - this.up[0]) / this.up[1]);
-    const [inks, grey, faint] = [data.legend.map((_, group) => packed(colourOf(group))), packed(GREY), 0x40ffffff];
+    const [inks, grey, faint] = [data.legend.map((_, group) => packed(colourOf(group))), packed(colourOf(-1)), 0x40ffffff];
     this.inks = Uint32Array.from(data.groups, (group, index) => {
       const ink = inks[group] ?? grey;
       return selection.size && !selection.has(data.ids[index]) ? ink & faint : ink;
@@ -85,7 +78,7 @@ export class Plane {
     if (this.naming) this.drawNames(pen, frame, style);
     pen.beginPath();
     for (const point of this.loop) pen.lineTo(...point);
-    Object.assign(pen, { strokeStyle: COLOURS[0], fillStyle: `${COLOURS[0]}22`, lineWidth: 2 });
+    Object.assign(pen, { strokeStyle: colourOf(0), fillStyle: `${colourOf(0)}22`, lineWidth: 2 });
     pen.fill();
     pen.stroke();
     canvas.style.cursor = this.lassoing ? "crosshair" : "grab";
@@ -158,13 +151,17 @@ export class Plane {
 
   drawNames(pen, { width, height, left, top }, style) {
     pen.font = `12px ${style.fontFamily}`;
-    const taken = [];
+    const bounds = this.canvas.getBoundingClientRect();
+    const over = [...this.canvas.parentNode.children].filter((each) => each !== this.canvas).map((each) => each.getBoundingClientRect());
+    const taken = over.map((box) => new DOMRect(box.x - bounds.x, box.y - bounds.y, box.width, box.height));
     for (const { name, x, y } of this.data.landmarks) {
       const length = pen.measureText(name).width + 12;
-      const column = ((x - this.across[0]) / this.across[1]) * width + left - length / 2;
-      const row = (1 - (y - this.up[0]) / this.up[1]) * height + top - 10;
-      if (taken.some(([a, b, c]) => Math.abs(b - row) < 22 && a < column + length && column < a + c)) continue;
-      taken.push([column, row, length]);
+      const [middle, level] = [((x - this.across[0]) / this.across[1]) * width + left, (1 - (y - this.up[0]) / this.up[1]) * height + top];
+      if (middle < 0 || middle > bounds.width || level < 0 || level > bounds.height) continue;
+      const column = Math.max(2, Math.min(bounds.width - length - 2, middle - length / 2));
+      const row = Math.max(2, Math.min(bounds.height - 22, level - 10));
+      if (taken.some((box) => box.top < row + 22 && row < box.bottom + 2 && box.left < column + length && column < box.right)) continue;
+      taken.push(new DOMRect(column, row, length, 20));
       pen.fillStyle = style.color;
       pen.beginPath();
       pen.roundRect(column, row, length, 20, 5);
@@ -211,33 +208,26 @@ export class Plane {
 
   listen() {
     const { canvas } = this;
-    canvas.onwheel = (event) => {
-      event.preventDefault();
-      this.zoom(Math.exp(-event.deltaY / 400), event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2);
-    };
-    canvas.onkeydown = (event) => {
-      const step = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[event.key];
-      if (step) this.move(...step);
-      else if (event.key === " ") this.selectInSight();
-      else if ("+=-".includes(event.key)) this.zoom(event.key === "-" ? 1 / 1.4 : 1.4);
-    };
-    canvas.onpointerdown = (down) => {
-      const lasso = this.lassoing || down.shiftKey;
-      let [last, travelled] = [down, 0];
-      if (lasso) this.loop.push([down.offsetX, down.offsetY]);
-      canvas.setPointerCapture(down.pointerId);
-      canvas.onpointermove = (move) => {
-        const step = [move.clientX - last.clientX, move.clientY - last.clientY];
-        [last, travelled] = [move, travelled + Math.hypot(...step)];
-        if (lasso) this.loop.push([move.offsetX, move.offsetY]);
-        this.move(...(lasso ? [0, 0] : step));
-      };
-      canvas.onpointerup = canvas.onpointercancel = ({ offsetX, offsetY }) => {
-        canvas.onpointermove = canvas.onpointerup = null;
-        if (lasso) return this.closeLoop(down.ctrlKey || down.metaKey);
-        const hit = this.drawn.findLast(({ x, y, side }) => offsetX > x && offsetX < x + side && offsetY > y && offsetY < y + side);
-        if (hit && travelled < 4) openDetail(hit);
-      };
-    };
+    let lassoed = false;
+    listenForGestures(canvas, {
+      move: (right, down) => this.move(right, down),
+      zoom: (factor, [x, y]) => this.zoom(factor, x - canvas.clientWidth / 2, y - canvas.clientHeight / 2),
+      click: ([right, down]) => {
+        if (lassoed) return;
+        const hit = this.drawn.findLast(({ x, y, side }) => right > x && right < x + side && down > y && down < y + side);
+        if (hit) openDetail(hit);
+      },
+      stroke: (start, event) => {
+        lassoed = this.lassoing || event.shiftKey;
+        if (!lassoed) return null;
+        this.loop = [start];
+        return {
+          move: (point) => (this.loop.push(point), this.invalidate()),
+          end: () => this.closeLoop(event.ctrlKey || event.metaKey),
+          cancel: () => ((this.loop = []), this.invalidate()),
+        };
+      },
+    });
+    canvas.addEventListener("keydown", ({ key }) => key === " " && this.selectInSight());
   }
 }

@@ -1,12 +1,11 @@
 // The audit, kind by kind. One run's list never changes, so nothing moves under the user: a finding that no longer
 // stands keeps its row, which says what became of it. The run is in the address.
 
-import { keyed } from "../access.js";
 import { get, latest, slow, thumbnail } from "../api.js";
 import { count, current, failure, h, icon, loading, notice, percent, picture } from "../dom.js";
+import { downloadFrom } from "../export.js";
 import { label } from "../labelling.js";
 import { follow, patch } from "../live.js";
-import { attempt } from "../messages.js";
 import { change, go, link, openDetail, parameters } from "../router.js";
 
 const PAGE = 50;
@@ -153,18 +152,13 @@ export async function audit(values, signal) {
       h("h1", {}, "Audit"),
       h("span.muted", {}, facts.filter(Boolean).join(" · ")),
       h("button", { onclick: again }, icon("rescan"), "Audit again"),
-      h("button", { onclick: () => attempt(downloadTable) }, icon("download"), "Download the table"),
+      h("button", { onclick: () => downloadFrom("audit/table", { doing: "Auditing for the table", signal }) }, icon("download"), "Download the table"),
     );
     patch(side, Object.entries(KINDS).map(tab));
     if (kind in unchecked) patch(body, notice("warning", `${title}: not checked`, `This could not be looked for: ${unchecked[kind]}.`));
     else if (!total) patch(body, unsought, notice("check", `${title}: none found`, `Among ${audited}${old ? ", before the latest changes" : ""}.`));
     else patch(body, h(".lead.kind-lead", {}, h("p.muted", {}, lead), pages), unsought, patch(list, findings.map(row)));
     patch(view, header, split);
-  }
-
-  async function downloadTable() {
-    const { id, name } = await slow("audit/table", { method: "POST", doing: "Auditing for the table", signal });
-    h("a", { href: keyed(`/api/downloads/${id}`), download: name }).click();
   }
 
   function onKey(event) {

@@ -2,11 +2,13 @@
 // page's selection, so labelling, its count of what would be replaced, and Undo are those of any other view.
 
 import { events, get, latest, post, slow, thumbnail } from "../api.js";
+import { palette } from "../colours.js";
 import { choice, count, fileName, h, icon, notice, picture } from "../dom.js";
+import { downloadFrom, menu, menuItem } from "../export.js";
 import { clearSelection, select, selection } from "../labelling.js";
 import { follow, patch } from "../live.js";
 import { complain } from "../messages.js";
-import { classOverlay, key, labelLayer, likenessOverlay, palette, selectionLayer } from "../overlays.js";
+import { classOverlay, key, labelLayer, likenessOverlay, selectionLayer } from "../overlays.js";
 import { change, go, link, openDetail, parameters } from "../router.js";
 import { Tiles } from "../tiles.js";
 import { WHOLE, Zoom } from "../zoom.js";
@@ -16,6 +18,12 @@ const EVERYWHERE = [0, 0, 999_999_999, 999_999_999]; // as a filter, it passes e
 const SETTLING = 250; // milliseconds for which the view stands still before it goes into the address
 const TILES_AROUND = 12; // along the picture's longer side, when it opens at a tile
 const OPACITY = 0.45;
+const EXPORTS = [
+  ["The classes’ areas", "CSV", "areas.csv"],
+  ["The classes’ shapes", "GeoJSON", "shapes.geojson"],
+  ["Each tile’s class", "CSV", "tiles.csv"],
+  ["The overlay of classes", "PNG", "overlay.png"],
+];
 
 const numberOr = (text, otherwise) => (text && Number.isFinite(Number(text)) ? Number(text) : otherwise);
 const centreOf = ([x, y, width, height]) => [x + width / 2, y + height / 2];
@@ -133,6 +141,8 @@ async function viewer(values, signal) {
     zoom.canvas.style.cursor = selecting ? "crosshair" : "";
     redraw();
   }
+  const save = (file) => downloadFrom(`images/${id}/segments/download`, { values: { name: file }, doing: "Preparing the export", signal });
+  const exporter = menu([icon("download"), "Export"], EXPORTS.map(([title, hint, file]) => menuItem(title, hint, () => save(file))));
 
   function aboutTile() {
     const { tile, layer } = state;
@@ -152,7 +162,7 @@ async function viewer(values, signal) {
   function redraw() {
     layers.value = state.layer;
     const facts = `${width.toLocaleString("en")} × ${height.toLocaleString("en")}${arrived ? ` · ${count(ids.length, "tile")}` : ""}`;
-    patch(header, link("a.back", "/large", {}, "Large pictures /"), h("h1", {}, name), h("span.muted", {}, facts), layers, opacity, tool);
+    patch(header, link("a.back", "/large", {}, "Large pictures /"), h("h1", {}, name), h("span.muted", {}, facts), layers, opacity, tool, exporter);
     patch(legend, overlay.legend, state.layer === "classes" && labels.size > 0 && key(".own", "Labelled by you", count(labels.size, "tile")));
     patch(marked, aboutTile());
     zoom.invalidate();

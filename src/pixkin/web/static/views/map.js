@@ -1,9 +1,10 @@
-import { latest, slow, thumbnail } from "../api.js";
-import { choice, count, h, icon, iconButton, notice, percent, picture } from "../dom.js";
+import { countListed, latest, slow, thumbnail } from "../api.js";
+import { colourOf } from "../colours.js";
+import { choice, current, h, icon, iconButton, notice, percent, picture } from "../dom.js";
 import { clearSelection, select } from "../labelling.js";
 import { follow, patch } from "../live.js";
 import { attempt } from "../messages.js";
-import { colourOf, Plane } from "../plane.js";
+import { Plane } from "../plane.js";
 import { change, link } from "../router.js";
 import { selectionTray } from "../tray.js";
 import { nothingYet } from "./search.js";
@@ -32,11 +33,7 @@ export async function map(values, signal) {
     change({ colour: (colour = value) }, { drawn: true }); // so that the view and the selection stay
     attempt(update);
   });
-  const tab = (title, current, axes) => {
-    const element = link("a", "/map", { ...axes, colour }, title);
-    element.setAttribute("aria-current", current && "page");
-    return element;
-  };
+  const tab = (title, open, axes) => current(link("a", "/map", { ...axes, colour }, title), open);
   const entry = (name, group) => {
     const onclick = () => {
       clearSelection();
@@ -69,7 +66,7 @@ export async function map(values, signal) {
     patch(
       header,
       h("h1", {}, "Map"),
-      h("span.muted", {}, sample + count(data.total, "picture")),
+      h("span.muted", {}, sample + countListed(data.total)),
       h(".tabs", {}, tab("Neighbours", layout), tab("Factors", !layout, { x, y })),
       !layout && choice("Horizontal axis", axes("Across"), x, (value) => change({ x: value })),
       !layout && choice("Vertical axis", axes("Up"), y, (value) => change({ y: value })),
