@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from pixkin import checks, exporting
 from pixkin.cache import Cache
 from pixkin.errors import InputError, StaleError
@@ -27,7 +29,7 @@ def pack(cache: Cache, what: str, items: Iterable[Item] | None, filters: Filters
     """One package. Whatever could be refused is refused here, before any of it is read."""
     catalog, what = cache.catalog, checks.choice("what", what, _KINDS)
     if items is not None:
-        items = list(items) if isinstance(items, Iterable) else None
+        items = list(items) if np.iterable(items) else None
         if items is None or not all(isinstance(item, Item) for item in items):
             raise InputError("items must be a list that pictures or search gave. For ids, use the filter ids.")
         if filters or what not in _LISTS:

@@ -80,11 +80,11 @@ def test_a_turned_pixel_keeps_its_place_on_the_map(orientation):
     [
         ({1024: 2, 2048: 4326}, 4326, "degree", None),
         ({1024: 1, 3072: 2263, 3076: 9002}, 2263, "foot", 3.048e6),
-        ({1024: 1, 3072: 2263}, 2263, None, None),
+        ({1024: 1, 3072: 2263}, 2263, "US survey foot", 1e7 * 1200 / 3937),
         ({1024: 1, 2048: 4326, 3072: 32767, 3076: 9001}, None, "metre", 1e7),
     ],
 )
-def test_units_are_never_guessed(keys, epsg, units, microns):
+def test_units_come_from_the_file_or_its_epsg_code(keys, epsg, units, microns):
     with mapped(keys, SCALE, TIE) as scene:
         assert (scene.georeference.epsg, scene.georeference.units) == (epsg, units)
         assert scene.microns == pytest.approx(microns)

@@ -213,7 +213,8 @@ def test_the_command(tmp_path, tiny_siglip):
     assert b"--change-descriptor spectral+siglip" in process("classify", "--names", "red,blue", *path).stderr
     process("index", "--change-descriptor", f"spectral+{tiny_siglip}", *path)
     done = process("classify", "--names", "red", "--names", "blue", *path)
-    assert len(done.stdout.splitlines()) == 7 and b"Error" not in done.stderr
+    assert len(done.stdout.splitlines()) == 7 and b"cannot be written" not in done.stderr
+    assert process("classify", "--names", "green", "--since", "yesterday", *path).returncode
     assert process("classify", *path).stdout == done.stdout
     assert b"Names       blue" in process("info", *path).stdout
     process("classify", "--no-names", *path)

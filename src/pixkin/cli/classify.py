@@ -13,7 +13,7 @@ from pixkin.cli.image_arguments import is_plain_text, parse_images
 from pixkin.cli.output import command_line, quoted, say, show_json, show_table
 from pixkin.cli.prediction_rows import HEADER, cells_of, first_few, outcome_of, stream_json, stream_table, tally
 from pixkin.cli.progress_bar import progress_bar
-from pixkin.errors import CollectionError, ImageError, InputError
+from pixkin.errors import ImageError, InputError
 from pixkin.name_lists import entries
 from pixkin.progress import silent
 from pixkin.text import counted, spelled
@@ -76,11 +76,6 @@ def classify(
         say("Pictures are no longer sorted by class names.")
         return
     wanted = [entry for each in names for entry in entries(each)] or None
-    if wanted:
-        try:
-            collection.set_names(wanted)
-        except CollectionError:
-            say("The collection cannot be written, so these names hold for this command only.")
     with progress_bar() as progress:
         found = collection.classify(given if images else None, names=wanted, progress=progress, **filters)
     for failure in found.skipped:
@@ -94,7 +89,10 @@ def classify(
     elif not images:
         say(tally(Counter(map(outcome_of, found))) or "Every image has a label already.")
     if wanted:
-        _say_outlook(found, list(collection.classes().names))
+        in_use = collection.classes().names
+        if sorted(in_use.values()) != sorted(collection.info().names.values()):
+            say("The collection cannot be written, so these names held for this command only.")
+        _say_outlook(found, list(in_use))
 
 
 def _refuse_names_as_images(images: Sequence[str], names: Sequence[str]) -> None:
