@@ -148,9 +148,8 @@ class Catalog:
     @property
     def fingerprint(self) -> str:
         """Changes whenever `values` would mean something else."""
-        return "+".join(table.fingerprint for table in self.parts) + " with levels" * (
-            self.descriptor is not self.chosen
-        )
+        plain = "+".join(table.fingerprint for table in self.parts)
+        return plain if self.descriptor is self.chosen else f"{plain} with levels"
 
     def values(self, items: Ints | list[int]) -> Floats:
         """The values of `descriptor` for these items, one row each."""

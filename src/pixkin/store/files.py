@@ -13,6 +13,15 @@ from pixkin.store.filters import FOLDERS_UNDER, IN_IDS, id_list, path_range
 from pixkin.store.tiles import TileChoice
 
 
+def status_if_unchanged(path: bytes, size: int, mtime: int) -> os.stat_result | None:
+    """A file's status, or None unless it is on the disk, with this size and time of writing."""
+    try:
+        status = os.stat(reachable(path))
+    except OSError:
+        return None
+    return status if stamp_of(status)[:2] == (size, mtime) and not is_placeholder(status) else None
+
+
 class File(NamedTuple):
     """A file as the last scan left it. `content` is None if it is no image, or could not be read."""
 
@@ -34,11 +43,7 @@ class File(NamedTuple):
 
     def is_unchanged(self) -> bool:
         """Whether it is on the disk, with the size and the time of writing that it had."""
-        try:
-            status = os.stat(reachable(self.path))
-        except OSError:
-            return False
-        return stamp_of(status)[:2] == (self.size, self.mtime) and not is_placeholder(status)
+        return status_if_unchanged(self.path, self.size, self.mtime) is not None
 
 
 class Entry(NamedTuple):

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.file_flags import is_placeholder
-from pixkin.paths import as_path, reachable, stamp_of
+from pixkin.paths import as_path
 from pixkin.results import Box, ItemPath
 from pixkin.store.database import Database
+from pixkin.store.files import status_if_unchanged
 from pixkin.store.filters import EVERYTHING, IN_IDS, Filter, id_list
 
 _HOLDS = "items.content = files.content"
@@ -94,12 +94,7 @@ class Record(NamedTuple):
 
     def status(self) -> os.stat_result | None:
         """The file's status, or None unless it is on the disk, with the size and time of writing that it had."""
-        try:
-            status = os.stat(reachable(self.path))
-        except OSError:
-            return None
-        stamp = stamp_of(status)
-        return status if (stamp.size, stamp.mtime) == (self.size, self.mtime) and not is_placeholder(status) else None
+        return status_if_unchanged(self.path, self.size, self.mtime)
 
 
 class Items:

@@ -73,13 +73,6 @@ class Tiles:
         """The grid of each tiled content: of those given, or of all."""
         return {content: _grid(text) for content, text in self._details("$.grid", contents)}
 
-    def grids_of_items(self, items: Iterable[int]) -> dict[int, Grid]:
-        """By item, the grid of each of these items that is a searched tile. It has the tile's `side` and `scale`."""
-        sql = f"SELECT id, content FROM items WHERE id {IN_IDS} AND x IS NOT NULL AND searched"
-        contents = dict(self._database.rows(sql, id_list(items)))
-        grids = self.grids(set(contents.values()))
-        return {item: grids[content] for item, content in contents.items()}
-
     def too_small(self) -> dict[int, TileChoice]:
         """The contents that stay whole only for the scale that was asked for, each with that choice."""
         return {content: TileChoice(*json.loads(text)) for content, text in self._details("$.small_for", None)}
