@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from pixkin.cache import Cache
 from pixkin.errors import BusyError, CollectionError
-from pixkin.explore import previews
 from pixkin.explore.layouts import LAYOUT
 from pixkin.indexing.failures import failures
 from pixkin.indexing.finding import named_as_image
@@ -120,7 +119,8 @@ def check(catalog: Catalog, progress: Progress) -> CheckReport:
 
 def drop_traces(cache: Cache) -> None:
     """Delete the thumbnails, keypoints and places of forgotten pictures, once that change has been committed."""
-    previews.drop_stored(catalog := cache.catalog)
+    catalog = cache.catalog
+    catalog.drop_thumbnails()
     cache.release_keypoints()
     cache.release_words()
     LAYOUT.switch_to(catalog.database, None)

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,11 +46,6 @@ def of_item(catalog: Catalog, item: int, side: int, region: Region | None = None
     return data
 
 
-def drop_stored(catalog: Catalog) -> None:
-    """Delete the stored thumbnails, once a change that forgets pictures has been committed."""
-    shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
-
-
 def _store(catalog: Catalog, item: int, path: Path, data: bytes) -> None:
     permissions = catalog.database.permissions()
     if not path.parent.is_dir():
@@ -63,6 +57,6 @@ def _store(catalog: Catalog, item: int, path: Path, data: bytes) -> None:
     permissions.give_to(draft)
     draft.replace(path)
     # The picture may have been forgotten while it was being drawn. If that is committed only after this check,
-    # `drop_stored` is still to come.
+    # `drop_thumbnails` is still to come.
     if not catalog.items.with_files({item}):
         path.unlink()

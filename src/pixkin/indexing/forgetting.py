@@ -5,7 +5,6 @@ them. Everything else is deleted, and is found again by a scan.
 """
 
 import os
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
@@ -15,7 +14,7 @@ from pixkin.paths import Stamp, as_path, is_within, is_within_any
 from pixkin.results import Forgotten
 from pixkin.store import snapshots
 from pixkin.store.annotations import Subject
-from pixkin.store.catalog import THUMBNAILS, Catalog
+from pixkin.store.catalog import Catalog
 from pixkin.store.files import Entry, File
 from pixkin.text import counted, printable
 
@@ -141,7 +140,7 @@ def _drop(catalog: Catalog, losses: _Losses, folders: Sequence[bytes]) -> None:
         path: why for path, why in unreadable if not is_within_any(os.fsencode(path), folders)
     }
     _delete_unused_contents(catalog)
-    shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
+    catalog.drop_thumbnails()
 
 
 def _delete_unused_contents(catalog: Catalog) -> None:

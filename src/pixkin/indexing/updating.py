@@ -2,7 +2,6 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -23,7 +22,7 @@ from pixkin.indexing.workers import Workforce
 from pixkin.paths import Stamp, as_path, is_within, is_within_any
 from pixkin.progress import Progress
 from pixkin.results import IndexReport
-from pixkin.store.catalog import THUMBNAILS, Catalog, identity_of
+from pixkin.store.catalog import Catalog, identity_of
 from pixkin.store.files import File, Files
 from pixkin.store.lock import scanning
 from pixkin.store.tiles import TileChoice
@@ -95,7 +94,7 @@ def _use_bands(catalog: Catalog, bands: list[int]) -> None:
     catalog.contents.outdate(least_bands=min(max(fewest, 2), 4))
     catalog.files.retry_failures()
     catalog.settings.bands = bands
-    shutil.rmtree(catalog.database.folder / THUMBNAILS, ignore_errors=True)
+    catalog.drop_thumbnails()
 
 
 def rescan(

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 from contextlib import suppress
 from itertools import chain
 
@@ -162,6 +163,10 @@ class Catalog:
         """The values of `chosen` for these items, one row each."""
         parts = [as_floats(table.get(items)) for table in self.parts]
         return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+    def drop_thumbnails(self) -> None:
+        """Delete the stored thumbnails. Each is drawn again when it is asked for."""
+        shutil.rmtree(self.database.folder / THUMBNAILS, ignore_errors=True)
 
     def waiting(self) -> list[int]:
         """The items whose labels wait for their pictures to turn up."""
