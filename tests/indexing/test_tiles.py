@@ -275,9 +275,9 @@ def test_a_file_that_changes_while_it_is_read_gives_no_tile_to_the_old_bytes(col
 KILLED = """
 import os, sys
 import pixkin
-from pixkin.indexing import tile_recording
+from pixkin.indexing import recording
 
-tile_recording.COMMIT_SECONDS = 0
+recording.COMMIT_SECONDS = 0
 
 def progress(stage, done, total):
     if stage == "Describing tiles" and done >= 96:

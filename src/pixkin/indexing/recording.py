@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import TypeVar
 
 from pixkin.images.decode import DECODER_VERSION
 from pixkin.indexing.reading import Held, Reading
@@ -17,7 +18,29 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.files import Entry
 from pixkin.text import counted
 
+T = TypeVar("T")
+
 COMMIT_SECONDS = 1.0  # the most work that a kill loses; a commit costs a few milliseconds
+
+
+@contextmanager
+def in_batches(store: Callable[[list[T]], None]) -> Iterator[Callable[[T], None]]:
+    """A function that gathers results. They go to `store` every `COMMIT_SECONDS`, and when the block ends or fails."""
+    batch: list[T] = []
+    due = time.monotonic() + COMMIT_SECONDS
+
+    def add(result: T) -> None:
+        nonlocal batch, due
+        batch.append(result)
+        if time.monotonic() >= due:
+            full, batch = batch, []  # first, so that a batch which fails is not stored again
+            store(full)
+            due = time.monotonic() + COMMIT_SECONDS
+
+    try:
+        yield add
+    finally:
+        store(batch)
 
 
 class Recorder:
@@ -49,21 +72,13 @@ class Recorder:
                 known.setdefault(content.size, {})[content.hash] = Held(
                     content.decoder, needs.get(content.id, ()), tiles
                 )
-        batch: list[tuple[Job, Reading | None]] = []
-        due = time.monotonic() + COMMIT_SECONDS
         progress("Describing", 0, len(jobs))
         bands = self._catalog.settings.bands or None
-        with closing(readings(jobs, descriptors, known, workforce, self._catalog.database, bands)) as results:
-            try:
-                for done, result in enumerate(results, 1):
-                    batch.append(result)
-                    if time.monotonic() >= due:
-                        full, batch = batch, []
-                        self._store(full)
-                        due = time.monotonic() + COMMIT_SECONDS
-                    progress("Describing", done, len(jobs))
-            finally:
-                self._store(batch)
+        results = readings(jobs, descriptors, known, workforce, self._catalog.database, bands)
+        with closing(results), in_batches(self._store) as add:
+            for done, result in enumerate(results, 1):
+                add(result)
+                progress("Describing", done, len(jobs))
         if self._lacking_bands:
             text = "There is no band %s in %s, whose own colours are used."
             logging.getLogger("pixkin").info(text, self._highest_band, counted(self._lacking_bands, "picture"))

@@ -1,17 +1,17 @@
 """Having the tiles of large pictures read, and storing them as they come, so that a killed run resumes within one."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, tee
 from typing import NamedTuple
 
 from pixkin.arrays import Array
 from pixkin.factors.algebra import chunks
 from pixkin.images import tiling
-from pixkin.indexing.recording import COMMIT_SECONDS
+from pixkin.indexing.recording import in_batches
 from pixkin.indexing.tile_reading import CHANGED, TileReading, TileTask
 from pixkin.indexing.workers import Workforce, tile_readings
 from pixkin.parallel import worker_count
@@ -64,21 +64,14 @@ def describe_tiles(
     many = len(pictures) >= 4 * worker_count(workforce.workers)
     runs, ahead = tee(run for picture in pictures for run in _runs(catalog, picture, many))
     descriptors = [table.descriptor for table in catalog.tables]
-    batch: list[tuple[_Run, TileReading]] = []
-    done, due = 0, time.monotonic() + COMMIT_SECONDS
+    done = 0
     progress(_STAGE, 0, total)
-    with closing(tile_readings((run.task for run in ahead), descriptors, workforce, catalog.database)) as results:
-        try:
-            for reading, run in zip(results, runs, strict=True):
-                batch.append((run, reading))
-                if time.monotonic() >= due:
-                    full, batch = batch, []
-                    _store(catalog, full, report)
-                    due = time.monotonic() + COMMIT_SECONDS
-                done += len(run.task.regions)
-                progress(_STAGE, done, total)
-        finally:
-            _store(catalog, batch, report)
+    results = tile_readings((run.task for run in ahead), descriptors, workforce, catalog.database)
+    with closing(results), in_batches(partial(_store, catalog, report)) as add:
+        for reading, run in zip(results, runs, strict=True):
+            add((run, reading))
+            done += len(run.task.regions)
+            progress(_STAGE, done, total)
     return {each.content: each.problem for each in pictures if each.problem}
 
 
@@ -132,7 +125,7 @@ def _runs(catalog: Catalog, picture: _Picture, one_of_many: bool) -> Iterator[_R
             yield _Run(picture, task, advance)
 
 
-def _store(catalog: Catalog, batch: list[tuple[_Run, TileReading]], report: IndexReport) -> None:
+def _store(catalog: Catalog, report: IndexReport, batch: list[tuple[_Run, TileReading]]) -> None:
     with catalog.database.transaction():
         for _, group in groupby(batch, lambda each: each[0].picture.content):
             readings = list(group)
