@@ -3,7 +3,7 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pixkin.file_flags import is_hidden, is_placeholder
@@ -34,6 +34,11 @@ class Listing:
 def named_as_image(name: bytes) -> bool:
     """Whether a file's name has the ending of an image format."""
     return suffix_of(name) in IMAGE_SUFFIXES
+
+
+def outermost(folders: Collection[bytes]) -> list[bytes]:
+    """Those of these folders that lie in no other."""
+    return [top for top in folders if not any(top != other and is_within(top, other) for other in folders)]
 
 
 def walk(

@@ -14,12 +14,13 @@ from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
 from pixkin.indexing.exclusions import from_root
 from pixkin.indexing.failures import failures
+from pixkin.indexing.finding import outermost
 from pixkin.indexing.recording import Recorder
 from pixkin.indexing.scanning import Job, scan
 from pixkin.indexing.tile_choices import tiled_otherwise
 from pixkin.indexing.tile_recording import describe_tiles
 from pixkin.indexing.workers import Workforce
-from pixkin.paths import Stamp, as_path, is_within, is_within_any
+from pixkin.paths import Stamp, as_path, is_within_any
 from pixkin.progress import Progress
 from pixkin.results import IndexReport
 from pixkin.store.catalog import Catalog, identity_of
@@ -151,8 +152,7 @@ def rescan(
         }
         settings.unreadable = elsewhere | {os.fsdecode(path): why for path, why in found.unreadable.items()}
     catalog.follow_levels()
-    outermost = [top for top in scope if not any(top != other and is_within(top, other) for other in scope)]
-    report.missing = sum(files.count(missing=True, under=top) for top in outermost)
+    report.missing = sum(files.count(missing=True, under=top) for top in outermost(scope))
     report.failed = [each for each in failures(catalog, stopped) if is_within_any(os.fsencode(each.path), scope)]
     return report
 

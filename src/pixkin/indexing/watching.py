@@ -19,7 +19,7 @@ from typing import TypeAlias
 from pixkin.errors import BusyError
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
 from pixkin.indexing.exclusions import Exclusions
-from pixkin.indexing.finding import named_as_image
+from pixkin.indexing.finding import named_as_image, outermost
 from pixkin.indexing.folder_events import FolderEvents
 from pixkin.indexing.scanning import Job, Scan, scan
 from pixkin.paths import IGNORE_MARK, is_within, is_within_any, reachable
@@ -36,7 +36,7 @@ _INTERVAL, _INTERVAL_WITHOUT_EVENTS = 30, 5
 # A large or slow folder is looked at less often: these are the most of the time that is spent on looking.
 _IDLE_SHARE, _SHARE_WITHOUT_EVENTS, _BUSY_SHARE = 0.005, 0.03, 0.25
 
-Record: TypeAlias = Callable[[Sequence[bytes], Callable[[Job], bool]], IndexReport]
+Rescan: TypeAlias = Callable[[Sequence[bytes], Callable[[Job], bool]], IndexReport]
 """Scans some known folders, and reads only the files that pass the test."""
 
 
@@ -59,7 +59,7 @@ class _Top:
 
 
 def watch(
-    catalog: Catalog, first: Callable[[], IndexReport] | None, record: Record, stop: threading.Event
+    catalog: Catalog, first: Callable[[], IndexReport] | None, record: Rescan, stop: threading.Event
 ) -> Iterator[IndexReport]:
     """Yield the report of `first`, then that of each `record` that a change calls for, until `stop` is set."""
     if first and (report := _when_free(first, catalog, stop)):
@@ -80,7 +80,7 @@ def _when_free(index: Callable[[], IndexReport], catalog: Catalog, stop: threadi
 
 
 class _Watcher:
-    def __init__(self, catalog: Catalog, record: Record, events: FolderEvents, stop: threading.Event) -> None:
+    def __init__(self, catalog: Catalog, record: Rescan, events: FolderEvents, stop: threading.Event) -> None:
         self._catalog, self._record, self._events, self._stop = catalog, record, events, stop
         self._tops: dict[bytes, _Top] = {}
 
@@ -96,12 +96,11 @@ class _Watcher:
         """Start afresh on a folder that is new, has other options, or was unplugged, plugged in or replaced."""
         roots, before = self._catalog.files.root_options(), self._tops
         self._tops = {}
-        for path in roots:
-            if not any(path != other and is_within(path, other) for other in roots):
-                top = _Top({root: roots[root] for root in roots if is_within(root, path)}, _device_and_inode(path))
-                old = before.get(path)
-                same = old and (old.roots, old.device_and_inode) == (top.roots, top.device_and_inode)
-                self._tops[path] = old if old and same else top
+        for path in outermost(roots):
+            top = _Top({root: roots[root] for root in roots if is_within(root, path)}, _device_and_inode(path))
+            old = before.get(path)
+            same = old and (old.roots, old.device_and_inode) == (top.roots, top.device_and_inode)
+            self._tops[path] = old if old and same else top
 
     def _hear(self, paths: set[bytes] | None) -> None:
         exclusions = Exclusions(self._catalog.files.exclusions() if paths else None)
