@@ -1,1 +1,1 @@
-"""Finding image files, and turning them into upright sRGB pixels."""
+"""From the bytes of image files to upright sRGB pixels, regions and metadata."""

@@ -19,14 +19,14 @@ from pixkin.images.limits import check_size, room_for
 from pixkin.images.pillow_formats import open_with_pillow, orientation_of
 from pixkin.images.tiff import all_samples
 from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
+from pixkin.images.tiff_samples import MIN_IS_BLACK, MIN_IS_WHITE, ORIENTATION, PALETTE, RGB, YCBCR
 from pixkin.paths import reachable
 
 # These hold more than samples: a sensor's data, a patient's record, layers, icons of other sizes, or other files.
 _MORE_THAN_SAMPLES = ("RAW", "DICOM", "PSD", "ICO", "slide")
 _LOSSLESS = ("BMP", "PNG", "PPM", "QOI", "TGA", "TIFF")
 _GEO_TAGS = (33550, 33922, 34264, 34735)  # of GeoTIFF: pixel scale, tie points, transformation and keys
-_ORIENTATION = 274  # tag
-_SHOWN_MODELS = (0, 1, 2, 3, 6)  # of TIFF: grey either way round, RGB, palette and YCbCr
+_SHOWN_MODELS = (MIN_IS_WHITE, MIN_IS_BLACK, RGB, PALETTE, YCBCR)  # of TIFF
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,13 +84,13 @@ def _of_tiff(stream: IO[bytes]) -> Holdings:
         beyond = "further frames"
     elif key.photometric not in _SHOWN_MODELS:
         beyond = "the colour model"
-    elif key.samplesperpixel > (3 if key.photometric in (2, 6) else 1):
+    elif key.samplesperpixel > (3 if key.photometric in (RGB, YCBCR) else 1):
         beyond = "further bands"
     elif key.dtype not in (np.uint8, bool):
         beyond = "the depth"
     elif any(tag in key.tags for tag in _GEO_TAGS):
         beyond = "the place on the map"
-    return Holdings("TIFF", beyond, lossless=True, palette=key.photometric == 3)
+    return Holdings("TIFF", beyond, lossless=True, palette=key.photometric == PALETTE)
 
 
 def _of_others(stream: IO[bytes], kind: str, head: bytes) -> Holdings:
@@ -162,7 +162,7 @@ def _parts(stream: IO[bytes], holdings: Holdings) -> Iterator[Array | str]:
     if kind == "TIFF":
         tags = open_tiff(stream).pages.first.tags
         yield from (repr(tags.valueof(tag)) for tag in _GEO_TAGS if tag in tags)
-        yield f"turned {int(tags.valueof(_ORIENTATION, 1))}"
+        yield f"turned {int(tags.valueof(ORIENTATION, 1))}"
         yield from all_samples(stream)
         return
     if kind in _MORE_THAN_SAMPLES:

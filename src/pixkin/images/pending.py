@@ -66,6 +66,11 @@ class Pending:
         check_streamed_size(self.width, self.height)
 
 
+def upright_size(width: int, height: int, orientation: int) -> tuple[int, int]:
+    """The width and height of a stored picture once its EXIF orientation is applied."""
+    return (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+
+
 def chosen_bands(bands: Bands, count: int) -> list[int] | None:
     """The user's bands, counted from 0, if a file with this many has them all. Any other keeps its own colours."""
     return [band - 1 for band in bands] if bands and count > 1 and all(1 <= band <= count for band in bands) else None
@@ -73,10 +78,8 @@ def chosen_bands(bands: Bands, count: int) -> list[int] | None:
 
 def finish(pending: Pending, area: int) -> Picture:
     """Load the pixels, keeping at least `area` of them, and apply the profile and the orientation."""
-    width, height, alternatives = pending.width, pending.height, pending.alternatives
-    factor = reduction(width, height, area)
-    if pending.orientation in (5, 6, 7, 8):
-        width, height = height, width
+    width, height = upright_size(pending.width, pending.height, pending.orientation)
+    factor, alternatives = reduction(width, height, area), pending.alternatives
     if pending.level:
         pending.check()
         pending = pending.level(factor)

@@ -9,10 +9,9 @@ from pixkin.errors import ImageError
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.extras import require_extra
 from pixkin.images.pending import Pending
+from pixkin.images.tiff_samples import ORIENTATION, RGB, SENSOR_DATA, YCBCR, area_of
 
 _TRANSPOSED = 4  # the bit of LibRaw's `flip` that swaps rows and columns
-_ORIENTATION = 274  # the tag
-_SENSOR_DATA, _PREVIEWS = (32803, 34892), (2, 6)  # photometric: CFA and LinearRaw; RGB and YCbCr
 _JPEG_XL = 52546  # LibRaw decodes this compression only with Adobe's SDK, which rawpy is built without
 _FULL_SIZE = 0.9  # of the sensor's pixels, since a preview lacks their margins
 
@@ -52,19 +51,16 @@ def _inspect_dng(stream: IO[bytes]) -> tuple[int | None, Pending | None]:
     """The compression of a DNG's sensor data, and its full-size preview. None for what the file does not have."""
     import tifffile
 
-    def area(page: Any) -> int:
-        return int(page.imagewidth * page.imagelength)
-
     stream.seek(0)
     with suppress(Exception):  # many RAW files are not TIFF, and LibRaw has the last word on damaged ones
         first = tifffile.TiffFile(stream).pages.first
         if first.is_dng:
-            pages = sorted([first, *(first.pages or ())], key=area, reverse=True)
-            sensor = next(page for page in pages if page.photometric in _SENSOR_DATA)
-            preview = next((page for page in pages if page.photometric in _PREVIEWS), None)
-            if preview is None or area(preview) < _FULL_SIZE * area(sensor):
+            pages = sorted([first, *(first.pages or ())], key=area_of, reverse=True)
+            sensor = next(page for page in pages if page.photometric in SENSOR_DATA)
+            preview = next((page for page in pages if page.photometric in (RGB, YCBCR)), None)
+            if preview is None or area_of(preview) < _FULL_SIZE * area_of(sensor):
                 return sensor.compression, None
-            return sensor.compression, _from_page(preview, int(first.tags.valueof(_ORIENTATION, 1)))
+            return sensor.compression, _from_page(preview, int(first.tags.valueof(ORIENTATION, 1)))
     return None, None
 
 

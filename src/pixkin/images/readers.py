@@ -23,9 +23,9 @@ from pixkin.images.raw import read_raw
 from pixkin.images.slides import read_slide
 from pixkin.images.tiff import read_tiff
 
-_COLOUR_PFM = re.compile(
-    rb"PF\s+(\d+)\s+(\d+)\s+(\S+)\s"
-)  # width, height, and a scale that is negative if little-endian
+# Width, height, and a scale that is negative if little-endian.
+_COLOUR_PFM = re.compile(rb"PF\s+(\d+)\s+(\d+)\s+(\S+)\s")
+_READERS = {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw, "slide": read_slide}
 
 
 def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
@@ -34,10 +34,8 @@ def read_header(stream: IO[bytes], kind: str, bands: Bands = None) -> Pending:
         return read_tiff(stream, bands)
     if kind == "JPEG2000":
         return read_jpeg_2000(stream, bands)
-    if read := {"JPEG": jpeg.read_jpeg, "DICOM": read_dicom, "PSD": read_psd, "RAW": read_raw, "slide": read_slide}.get(
-        kind
-    ):
-        return read(stream)
+    if kind in _READERS:
+        return _READERS[kind](stream)
     return {"JXL": _jxl, "PNG": _png, "PPM": _pnm}.get(kind, read_with_pillow)(stream, kind)
 
 

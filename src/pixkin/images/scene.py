@@ -29,13 +29,14 @@ from pixkin.images.inputs import (
 from pixkin.images.layers import Box, Layer
 from pixkin.images.limits import check_streamed_size
 from pixkin.images.metadata import read_metadata
-from pixkin.images.pending import Bands, Pending, finish
+from pixkin.images.pending import Bands, Pending, finish, upright_size
 from pixkin.images.picture import Picture
 from pixkin.images.readers import read_header
 from pixkin.images.regions import Pyramid, Scene, upright_to_stored
 from pixkin.images.slides import Slide, needs_openslide
-from pixkin.images.tiff_blocks import ORIENTATION, TiffBlocks, can_stream
+from pixkin.images.tiff_blocks import TiffBlocks, can_stream
 from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
+from pixkin.images.tiff_samples import ORIENTATION
 
 __all__ = ["Georeference", "Scene", "open_scene"]
 
@@ -100,7 +101,7 @@ def _of_file(
         else:
             pyramid = whole()
         place = georeference_of(base.key, upright_to_stored(orientation, *size))
-        microns = place.microns(*size[:: -1 if orientation in (5, 6, 7, 8) else 1]) if place else None
+        microns = place.microns(*upright_size(*size, orientation)) if place else None
         microns = microns or stated_microns(base.key, layout.ome_index)
         return replace(pyramid, metadata=metadata, microns=microns, georeference=place)
 
@@ -108,9 +109,7 @@ def _of_file(
 def _whole(pending: Pending, decoded: Callable[[int], Picture]) -> Pyramid:
     """A picture that is decoded all at once. `decoded` keeps at least so many pixels."""
     pending.check()
-    width, height = (
-        (pending.height, pending.width) if pending.orientation in (5, 6, 7, 8) else (pending.width, pending.height)
-    )
+    width, height = upright_size(pending.width, pending.height, pending.orientation)
     if pending.alternatives:  # the page that is shown may be of another size than the first
         shown = decoded(width * height // 16 + 1)
         width, height = shown.width, shown.height

@@ -22,10 +22,11 @@ from pixkin.images.pending import Bands, Pending, chosen_bands
 from pixkin.images.pillow_formats import from_image, open_with_pillow
 from pixkin.images.raw import read_raw
 from pixkin.images.slides import needs_openslide, read_slide
-from pixkin.images.tiff_blocks import ORIENTATION, TiffBlocks, can_stream
+from pixkin.images.tiff_blocks import TiffBlocks, can_stream
 from pixkin.images.tiff_layout import Layout, Stack, is_camera_raw, layout_of, open_tiff
 from pixkin.images.tiff_painting import Painter
 from pixkin.images.tiff_samples import (
+    ORIENTATION,
     PALETTE,
     RGB,
     Page,

@@ -29,7 +29,6 @@ from pixkin.images.tiff_layout import Layout, Stack
 from pixkin.images.tiff_painting import Painter
 from pixkin.images.tiff_samples import RGB, YCBCR, Page, Plane, unsupported_feature
 
-ORIENTATION = 274  # tag
 _JPEG = 7  # compression
 _STRIP_ROWS = 64  # thin strips are decoded this many rows at a time, so that a tile is pasted from a few blocks
 # A picture of up to this many pixels is looked at whole to choose its stretch, and a larger one in about half as many.

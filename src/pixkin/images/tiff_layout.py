@@ -16,9 +16,8 @@ import numpy as np
 
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
-from pixkin.images.tiff_samples import MIN_IS_BLACK, RGB, Page, Plane
+from pixkin.images.tiff_samples import MIN_IS_BLACK, RGB, SENSOR_DATA, Page, Plane, area_of
 
-_SENSOR_DATA = (32803, 34892)  # the photometric values CFA and LinearRaw
 _PAGE_NUMBER, _NDPI_MAGNIFICATION = 297, 65421  # tags
 _WITH_AXES = ("ome", "imagej", "lsm", "stk", "fluoview", "qpi")  # as tifffile names them
 _SLIDES = ("svs", "ndpi", "scn", "bif", "philips")  # their levels need not be flagged as reduced
@@ -119,7 +118,7 @@ def open_tiff(stream: IO[bytes]) -> Any:
 def is_camera_raw(file: Any) -> bool:
     """Whether the file holds a camera's sensor data, which may lie beneath a preview."""
     first = file.pages.first
-    return bool(first.is_dng) or any(page.photometric in _SENSOR_DATA for page in (first, *_children(first)))
+    return bool(first.is_dng) or any(page.photometric in SENSOR_DATA for page in (first, *_children(first)))
 
 
 def layout_of(file: Any) -> Layout:
@@ -149,7 +148,7 @@ def _from_series(file: Any) -> Layout | None:
     if not real:
         return None
     images = [_stack(series) for series in real]
-    shown = max(range(len(real)), key=lambda index: _area(images[index].key))
+    shown = max(range(len(real)), key=lambda index: area_of(images[index].key))
     smaller = (_stack(level) for level in real[shown].levels[1:])
     levels = [images[shown], *(level for level in smaller if level.grid.shape == images[shown].grid.shape)]
     frames = sum(stack.grid.size // stack.channels * stack.key.imagedepth for stack in images)
@@ -187,13 +186,13 @@ def _stack(series: Any) -> Stack:
 
 def _from_directories(file: Any) -> Layout:
     top = [file.pages.get(index) for index in range(len(file.pages))]
-    every = [page for parent in top for page in (parent, *_children(parent)) if _area(page) and not page.is_mask]
+    every = [page for parent in top for page in (parent, *_children(parent)) if area_of(page) and not page.is_mask]
     pages = [page for page in every if not _is_side_photo(page)]
     if not pages:
         raise ImageError("it holds only a slide's label or overview" if every else "the picture has no pixels")
-    full = [page for page in pages if not page.is_reduced] or [max(pages, key=_area)]
+    full = [page for page in pages if not page.is_reduced] or [max(pages, key=area_of)]
     slide = any(getattr(file, f"is_{kind}") for kind in _SLIDES)
-    base = max(full, key=_area) if slide or _opens_with_thumbnail(full) else full[0]
+    base = max(full, key=area_of) if slide or _opens_with_thumbnail(full) else full[0]
     start = pages.index(base)
     if slide:
         full = [page for page in full if page.shape == base.shape]  # its focal planes
@@ -235,10 +234,6 @@ def _children(page: Page) -> list[Page]:
             except tifffile.TiffFileError:
                 continue
     return children
-
-
-def _area(page: Page) -> int:
-    return int(page.imagewidth * page.imagelength)
 
 
 def _is_side_photo(page: Page) -> bool:

@@ -15,6 +15,8 @@ Page: TypeAlias = Any
 """A directory as tifffile gives it. A TiffFrame has only its offsets, and its `keyframe` has the other tags."""
 
 MIN_IS_WHITE, MIN_IS_BLACK, RGB, PALETTE, CMYK, YCBCR, CIELAB, ICCLAB = 0, 1, 2, 3, 5, 6, 8, 9  # photometric values
+SENSOR_DATA = (32803, 34892)  # the photometric values CFA and LinearRaw
+ORIENTATION = 274  # tag
 OLD_JPEG = 6
 JPEG_CODECS = (OLD_JPEG, 7, 33007, 34892)
 _OLD_JPEG_HEADERS = (513, 519)  # tags that hold what the strips then lack
@@ -130,6 +132,11 @@ class Plane:
                 part = key.nodata if tile is None else tile[depth % thick, : len(rows), : width - left]
                 rows[:, left - start : left - start + wide] = part
             yield rows
+
+
+def area_of(page: Page) -> int:
+    """The number of pixels."""
+    return int(page.imagewidth * page.imagelength)
 
 
 def piece_rows(page: Page) -> int:
