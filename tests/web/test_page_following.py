@@ -214,3 +214,16 @@ def test_a_search_outlives_its_upload(visit, indexed):
     expect(page.locator(".toast")).to_contain_text("the uploaded picture")
     expect(page).to_have_url(re.compile(r"/search\?like=1$"))
     expect(page.locator("#tile-0 .score")).to_be_visible()
+
+
+def test_no_word_of_an_outage_outlasts_it(visit, indexed):
+    page, visit.refusals = visit(indexed), True
+    page.locator("#tile-0[data-id]").wait_for()
+    page.route("**/api/**", lambda route: route.abort())
+    button(page, "Rescan the folders").click()
+    page.get_by_label("Order").select_option(label="Name")
+    for place in (".banner", ".toast", ".notice"):
+        expect(page.locator(place)).to_contain_text("is not answering")
+    page.unroute("**/api/**")
+    expect(page.locator("#tile-0[data-id]")).to_be_visible()
+    expect(page.get_by_text("is not answering")).to_have_count(0)

@@ -54,7 +54,7 @@ def test_label_branch_after_a_rescan_labels_the_same_pictures_or_is_refused(visi
     if not indexed.labels():
         expect(page.locator("header input")).to_have_value("these")
         now = indexed.tree(indexed.branch_of(path.id for path in branch.typical))[0]
-        expect(page.locator("h1")).to_have_text(now.code or "Everything")
+        expect(page).to_have_url(re.compile(f"code={now.code}&"))
         if now.digest != branch.digest:
             button(page, "I have looked").click()
         button(page, "Label branch").click()

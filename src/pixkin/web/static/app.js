@@ -17,7 +17,7 @@ import { problemLines, problems } from "./views/problems.js";
 import { search, searchWithFile } from "./views/search.js";
 import { teach } from "./views/teach.js";
 import { tree } from "./views/tree.js";
-import { write } from "./writing.js";
+import { rescan } from "./writing.js";
 
 const VIEWS = { search, teach, tree, map, duplicates, large, audit, history, problems, docs };
 const TITLES = { search: "Search", teach: "Teach", tree: "Tree", map: "Map", duplicates: "Duplicates", large: "Large", audit: "Audit", history: "History", docs: "API" };
@@ -97,7 +97,7 @@ function acceptFiles() {
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 if (parameters().token) change({ token: null }, { replace: true });
 const tools = [
-  iconButton("rescan", "Rescan the folders", () => write("rescan", undefined, () => {}, { undoable: false })),
+  iconButton("rescan", "Rescan the folders", rescan),
   iconButton("theme", "Light or dark", toggleTheme),
 ];
 fill(

@@ -56,19 +56,20 @@ export function showDetail(again = false) {
   fill(side, loading());
   if (!dialog.open) dialog.showModal();
 
-  let about;
+  let about, opened;
   const form = nameForm("Save", (name) => label([id], name, [[id, about.label]]));
   const reasons = h("div");
   async function update() {
     const fresh = await details(view);
     if (signal.aborted) return;
-    about = fresh;
+    [about, opened] = [fresh, opened ?? fresh.paths[0]];
     if (canStep() && !steppers[0].isConnected) stage.append(...steppers); // after a reload, the grid comes later
     form.elements[0].defaultValue = about.label ?? ""; // which leaves alone anything that was typed
     const guess = about.predicted ? `Predicted: ${about.predicted}, ${percent(about.confidence)} sure` : "Like none of the taught classes";
     patch(
       side,
       h("h2", {}, fileName(about.paths[0])),
+      !about.paths.includes(opened) && h("p.hint", {}, `${fileName(opened)} is no longer where it was. This file holds the same picture.`),
       h("p.muted", {}, `${about.width} × ${about.height} · ${megabytes(about.bytes)}`),
       about.paths.map((path, index) => [index === 1 && h("p.muted", {}, "Exact copies of it:"), h("p.path", {}, path)]),
       h("button", { onclick: () => go("/search", { like: id }), "data-id": id }, "Find similar"),

@@ -42,7 +42,7 @@ export function relabelled({ count: total, replaced, undo, notes = [] }, name) {
 }
 
 // The field `seen` of a request, from [id, label] pairs.
-export function seenField(labels) {
+function seenField(labels) {
   const ids = Object.create(null);
   for (const [id, name] of labels) if (name) (ids[name] ??= []).push(id);
   return ids;

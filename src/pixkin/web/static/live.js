@@ -12,13 +12,14 @@
 // While pictures are being indexed, a note on every view says that it is partial.
 
 import { announce, get, latest } from "./api.js";
+import { failure, loading } from "./dom.js";
 import { complain, note, reconnected } from "./messages.js";
 
 const POLL = 1000; // milliseconds
 
 const followers = new Set();
 const partial = note();
-let outages = 0; // an update may have failed in one, so each is followed by another update
+let [outages, away] = [0, false]; // an update may have failed in one, so the end of each brings another update
 
 const isWriting = () => latest.status?.indexing || latest.status?.adding;
 
@@ -57,6 +58,22 @@ export function follow(signal, update, on = anything) {
   return first;
 }
 
+// As `follow`, for a view that is on the page before its first read. Until one succeeds, a failure takes the place of
+// its content, by way of `show(element)`.
+export function followOrFail(signal, update, on, show) {
+  let arrived = false;
+  async function run() {
+    try {
+      await update();
+      arrived = true;
+    } catch (error) {
+      if (arrived) throw error;
+      show(failure(error, () => (show(loading()), run())));
+    }
+  }
+  follow(signal, run, on);
+}
+
 // For a view that has failed: the next change of the collection, or the server's return, may be the cure.
 export function onChange(signal, retry) {
   let first = true;
@@ -70,10 +87,11 @@ async function poll(eager) {
     const status = await get("status");
     if (mine > answered) [answered, latest.status] = [mine, status]; // answers may overtake each other
   } catch (error) {
-    outages++;
+    away = true;
     partial.hide();
     return announce("status", { error: error.message });
   }
+  if (away) [outages, away] = [outages + 1, false];
   reconnected();
   const { indexing } = latest.status;
   announce("status", latest.status);

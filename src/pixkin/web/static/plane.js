@@ -7,6 +7,8 @@ import { listenForGestures } from "./gestures.js";
 import { clearSelection, select, selection } from "./labelling.js";
 import { openDetail } from "./router.js";
 
+const PHONE = 760; // pixels, as in the style sheets
+const MARGINS = 270; // pixels, for the factors' ends at the left and the right
 const CELL = 64; // the least room for a thumbnail, in pixels
 const MOST_THUMBNAILS = 260;
 const KEPT_IMAGES = 1200;
@@ -48,7 +50,8 @@ export class Plane {
   // A point's place on the screen is x * width + left, y * height + top.
   frame() {
     const { clientWidth, clientHeight } = this.canvas;
-    const [width, height] = [(clientWidth > 760 ? clientWidth - 270 : 0.84 * clientWidth) * this.scale, 0.76 * clientHeight * this.scale];
+    const margins = innerWidth > PHONE ? Math.min(MARGINS, 0.4 * clientWidth) : 0.24 * clientWidth;
+    const [width, height] = [(clientWidth - margins) * this.scale, 0.76 * clientHeight * this.scale];
     return { width, height, left: clientWidth / 2 - this.centre[0] * width, top: clientHeight / 2 - this.centre[1] * height };
   }
 

@@ -1,9 +1,9 @@
 // The pictures that an example was made from, each with the part that it shows.
 
 import { details, latest, preview, reference, slow } from "./api.js";
-import { count, failure, h, loading, notice } from "./dom.js";
+import { count, h, loading, notice } from "./dom.js";
 import { boxedPicture } from "./examples.js";
-import { follow, patch } from "./live.js";
+import { followOrFail, patch } from "./live.js";
 import { link, openDetail } from "./router.js";
 
 const MOST = 24;
@@ -12,7 +12,6 @@ const MOST = 24;
 // `clear` is the button that clears the filters, if there are any.
 export function sourceList(question, { signal, checked, clear, comparable, onload }) {
   const [element, list] = [h(".scroll", {}, loading("The first search for a source reads every picture once.")), h(".sources")];
-  let shown = false;
 
   async function update() {
     await checked();
@@ -23,12 +22,9 @@ export function sourceList(question, { signal, checked, clear, comparable, onloa
     const caveat = "The likeliest is first. Edits of a source are listed too, since pixels do not tell which was made from which.";
     patch(list, items.map((item, index) => source(item, facts[index], comparable && body.like[0])));
     patch(element, items.length ? [h("p.muted", {}, caveat, " ", left), list] : none(clear, left));
-    shown = true;
     onload(items);
   }
-  const updateOrFail = () =>
-    update().catch((error) => (shown ? Promise.reject(error) : patch(element, failure(error, () => (patch(element, loading()), updateOrFail())))));
-  follow(signal, updateOrFail, (now) => [now.change, now.files, !now.indexing]);
+  followOrFail(signal, update, (now) => [now.change, now.files, !now.indexing], (content) => patch(element, content));
   return element;
 }
 

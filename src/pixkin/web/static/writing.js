@@ -62,6 +62,8 @@ export function write(path, body, done = () => {}, options = {}) {
   return (request.flight ??= send().finally(() => void refresh()));
 }
 
+export const rescan = () => write("rescan", undefined, () => {}, { undoable: false });
+
 // Takes back one entry of the history, {id, time}. After a failure that may pass, it is still the next to undo.
 export function undo({ id, time }) {
   const drop = () => keep(made().filter((each) => each.id !== id));

@@ -2,10 +2,10 @@
 // stands keeps its row, which says what became of it. The run is in the address.
 
 import { get, latest, slow, thumbnail } from "../api.js";
-import { count, current, failure, h, icon, loading, notice, percent, picture } from "../dom.js";
+import { count, current, h, icon, loading, notice, percent, picture } from "../dom.js";
 import { downloadFrom } from "../export.js";
 import { label } from "../labelling.js";
-import { follow, patch } from "../live.js";
+import { followOrFail, patch } from "../live.js";
 import { change, go, link, openDetail, parameters } from "../router.js";
 
 const PAGE = 50;
@@ -177,9 +177,7 @@ export async function audit(values, signal) {
     if (!target.closest(".decision button") && target.closest(".finding")) moveTo([...list.children].indexOf(target.closest(".finding")));
   }, true);
 
-  const updateOrFail = () =>
-    update().catch((error) => (shown ? Promise.reject(error) : drawWhole(failure(error, () => (drawWhole(loading()), updateOrFail())))));
   drawWhole(loading());
-  follow(signal, updateOrFail, (now) => [now.revision, !now.indexing]);
+  followOrFail(signal, update, (now) => [now.revision, !now.indexing], drawWhole);
   return view;
 }

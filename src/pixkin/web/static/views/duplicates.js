@@ -1,8 +1,8 @@
 import { keyed } from "../access.js";
 import { latest, query, reference, slow, thumbnail } from "../api.js";
 import { comparison } from "../comparison.js";
-import { count, current, failure, h, icon, loading, megabytes, notice, picture } from "../dom.js";
-import { follow, patch } from "../live.js";
+import { count, current, h, icon, loading, megabytes, notice, picture } from "../dom.js";
+import { followOrFail, patch } from "../live.js";
 import { attempt } from "../messages.js";
 import { go, link, openDetail } from "../router.js";
 import { write } from "../writing.js";
@@ -49,9 +49,8 @@ export async function duplicates({ from = 0, related, first, second }, signal) {
       h("a.button", { href: keyed(`/api/duplicates.csv${query(kind)}`), download: true }, icon("download"), "Export the list"),
     );
   }
-  const updateOrFail = () => update().catch((error) => (shown ? Promise.reject(error) : draw(failure(error, () => (draw(loading()), updateOrFail())))));
   draw(loading());
-  follow(signal, updateOrFail, (now) => [now.change, now.files, !now.indexing]);
+  followOrFail(signal, update, (now) => [now.change, now.files, !now.indexing], draw);
   return view;
 }
 

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { count, h, icon, notice } from "../dom.js";
 import { follow, patch } from "../live.js";
-import { write } from "../writing.js";
+import { rescan } from "../writing.js";
 
 // By kind: how to say that there are so many, and what to do.
 const KINDS = {
@@ -32,6 +32,6 @@ export async function problems(values, signal) {
     const kinds = await get("problems");
     patch(body, kinds.length ? kinds.map(section) : notice("check", "No problems", "No folder is missing, and no file failed."));
   });
-  const rescan = h("button", { onclick: () => write("rescan", undefined, () => {}, { undoable: false }) }, icon("rescan"), "Rescan");
-  return [h("header", {}, h("h1", {}, "Problems"), h("span.muted", {}, "at the last scan"), rescan), body];
+  const again = h("button", { onclick: rescan }, icon("rescan"), "Rescan");
+  return [h("header", {}, h("h1", {}, "Problems"), h("span.muted", {}, "at the last scan"), again), body];
 }

@@ -71,7 +71,10 @@ export async function teach({ class: name, show, was }, signal) {
   }
   await follow(signal, () => (reported = showClasses()));
 
-  const reveal = new ResizeObserver(() => list.querySelector("[aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" }));
+  // On a phone the classes are a strip that scrolls sideways.
+  const reveal = new ResizeObserver(() => {
+    if (list.scrollWidth > list.clientWidth) list.querySelector("[aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  });
   reveal.observe(list);
   signal.addEventListener("abort", () => reveal.disconnect());
 
