@@ -120,6 +120,7 @@ def test_renaming_takes_the_name_along_and_can_be_undone(pictures):
     pictures.set_names(["red", "gren", "sky=blue"])
     change = pictures.rename_label("gren", "green").change
     assert ("green", "green") in outcomes(pictures.classify())
+    assert pictures.history()[0].summary == "Renamed gren to green"
     undo = pictures.undo(change).change
     assert list(pictures.classes().names) == ["gren", "red", "sky"]
     pictures.undo(undo)

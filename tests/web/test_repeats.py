@@ -78,11 +78,11 @@ def test_a_repeated_key_counts_once(api, indexed):
 def test_a_slow_read_reports_its_progress_and_holds_up_no_other_route(api, monkeypatch):
     going_on, runs, real = threading.Event(), [], Collection.plane
 
-    def plane(self, x, *more, progress):
+    def plane(self, x, *more, progress, **options):
         runs.append(x)
         progress("Placing", 1, 4)
         assert going_on.wait(120)
-        return real(self, x, *more)
+        return real(self, x, *more, **options)
 
     def ask(ticket, path="/api/map", **values):
         return api.get(path, params=values, headers={"pixkin-ticket": ticket})
