@@ -156,7 +156,7 @@ def rename(catalog: Catalog, old: str, new: str, *, merge: bool = True) -> Label
         if old == new:
             return LabelReport(sizes[old], 0, [], 0, sizes[old], None)
         verb = f"Merged {old} into {new}" if new in sizes or new in names else f"Renamed {old} to {new}"
-        summary = f"{verb}, on {counted(sizes[old], _noun(catalog, steps))}"
+        summary = f"{verb}, on {counted(sizes[old], _noun(catalog, steps))}" if sizes[old] else verb
         change = catalog.log.record("rename", summary, sizes[old], steps, details=renamed)
     return LabelReport(sizes[old], 0, [], sizes[old], 0, change)
 
