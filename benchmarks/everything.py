@@ -123,7 +123,7 @@ def pictures(count, work):
             ("labels/rename", {"old": "brick", "new": "wall"}),
         ),
         "history": (python.history, ["history"], ("history", None)),
-        "undo, and learn": (python.undo, ["undo"], ("history/1/undo", {})),
+        "undo, and learn": (python.undo, ["undo"], ("undo/1", {})),
         "layout": (python.layout, ["export", "layout", work / "layout.csv"], ("map?layout=true", None)),
         "audit": (python.audit, ["audit"], ("audit", None)),
         "export the model": (
@@ -253,7 +253,7 @@ def measure(part, count):
             api.request("GET" if body is None else "POST", f"/api/{path}", json=body).raise_for_status()
             if path == "duplicates":
                 settle(path)
-            elif body is not None and path.startswith(("rescan", "labels", "history")):
+            elif body is not None and path.startswith(("rescan", "labels", "undo")):
                 settle()
 
         settle()
