@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
@@ -22,10 +22,15 @@ def printable(text: str | os.PathLike[str]) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), os.fspath(text))
 
 
+def with_commas(numbers: Iterable[int]) -> str:
+    """A region or some bands, as an option takes them."""
+    return ",".join(map(str, numbers))
+
+
 def spelled(path: str | os.PathLike[str], region: Sequence[int] | None = None) -> str:
     """A path, or with a region a tile as it is typed: slide.svs#x,y,w,h. A tile's own path brings its region."""
     region = region or getattr(path, "region", None)
-    return os.fspath(path) + (f"#{','.join(map(str, region))}" if region else "")
+    return os.fspath(path) + (f"#{with_commas(region)}" if region else "")
 
 
 def parse_spelled(text: str) -> tuple[str, tuple[int, int, int, int] | None]:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import show, show_json, with_commas
-from pixkin.text import length
+from pixkin.cli.output import show, show_json
+from pixkin.text import length, with_commas
 
 if TYPE_CHECKING:
     from pixkin.results import Box, TiledFolder

@@ -60,11 +60,6 @@ def noun_for(collection: "Collection") -> str:
     return "tile" if collection.info().tiles == collection.pictures(limit=0, distinct=True).total else "tile or picture"
 
 
-def with_commas(numbers: Iterable[int]) -> str:
-    """A region or some bands, as an option takes them."""
-    return ",".join(map(str, numbers))
-
-
 def command_line(words: str) -> str:
     """A command for the user to type next, on the collection that the running one was given."""
     path = click.get_current_context().params.get("path")

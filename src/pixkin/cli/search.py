@@ -17,12 +17,11 @@ from pixkin.cli.output import (
     show_json,
     show_paths,
     show_table,
-    with_commas,
     write_drawing,
 )
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.errors import InputError
-from pixkin.text import spelled
+from pixkin.text import spelled, with_commas
 
 if TYPE_CHECKING:
     from pixkin.results import Match

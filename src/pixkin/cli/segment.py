@@ -10,8 +10,9 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import parse_images
-from pixkin.cli.output import say, say_some, show_json, show_table, with_commas
+from pixkin.cli.output import say, say_some, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
+from pixkin.text import with_commas
 
 if TYPE_CHECKING:
     from pixkin.segmentation.maps import HeatMap, Segmentation

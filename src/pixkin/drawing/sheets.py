@@ -21,7 +21,7 @@ from pixkin.images.scene import open_scene
 from pixkin.images.thumbnails import thumbnail
 from pixkin.parallel import ordered_map
 from pixkin.results import Box, Branch, Group, ItemPath, Match, Member, Placed, Point
-from pixkin.text import counted, printable, short_path
+from pixkin.text import counted, printable, short_path, with_commas
 
 MOST_TILES = 2000
 PAPER, INK, FAINT_INK, WELL = "#ffffff", "#1c2128", "#636c76", "#f0f2f4"
@@ -135,7 +135,7 @@ def short_name(image: ImageLike) -> str:
 def name_lines(image: ImageLike) -> list[str]:
     """The same, with a tile's region on a line of its own."""
     if isinstance(image, ItemPath) and image.region:
-        return [short_path(Path(image)), ",".join(map(str, image.region))]
+        return [short_path(Path(image)), with_commas(image.region)]
     return [short_name(image)]
 
 

@@ -8,6 +8,7 @@ from pixkin.paths import as_path
 from pixkin.results import Failure, TileFailure
 from pixkin.store.catalog import Catalog
 from pixkin.store.tiles import Grid
+from pixkin.text import with_commas
 
 
 def failures(catalog: Catalog, stopped: Mapping[int, str] | None = None) -> list[Failure]:
@@ -29,4 +30,4 @@ def _tile_failures(path: Path, grid: Grid, why: str | None) -> Iterator[Failure]
         cause = f" ({why})" if why else ""
         yield Failure(path, f"only {grid.done:,} of its {grid.total:,} tiles have been read{cause}. Index again")
     for region, reason in grid.failed:
-        yield TileFailure(path, f"the tile at {','.join(map(str, region))} cannot be read: {reason}", region)
+        yield TileFailure(path, f"the tile at {with_commas(region)} cannot be read: {reason}", region)
