@@ -1,0 +1,32 @@
+"""What an export returns, as a file or as bytes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pixkin.results.parts import Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    """`count` is of rows, of files or of a model's classes. `path` is None for a stream."""
+
+    path: Path | None
+    count: int
+    skipped: list[Failure]
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    """An export as bytes. Iterating gives them piece by piece, from the start each time.
+
+    `name` suits its file, and `count` is as in `Exported`. `skipped` has what is known to be left out.
+    """
+
+    name: str
+    count: int
+    skipped: list[Failure]
+    _pieces: Callable[[], Iterator[bytes]] = field(repr=False)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._pieces()
