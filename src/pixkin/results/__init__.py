@@ -5,7 +5,7 @@ any method that takes a path takes an id too. A `region` is (x, y, width, height
 full size, or None for all of it.
 """
 
-from pixkin.results.copy_groups import Comparison, Difference, Group, Groups, Member, SparePaths
+from pixkin.results.copy_groups import Comparison, Difference, DifferenceMeasures, Group, Groups, Member, SparePaths
 from pixkin.results.exports import Exported, Package
 from pixkin.results.index_reports import (
     CheckReport,
@@ -35,6 +35,7 @@ __all__ = [
     "Classes",
     "Comparison",
     "Difference",
+    "DifferenceMeasures",
     "End",
     "Explanation",
     "Exported",

@@ -69,7 +69,7 @@ class SparePaths(WithSkipped[ItemPath]):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Difference:
+class DifferenceMeasures:
     """How two pictures differ where they overlap, in levels from 0 to 255, by the colour that differs most.
 
     Attributes
@@ -86,9 +86,6 @@ class Difference:
         The share of the overlap that differs clearly, which is by 32 levels or more.
     spots : list of (x, y, width, height)
         Boxes in the first picture around the 20 largest places that do.
-    levels : masked array of uint8
-        A map of the first picture, with up to 2,048 pixels a side. Each has the largest difference among those that it
-        stands for, and is masked outside the overlap.
     """
 
     transform: list[list[float]]
@@ -97,6 +94,19 @@ class Difference:
     largest: int
     differing: float
     spots: list[Box]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Difference(DifferenceMeasures):
+    """Those measures, and a map of the differences.
+
+    Attributes
+    ----------
+    levels : masked array of uint8
+        A map of the first picture, with up to 2,048 pixels a side. Each has the largest difference among those that it
+        stands for, and is masked outside the overlap.
+    """
+
     levels: Pixels
 
 

@@ -10,10 +10,10 @@ from pixkin.progress import Progress
 from pixkin.results import Package
 from pixkin.web.audit_replies import Audit, Kind, Run
 from pixkin.web.downloads import Download
-from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
+from pixkin.web.repeats import SLOW_REPLY, RepeatableRoute, Slow
 from pixkin.web.requests import Limit, Offset, Served, Wanted
 
-router = APIRouter(route_class=RepeatableRoute, responses={202: {"model": Unfinished}})
+router = APIRouter(route_class=RepeatableRoute, responses=SLOW_REPLY)
 
 
 @router.get("/audit")

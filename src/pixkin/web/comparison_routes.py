@@ -2,14 +2,14 @@
 
 import base64
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from fastapi import APIRouter
 from PIL import Image
 
-from pixkin.results import Box, Comparison, Difference
-from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
+from pixkin.results import Comparison, Difference, DifferenceMeasures
+from pixkin.web.repeats import SLOW_REPLY, RepeatableRoute, Slow
 from pixkin.web.requests import Id, Pictures
 
 router = APIRouter(route_class=RepeatableRoute)
@@ -22,15 +22,9 @@ _OPACITIES = bytes([0, *(min(255, 28 + round(3.6 * level)) for level in range(1,
 
 
 @dataclass(frozen=True)
-class Overlay:
+class Overlay(DifferenceMeasures):
     """As `Difference` in Python. `png`, in base64, is to be stretched over the first picture."""
 
-    transform: list[list[float]]
-    covered: tuple[float, float]
-    scale: float
-    largest: int
-    differing: float
-    spots: list[Box]
     png: str
 
     @classmethod
@@ -39,8 +33,8 @@ class Overlay:
         image = Image.fromarray(np.ma.filled(np.ma.minimum(found.levels, _OUTSIDE - 1), _OUTSIDE).astype(np.uint8))
         image.putpalette(_COLOURS)
         image.save(buffer := io.BytesIO(), "PNG", transparency=_OPACITIES, compress_level=1)
-        facts = found.transform, found.covered, found.scale, found.largest, found.differing, found.spots
-        return cls(*facts, base64.b64encode(buffer.getvalue()).decode())
+        measures = {each.name: getattr(found, each.name) for each in fields(DifferenceMeasures)}
+        return cls(**measures, png=base64.b64encode(buffer.getvalue()).decode())
 
 
 @dataclass(frozen=True)
@@ -57,7 +51,7 @@ class Compared:
         return cls(found.identical, found.unseen, Overlay.of(found.difference) if found.difference else None)
 
 
-@router.get("/comparison", responses={202: {"model": Unfinished}})
+@router.get("/comparison", responses=SLOW_REPLY)
 def comparison(pictures: Pictures, slow: Slow, first: Id, second: Id) -> Compared:
     """Where two pictures differ, once the second is laid on the first.
 

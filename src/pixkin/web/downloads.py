@@ -13,7 +13,8 @@ from pixkin.progress import Progress
 from pixkin.results import Item, Match, Package
 from pixkin.text import printable, short_path
 from pixkin.web.file_keys import files_of, key_of
-from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
+from pixkin.web.repeats import SLOW_REPLY, RepeatableRoute, Slow
+from pixkin.web.replies import BINARY
 from pixkin.web.requests import MOST_SELECTED, FileKey, Filtered, Id, Served, Sort
 
 router = APIRouter(route_class=RepeatableRoute)
@@ -65,7 +66,7 @@ class Download:
     reason: str | None = None
 
 
-@router.post("/downloads", responses={202: {"model": Unfinished}})
+@router.post("/downloads", responses=SLOW_REPLY)
 def prepare_download(service: Served, slow: Slow, body: DownloadBody) -> Download:
     """Get a file ready to download. It changes nothing.
 
@@ -91,7 +92,7 @@ def prepare_download(service: Served, slow: Slow, body: DownloadBody) -> Downloa
 @router.get(
     "/downloads/{id}",
     response_class=StreamingResponse,
-    responses={200: {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
+    responses={200: {"content": {_BYTES: BINARY}}},
 )
 def download(service: Served, id: Id) -> StreamingResponse:
     """One of the latest eight files that were got ready."""

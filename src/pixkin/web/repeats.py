@@ -33,6 +33,9 @@ class Unfinished:
     working: Activity
 
 
+SLOW_REPLY: dict[int | str, dict[str, Any]] = {202: {"model": Unfinished}}  # for the `responses` of such a route
+
+
 class RepeatableRoute(APIRoute):
     """Answers a repeated `Idempotency-Key` with the first reply, and an unfinished slow read with 202."""
 

@@ -12,6 +12,8 @@ from pixkin.web.jobs import Activity
 
 _PATHS_SHOWN, _COPIES_SHOWN, _ENDS_SHOWN = 20, 12, 3
 
+BINARY = {"schema": {"type": "string", "format": "binary"}}  # how OpenAPI describes a body of bytes
+
 
 @dataclass(frozen=True)
 class Card:

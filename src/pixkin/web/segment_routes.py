@@ -12,10 +12,10 @@ from pixkin.results import Package
 from pixkin.segmentation.maps import HeatMap, Segmentation, TileMap
 from pixkin.text import printable
 from pixkin.web.downloads import Download
-from pixkin.web.repeats import RepeatableRoute, Slow, Unfinished
+from pixkin.web.repeats import SLOW_REPLY, RepeatableRoute, Slow
 from pixkin.web.requests import Id, Pictures, Served
 
-router = APIRouter(route_class=RepeatableRoute, responses={202: {"model": Unfinished}})
+router = APIRouter(route_class=RepeatableRoute, responses=SLOW_REPLY)
 
 
 @dataclass(frozen=True)
