@@ -7,9 +7,9 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 
 from pixkin.audit import label_noise, outliers
-from pixkin.audit.split_folders import parts_of
 from pixkin.descriptors import Block
 from pixkin.factors.projection import unit
+from pixkin.labels.split_folders import parts_of
 
 
 def clusters(sizes, spread=0.7, seed=0):

@@ -17,10 +17,10 @@ from pixkin.audit.findings import KINDS, LISTED_FROM, Finding, Findings
 from pixkin.audit.linked_names import linked_names, passing_names
 from pixkin.audit.page import as_page
 from pixkin.audit.quality import Inspection
-from pixkin.audit.split_folders import beside_parts, parts_of
 from pixkin.cache import Cache
 from pixkin.export.writing import writing_page
 from pixkin.factors.search_space import SAMPLE
+from pixkin.labels.split_folders import beside_parts, parts_of
 from pixkin.learning.model import Ground
 from pixkin.paths import as_path
 from pixkin.progress import Progress

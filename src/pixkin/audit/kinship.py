@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pixkin.audit.findings import Finding
 from pixkin.audit.linked_names import path_passes
-from pixkin.audit.split_folders import Part
 from pixkin.cache import Cache
+from pixkin.labels.split_folders import Part
 from pixkin.paths import as_path
 from pixkin.progress import Progress
 from pixkin.results import Failure
