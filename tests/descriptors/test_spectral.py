@@ -92,7 +92,7 @@ def test_kernels_count_what_the_oracle_counts(width, height, noise):
     grain = np.random.default_rng(width).normal(0, noise, (height, width, 3))
     pixels = (np.asarray(picture(height, (width, height))) + grain).clip(0, 255).astype(np.uint8)
     expected = [np.concatenate([table.ravel() for table in level.values()]) for level in oracle(pixels)]
-    np.testing.assert_array_equal(count(pixels, tables.pattern_classes(), tables.hue_classes()), expected)
+    np.testing.assert_array_equal(count(pixels, tables.hue_classes()), expected)
 
 
 def named(image):

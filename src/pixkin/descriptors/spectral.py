@@ -13,7 +13,7 @@ import numpy as np
 
 from pixkin.arrays import Array, Ints, Pixels
 from pixkin.descriptors.protocol import USUAL_AREA, Block
-from pixkin.descriptors.spectral_tables import LEVEL_SIZE, SHAPES, STARTS, hue_classes, pattern_classes
+from pixkin.descriptors.spectral_tables import LEVEL_SIZE, SHAPES, STARTS, hue_classes
 from pixkin.images.picture import Picture
 
 _SCALES = ("finest", "fine", "medium", "coarse")
@@ -135,7 +135,7 @@ class Spectral:
             ends.append(ends[-1] + len(block.bins))
         waves = np.cos(np.arange(16) * np.pi / 8)
         indices = (np.concatenate(sources), np.concatenate(targets), np.array(ends[1:]))
-        return (pattern_classes(), hue_classes(), waves, *(each.astype(np.uint16) for each in indices))
+        return (hue_classes(), waves, *(each.astype(np.uint16) for each in indices))
 
     def describe(self, picture: Picture) -> Pixels:
         """The values of this picture from 0 to 255, in the order of `blocks`."""

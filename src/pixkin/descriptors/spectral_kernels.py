@@ -7,6 +7,8 @@ codes that wrap around the side are not counted. Every step is cast back to 16 b
 otherwise widen it to 64 and leave room for a quarter as many pixels in a register.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy import int16 as i16
 from numpy import uint16 as u16
@@ -29,6 +31,10 @@ from pixkin.descriptors.spectral_tables import (
     STRONG,
     TANGENTS,
 )
+from pixkin.images.lane_kernels import bit_count
+
+Ring: TypeAlias = tuple[i16, ...]
+"""A value for each of a pixel's 8 neighbours, anticlockwise from the right."""
 
 _PATTERN, _FAINT, _STRONG, _SPOT, _SLOPE, _STEP, _COLOUR, _OFFSET = STARTS.values()
 _ZERO, _ONE = i16(0), i16(1)
@@ -55,81 +61,67 @@ def _signed_rank(value: i16, edges: tuple[int, ...]) -> i16:
 
 
 @inline
-def _ring(above: Ints, middle: Ints, below: Ints, i: int) -> tuple[i16, ...]:
-    """The 8 neighbours less the pixel itself, anticlockwise from the right."""
-    own = middle[i + 1]
-    return (
-        i16(middle[i + 2] - own), i16(above[i + 2] - own), i16(above[i + 1] - own), i16(above[i] - own),
-        i16(middle[i] - own), i16(below[i] - own), i16(below[i + 1] - own), i16(below[i + 2] - own),
-    )  # fmt: skip
+def _arc(values: Ring, threshold: i16) -> u16:
+    """How many of the 8 values exceed the threshold if those form one arc round the pixel, and otherwise 9."""
+    bits = u16(0)
+    for k in range(8):
+        bits = u16(bits | (values[k] > threshold) << k)
+    ends = u16(bits ^ (u16(bits >> 1) | u16(bits << 7) & 255))
+    return bit_count(bits) if bit_count(ends) <= 2 else u16(9)
+
+
+@inline
+def _slope(right: i16, up: i16) -> i16:
+    """A gradient's direction and size, as a cell of their table."""
+    x, y = _size(right), _size(up)
+    large, small = max(x, y), min(x, y)
+    turn = _ZERO
+    for k in range(4):
+        turn = i16(turn + (u16(64 * small) > u16(TANGENTS[k] * large)))
+    turn = i16(8 - turn) if y > x else turn
+    turn = i16((16 - turn) & 15) if (right < 0) != (up < 0) else turn
+    length = max(large, i16(large - (large >> 3) + (small >> 1)))  # within 3% of the hypotenuse
+    return i16(6 * turn + _rank(length, SLOPE_EDGES))
 
 
 @kernel
-def _sign_codes(above: Ints, middle: Ints, below: Ints, signs: Ints, contrasts: Ints) -> None:
+def _texture_codes(above: Ints, middle: Ints, below: Ints, codes: Ints) -> None:
+    """Each pixel's cell in four tables: pattern, faint, spot by strong, and slope."""
     for i in range(len(middle) - 2):
-        ring = _ring(above, middle, below, i)
+        # The neighbours less the pixel itself, by the points of the compass.
+        own = middle[i + 1]
+        e, ne, n, nw = i16(middle[i + 2] - own), i16(above[i + 2] - own), i16(above[i + 1] - own), i16(above[i] - own)
+        w, sw, s, se = i16(middle[i] - own), i16(below[i] - own), i16(below[i + 1] - own), i16(below[i + 2] - own)
+        brighter = (e, ne, n, nw, w, sw, s, se)
+        darker = (i16(-e), i16(-ne), i16(-n), i16(-nw), i16(-w), i16(-sw), i16(-s), i16(-se))
+        sizes = (_size(e), _size(ne), _size(n), _size(nw), _size(w), _size(sw), _size(s), _size(se))
         total = _ZERO
         for k in range(8):
-            total = i16(total + _size(ring[k]))
-        mean = i16(total >> 3)
-        code = u16(0)
-        for k in range(8):
-            code = u16(code | (ring[k] > _ONE) << k | (_size(ring[k]) > mean) << (k + 8))
-        spot = i16(i16(ring[0] + ring[2] + ring[4] + ring[6]) >> 1)
-        signs[i] = code
-        contrasts[i] = _rank(mean, CONTRAST_EDGES) | _signed_rank(spot, SPOT_EDGES) << 8
+            total = i16(total + sizes[k])
+        mean, spot = i16(total >> 3), _signed_rank(i16(i16(e + n + w + s) >> 1), SPOT_EDGES)
+        codes[0, i] = 40 * _arc(brighter, _ONE) + 4 * _arc(sizes, mean) + _rank(mean, CONTRAST_EDGES)
+        codes[1, i] = 10 * _arc(brighter, i16(FAINT)) + _arc(darker, i16(FAINT))
+        codes[2, i] = 100 * spot + 10 * _arc(brighter, i16(STRONG)) + _arc(darker, i16(STRONG))
+        right, up = i16(ne + 2 * e + se - nw - 2 * w - sw), i16(ne + 2 * n + nw - sw - 2 * s - se)
+        codes[3, i] = _slope(i16(right >> 2), i16(up >> 2))
 
 
 @kernel
-def _ternary_codes(above: Ints, middle: Ints, below: Ints, threshold: i16, out: Ints) -> None:
-    for i in range(len(middle) - 2):
-        ring = _ring(above, middle, below, i)
-        code = u16(0)
-        for k in range(8):
-            code = u16(code | (ring[k] > threshold) << k | (ring[k] < i16(-threshold)) << (k + 8))
-        out[i] = code
-
-
-@kernel
-def _slope_codes(above: Ints, middle: Ints, below: Ints, out: Ints) -> None:
-    for i in range(len(middle) - 2):
-        ring = _ring(above, middle, below, i)
-        right = i16(i16(ring[1] + 2 * ring[0] + ring[7] - ring[3] - 2 * ring[4] - ring[5]) >> 2)
-        up = i16(i16(ring[1] + 2 * ring[2] + ring[3] - ring[5] - 2 * ring[6] - ring[7]) >> 2)
-        x, y = _size(right), _size(up)
-        large, small = max(x, y), min(x, y)
-        turn = _ZERO
-        for k in range(4):
-            turn = i16(turn + (u16(64 * small) > u16(TANGENTS[k] * large)))
-        turn = i16(8 - turn) if y > x else turn
-        turn = i16((16 - turn) & 15) if (right < 0) != (up < 0) else turn
-        length = max(large, i16(large - (large >> 3) + (small >> 1)))  # within 3% of the hypotenuse
-        out[i] = 6 * turn + _rank(length, SLOPE_EDGES)
-
-
-@kernel
-def _count_texture(above: Ints, middle: Ints, below: Ints, columns: int, classes: Ints, counts: Ints) -> None:
-    codes = np.empty((5, len(middle)), u16)
-    _sign_codes(above, middle, below, codes[0], codes[1])
-    _ternary_codes(above, middle, below, i16(FAINT), codes[2])
-    _ternary_codes(above, middle, below, i16(STRONG), codes[3])
-    _slope_codes(above, middle, below, codes[4])
+def _count_texture(above: Ints, middle: Ints, below: Ints, columns: int, counts: Ints) -> None:
+    codes, spot_by_strong = np.empty((4, len(middle)), u16), np.zeros(700, np.int32)
+    _texture_codes(above, middle, below, codes)
     rows = len(middle) // columns
     for row in range(rows):
         for part in range(3):
             zone, start, stop = _span(row, rows, part, columns - 2)
             for i in range(np.uint64(row * columns + start), np.uint64(row * columns + stop)):
-                pair = _class_pair(classes, codes[0, i])
-                counts[np.uint64(_PATTERN + 4 * pair + (codes[1, i] & 255))] += 1
-                counts[np.uint64(_SPOT + (codes[1, i] >> 8))] += 1
-                counts[np.uint64(_FAINT + _class_pair(classes, codes[2, i]))] += 1
-                counts[np.uint64(_STRONG + _class_pair(classes, codes[3, i]))] += 1
-                counts[np.uint64(_SLOPE + 96 * zone + codes[4, i])] += 1
-
-
-@inline
-def _class_pair(classes: Ints, code: u16) -> np.int64:
-    return 10 * np.int64(classes[code & 255]) + np.int64(classes[code >> 8])
+                counts[np.uint64(_PATTERN + codes[0, i])] += 1
+                counts[np.uint64(_FAINT + codes[1, i])] += 1
+                spot_by_strong[codes[2, i]] += 1
+                counts[np.uint64(_SLOPE + 96 * zone + codes[3, i])] += 1
+    for cell in range(700):
+        counts[_SPOT + cell // 100] += spot_by_strong[cell]
+        counts[_STRONG + cell % 100] += spot_by_strong[cell]
 
 
 @inline
@@ -144,24 +136,21 @@ def _span(row: int, rows: int, part: int, columns: int) -> tuple[int, int, int]:
 def _count_steps(planes: Ints, columns: int, counts: Ints) -> None:
     """How colour changes where the picture gets lighter, between pixels two apart."""
     size = planes.shape[1]
-    codes = np.empty(size, u16)
+    # Pixels take turns among four tables. Most fall in one cell, where each count would wait for the one before.
+    codes, tables = np.empty(size, u16), np.zeros(4 * 75, np.int32)
     for gap, skipped in ((2, 2), (2 * columns, 0)):
-        y0, u0, v0, y1, u1, v1 = (
-            planes[0],
-            planes[1],
-            planes[2],
-            planes[0, gap:],
-            planes[1, gap:],
-            planes[2, gap:],
-        )
+        y0, u0, v0 = planes[0], planes[1], planes[2]
+        y1, u1, v1 = y0[gap:], u0[gap:], v0[gap:]
         for i in range(size - gap):
             luma, blue, red = i16(y1[i] - y0[i]), i16(u1[i] - u0[i]), i16(v1[i] - v0[i])
             blue, red = (i16(-blue), i16(-red)) if luma < 0 else (blue, red)
             hue = 5 * _signed_rank(blue, COLOUR_STEP_EDGES) + _signed_rank(red, COLOUR_STEP_EDGES)
-            codes[i] = 25 * _rank(_size(luma), LUMA_STEP_EDGES) + hue
+            codes[i] = 4 * (25 * _rank(_size(luma), LUMA_STEP_EDGES) + hue) + (i & 3)
         for start in range(0, size - gap, columns):
             for i in range(np.uint64(start), np.uint64(start + columns - skipped)):
-                counts[np.uint64(_STEP + codes[i])] += 1
+                tables[codes[i]] += 1
+    for cell in range(4 * 75):
+        counts[_STEP + (cell >> 2)] += tables[cell]
 
 
 @kernel
@@ -191,8 +180,10 @@ def _to_planes(pixels: Pixels) -> Ints:
     flat = pixels.ravel()
     planes = np.empty((3, len(flat) // 3), i16)
     luma, blue, red = planes[0], planes[1], planes[2]
+    for i in range(len(luma)):  # a loop of its own, or the compiler does the sums below in 64 bits
+        luma[i], blue[i], red[i] = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
     for i in range(len(luma)):
-        r, g, b = u16(flat[3 * i]), u16(flat[3 * i + 1]), u16(flat[3 * i + 2])
+        r, g, b = luma[i], blue[i], red[i]
         luma[i] = u16(77 * r + 150 * g + 29 * b + 32) >> 6
         blue[i] = i16(128 * b - 43 * r - 85 * g + 32) >> 6
         red[i] = i16(128 * r - 107 * g - 21 * b + 32) >> 6
@@ -213,7 +204,7 @@ def _halve(planes: Ints, columns: int) -> Ints:
 
 
 @kernel
-def count(pixels: Pixels, classes: Ints, hues: Ints) -> Ints:
+def count(pixels: Pixels, hues: Ints) -> Ints:
     """All the tables, (levels, LEVEL_SIZE), of RGB pixels with no side under 32."""
     counts = np.zeros((LEVELS, LEVEL_SIZE), np.int32)
     planes, columns = _to_planes(pixels), pixels.shape[1]
@@ -224,11 +215,11 @@ def count(pixels: Pixels, classes: Ints, hues: Ints) -> Ints:
         source, target = planes[0, row * columns :], (odd if row & 1 else even)[row // 2 * columns :]
         for i in range(columns):
             target[i] = source[i]
-    _count_texture(even, odd, even[columns:], columns, classes, counts[0])
+    _count_texture(even, odd, even[columns:], columns, counts[0])
     for level in range(1, LEVELS):
         planes, columns = _halve(planes, columns), columns // 2
         luma = planes[0]
-        _count_texture(luma, luma[columns:-columns], luma[2 * columns :], columns, classes, counts[level])
+        _count_texture(luma, luma[columns:-columns], luma[2 * columns :], columns, counts[level])
         _count_steps(planes, columns, counts[level])
         if level == 1:
             _count_colours(planes, columns, hues, counts[level])
@@ -259,15 +250,13 @@ def _direction_shape(counts: Ints, waves: Floats, out: Floats) -> None:
 
 
 @kernel
-def spectral_values(
-    pixels: Pixels, classes: Ints, hues: Ints, waves: Floats, sources: Ints, targets: Ints, ends: Ints
-) -> Pixels:
+def spectral_values(pixels: Pixels, hues: Ints, waves: Floats, sources: Ints, targets: Ints, ends: Ints) -> Pixels:
     """255 times the square roots of the shares.
 
     Count `sources[i]` is added to value `targets[i]`, and `ends` closes each histogram. The direction shapes of
     the levels follow the last histogram.
     """
-    counts = count(pixels, classes, hues)
+    counts = count(pixels, hues)
     flat = counts.ravel()
     sums = np.zeros(ends[-1], np.int32)
     for i in range(len(sources)):

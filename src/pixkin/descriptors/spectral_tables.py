@@ -1,8 +1,9 @@
 """The joint histograms that `spectral` counts, and the thresholds that sort pixels into them.
 
 Planes hold luma and the two colour differences at four times their 8-bit scale, and every threshold here is in
-those units. Numba freezes these constants into the cached code of spectral_kernels.py, and notices only edits to
-that file. After changing one, delete the .nbi files in __pycache__, and raise `Spectral.settings`.
+those units. The edges of each measure rise by a factor of two to five, since natural pictures have many small
+differences and few large ones, and evenly spaced bins would be nearly empty but for the first. After changing one,
+raise `Spectral.settings`.
 """
 
 import math
@@ -39,14 +40,6 @@ SHAPES = {
 _ENDS = np.cumsum([math.prod(shape) for shape in SHAPES.values()]).tolist()
 STARTS = dict(zip(SHAPES, [0, *_ENDS], strict=False))
 LEVEL_SIZE: int = _ENDS[-1]
-
-
-def pattern_classes() -> Ints:
-    """For 8 bits around a pixel: how many are set if they form one arc, else 9."""
-    return np.array(
-        [code.bit_count() if (code ^ (code >> 1 | code << 7 & 255)).bit_count() <= 2 else 9 for code in range(256)],
-        np.uint8,
-    )
 
 
 def hue_classes() -> Ints:

@@ -1,4 +1,4 @@
-"""Two steps on whole vector registers, which Numba does not find by itself. Only kernels can call them.
+"""Steps on whole vector registers, which Numba does not find by itself. Only kernels can call them.
 
 They are written with LLVM's portable vectors, so any processor runs them. Arrays are contiguous, and no
 bound is checked.
@@ -85,3 +85,9 @@ def transpose(typer: Any, source: Any, at: Any, stride: Any, target: Any, to: An
             builder.store(row, pointer, align=1)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_count(typer: Any, value: Any) -> Any:
+    """How many bits of an integer are set, in the integer's own type. A loop that calls it can be vectorised."""
+    return value(value), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
