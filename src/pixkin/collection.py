@@ -10,15 +10,15 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from types import EllipsisType
 from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, Unpack, cast
 
 import numpy as np
 
-from pixkin import bounds, checks, searching
+from pixkin import bounds, browsing, checks, searching
 from pixkin.arrays import Floats
 from pixkin.audit.findings import LISTED_FROM, Findings
 from pixkin.cache import Cache
@@ -73,16 +73,13 @@ from pixkin.results import (
     WordNeeds,
 )
 from pixkin.search import queries
-from pixkin.selection import Filters, checked_ids, require_times, selected
-from pixkin.store.catalog import Catalog, identity_of
+from pixkin.selection import Filters, checked_ids, selected
+from pixkin.store.catalog import Catalog
 from pixkin.store.database import Database
 from pixkin.store.filters import Filter
-from pixkin.store.items import ORDERS
-from pixkin.store.lock import changing, is_being_scanned
-from pixkin.store.settings import stored_identity
+from pixkin.store.lock import is_being_scanned
 
 if TYPE_CHECKING:
-    from pixkin.indexing.scanning import Job
     from pixkin.labels import changes
     from pixkin.segmentation.maps import HeatMap, Segmentation
 
@@ -108,9 +105,13 @@ class Collection:
 
     Wherever a method takes a *picture*, that is a path, an id, or a result that has an id. A tile may also be spelled
     ``"slide.svs#x,y,w,h"``, and the path of a tiled picture stands for all its tiles, except in a search. Most methods
-    also take bytes, a PIL image or an array, and a folder stands for the images in it. `progress` is called as
-    ``progress(stage, done, total)``. `filters` are described in `pixkin.Filters`. Every error that is raised on
-    purpose is a `PixkinError`; a bad argument raises `InputError`, and then nothing has been stored.
+    also take bytes, a PIL image or an array, and a folder stands for the images in it.
+
+    Three more arguments mean the same everywhere. `filters` are described in `pixkin.Filters`. `progress` is called as
+    ``progress(stage, done, total)``. If `learn` is false, learning waits until something needs it.
+
+    Every error that is raised on purpose is a `PixkinError`. A bad argument raises `InputError`, and then nothing has
+    been stored. An id that names nothing raises `NotFoundError`.
 
     Parameters
     ----------
@@ -224,17 +225,13 @@ class Collection:
         CollectionError
             If the collection's own folder holds other data or cannot be written.
         """
-        from pixkin.descriptors.needs import load_models
+        from pixkin import ingesting
         from pixkin.indexing import updating
 
         wanted, progress = _folders(folders), checks.callback("progress", progress)
         updating.check_folders(wanted, self._catalog.files if self._database.exists() or not wanted else None)
         if not self._database.exists():
-            load_models(self.descriptor, progress)  # first, so that a missing model leaves no collection behind
-            self._database.claim_folder()
-            with changing(self._database):
-                if not self._database.exists():
-                    self._database.create({"descriptor": stored_identity(identity_of(self.descriptor))})
+            ingesting.create(self._database, self.descriptor, progress)
 
     def index(
         self,
@@ -290,7 +287,7 @@ class Collection:
         WorkerError
             If the executor or the cluster breaks down. What was finished is kept.
         """
-        from pixkin.descriptors.needs import load_models
+        from pixkin import ingesting
         from pixkin.indexing import exclusions, tile_choices, updating
         from pixkin.indexing.workers import hired
 
@@ -302,10 +299,7 @@ class Collection:
         )
         with hired(workers, executor, scheduler) as workforce:
             self.prepare(map(os.fsdecode, wanted), progress=progress)
-            load_models(self.descriptor, progress, start=False)
-            return self._open().change_files(
-                lambda: updating.index(self._catalog, wanted, workforce, progress, choices), progress
-            )
+            return ingesting.index(self._open(), wanted, choices, workforce, progress)
 
     def watch(
         self,
@@ -340,8 +334,7 @@ class Collection:
         >>> report.unchanged
         240
         """
-        from pixkin.descriptors.needs import load_models
-        from pixkin.indexing import updating, watching
+        from pixkin import ingesting
         from pixkin.indexing.workers import hired
 
         wanted = list(map(os.fsdecode, _folders(folders)))
@@ -351,23 +344,13 @@ class Collection:
         progress = checks.callback("progress", progress)
         if unknown := options.keys() - inspect.signature(self.index).parameters.keys():
             raise InputError(f"watch takes the options of index, and {min(unknown)} is not among them.")
-
-        def first() -> IndexReport:
-            return self.index(wanted, progress=progress, **options)
-
-        def record(scope: Sequence[bytes], ready: "Callable[[Job], bool]") -> IndexReport:
-            def rescan() -> IndexReport:
-                known = [root for root in self._catalog.files.roots() if root in scope]  # one may be forgotten by now
-                load_models(self.descriptor, progress, start=False)
-                return updating.rescan(self._catalog, known, workforce, progress, ready=ready)
-
-            with hired(*map(options.get, ("workers", "executor", "scheduler"))) as workforce:
-                return self._open().change_files(rescan, progress)
+        first = partial(self.index, wanted, progress=progress, **options) if index_first else None
+        hire = partial(hired, options.get("workers"), options.get("executor"), options.get("scheduler"))
 
         def scans(until: threading.Event) -> Iterator[IndexReport]:
             with self._calls:
                 self.prepare(wanted, progress=progress)
-                yield from watching.watch(self._catalog, first if index_first else None, record, until)
+                yield from ingesting.watch(self._open(), first, hire, until, progress)
 
         return scans(stop or threading.Event())
 
@@ -390,16 +373,12 @@ class Collection:
         CollectionError
             If some pictures cannot be read again. The old descriptor then stays in use.
         """
-        from pixkin.descriptors.needs import load_models
-        from pixkin.indexing import updating
+        from pixkin import ingesting
         from pixkin.indexing.workers import hired
 
-        catalog, wanted = self._ready(progress).catalog, get_descriptor(descriptor, device)
+        cache, wanted = self._ready(progress), get_descriptor(descriptor, device)
         with hired(workers, executor, scheduler) as workforce:
-            load_models(wanted, progress)
-            report = self._open().change_files(
-                lambda: updating.change_descriptor(catalog, wanted, workforce, progress), progress
-            )
+            report = ingesting.change_descriptor(cache, wanted, workforce, progress)
         self._asked = wanted
         return report
 
@@ -440,10 +419,6 @@ class Collection:
             Also erase the whole history, with all that it keeps of forgotten pictures. Nothing can be undone then.
         dry_run : bool
             Only count what would go.
-
-        Returns
-        -------
-        Forgotten
         """
         from pixkin import amending
 
@@ -503,17 +478,8 @@ class Collection:
             *_paging(offset, limit),
             checks.flag("distinct", distinct),
         )
-        wanted = selected(cache, filters, progress, strict=False)
-        if checks.flag("missing", missing):
-            wanted = replace(wanted, state="missing")
-            checks.choice("With missing, sort", sort, tuple(ORDERS))
-        if checks.flag("whole", whole):
-            wanted = cache.catalog.items.by_files(wanted)
-            checks.choice("With whole, sort", sort, tuple(ORDERS))
-        if sort == "taken":
-            require_times(cache.catalog)
-        space = cache.space(progress) if sort == "tree" else None
-        return paging.page(cache.catalog, space, cache.any_predictor(progress), wanted, part)
+        missing, whole = checks.flag("missing", missing), checks.flag("whole", whole)
+        return browsing.page(cache, part, filters, progress, missing=missing, whole=whole)
 
     def folders(self) -> list[Folder]:
         """Every folder that held an indexed file at the last scan, in the order of their paths."""
@@ -542,7 +508,7 @@ class Collection:
         InputError
             If the region is not inside the picture.
         NotFoundError
-            If an id names nothing, or its file has gone or changed since it was indexed.
+            If a file has gone or changed since it was indexed.
         """
         side, source = checks.whole_number("side", side, 1, bounds.LARGEST_THUMBNAIL), self._one(picture)
         if source.record:
@@ -633,8 +599,6 @@ class Collection:
             If an example cannot be read.
         InputError
             If a text is empty or too long, or the descriptor reads none.
-        NotFoundError
-            If an id names nothing.
 
         Examples
         --------
@@ -758,7 +722,7 @@ class Collection:
         InputError
             If one is a tile, or is not in the collection.
         NotFoundError
-            If an id names nothing, or its file has gone or changed since it was indexed.
+            If a file has gone or changed since it was indexed.
 
         Examples
         --------
@@ -862,12 +826,6 @@ class Collection:
         seen : mapping, optional
             The labels that the user saw, by id, as from `labels_of`. A picture that is left out was seen to have none,
             so ``{}`` never replaces a label.
-        learn : bool
-            If false, learning waits until something needs it.
-
-        Returns
-        -------
-        LabelReport
 
         Raises
         ------
@@ -1036,12 +994,6 @@ class Collection:
             By default the latest, even if that is an undo.
         time : datetime, optional
             The change's time in the `history`. It tells a change from one with the same number in another collection.
-        learn : bool
-            If false, learning waits until something needs it.
-
-        Returns
-        -------
-        UndoReport
 
         Raises
         ------
@@ -1096,10 +1048,6 @@ class Collection:
         unlabelled : bool, optional
             Whether unlabelled images help, which they do by default.
         seed : int, optional
-
-        Returns
-        -------
-        LearnReport
 
         Raises
         ------
@@ -1329,16 +1277,9 @@ class Collection:
         list of Branch
             The node, then the branches. It is empty if the collection is.
         """
-        from pixkin.explore import branches
-
         cache, code = self._ready(progress), checks.text("code", code)
         typical = checks.whole_number("typical", typical, 1, bounds.MOST_BRANCHES)
-        if not (space := cache.space(progress)):
-            return []
-        if depth is None and size is None and clusters is None:
-            clusters = branches.USUAL_CLUSTERS
-        cut = space.tree.cut(depth=depth, size=size, clusters=clusters, code=code)
-        return branches.branches(cache.catalog, space, space.tree.node(code), cut, typical, progress)
+        return browsing.tree(cache, code, typical, progress, depth=depth, size=size, clusters=clusters)
 
     def branch_of(self, ids: Iterable[int], *, progress: Progress = silent) -> str | None:
         """The code of the smallest branch that holds three in four of these pictures, or None if all have gone.
@@ -1382,11 +1323,7 @@ class Collection:
         """Place the pictures on a map that keeps neighbours together.
 
         The layout is made when it is first needed, and stored. When a few pictures come or go, the others stay put.
-
-        Parameters
-        ----------
-        **filters
-            Which pictures to return. Their places are those in the layout of the whole collection.
+        The filters choose which are returned, at their places in the layout of the whole collection.
 
         Returns
         -------
@@ -1424,20 +1361,8 @@ class Collection:
         Plane
             It is empty while there are too few pictures for factors.
         """
-        from pixkin.explore import planes
-
-        cache, colour = self._ready(progress), checks.choice("colour", colour, planes.COLOURINGS)
         axes = checks.whole_number("x", x, 1, bounds.PLANE_AXES), checks.whole_number("y", y, 1, bounds.PLANE_AXES)
-        layout, space = checks.flag("layout", layout), cache.space(progress)
-        places = cache.places(space, progress) if space and not layout else None
-        if not space or not (places or layout):
-            return planes.empty()
-        model = cache.predictor(space, progress) if colour == "predicted" else None
-        catalog, by_branch = cache.catalog, colour == "branch"
-        groups = planes.by_branch(catalog, space, progress) if by_branch else planes.by_class(catalog, space, model)
-        if places:
-            return planes.plane(catalog, space, places, axes, groups)
-        return planes.of_layout(catalog, space, cache.layout(space, progress), groups)
+        return browsing.plane(self._ready(progress), axes, colour, checks.flag("layout", layout), progress)
 
     # Exports and upkeep
 
@@ -1492,10 +1417,6 @@ class Collection:
         clusters : int, optional
             For "tree": cut it into so many branches, and add each picture's `branch` with its `name` and `title`.
 
-        Returns
-        -------
-        Exported
-
         Raises
         ------
         InputError
@@ -1537,10 +1458,6 @@ class Collection:
         items : iterable of Item, optional
             For the first three, in place of filters: these very files in this order, as `pictures` or `search` gave
             them. A table of matches also has their `similarity`.
-
-        Returns
-        -------
-        Package
 
         Examples
         --------
