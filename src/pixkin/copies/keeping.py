@@ -3,7 +3,7 @@
 import filecmp
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.checks import path_of
+from pixkin.copies.companions import Companions, Contents
+from pixkin.copies.places import Places
 from pixkin.errors import InputError
 from pixkin.explore.listing import as_members
 from pixkin.indexing.locating import PathLike
@@ -19,8 +21,10 @@ from pixkin.progress import Progress
 from pixkin.results import Failure, Group, Groups, SparePaths
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
+from pixkin.text import printable
 
 Identity = tuple[int, int | bytes]  # of a file or folder, under whatever name
+_Entry = tuple[Record, list[str], bool, int]  # a member, its differences, whether it is spare, and the bytes to be won
 
 _NOT_AS_INDEXED = "it is unplugged, gone, kept only in the cloud, or changed since the last scan"
 
@@ -93,13 +97,16 @@ class _File(NamedTuple):
     is_link: bool
     has_link: bool  # an indexed symbolic link leads to it
     spare_bytes: int
+    companions: list[bytes] | None  # None if they could not be looked for
+    places: Mapping[str | bytes, str]
+    is_astray: bool  # it is not in a folder that is named after its label
 
 
 class _Disk:
     """Tells files from their names. Folders go by identity too, so that a link or another spelling changes nothing."""
 
-    def __init__(self, kept: set[Identity]) -> None:
-        self._kept = kept
+    def __init__(self, catalog: Catalog, kept: set[Identity]) -> None:
+        self._kept, self._companions, self._places = kept, Companions(), Places(catalog)
         self._folders: dict[bytes, bool] = {}
 
     def _is_kept(self, folder: bytes) -> bool:
@@ -124,7 +131,9 @@ class _Disk:
                     identity in self._kept or any(self._is_kept(os.path.dirname(place)) for place in places)
                 )
                 size = 0 if is_link or status.st_nlink > 1 else record.size
-                names[identity].append(_File(record, kept, is_link, False, size))
+                is_astray = not self._places.is_class_folder(record.folder, record.label)
+                around = self._companions.of(path), self._places.of(record.folder), is_astray
+                names[identity].append(_File(record, kept, is_link, False, size, *around))
         files = []
         for same in names.values():
             first = min(same, key=_preference)
@@ -134,33 +143,71 @@ class _Disk:
 
 
 def _preference(file: _File) -> tuple[object, ...]:
-    """Of equal files, the first by this order stays. In a set of class folders, that is the one in its label's."""
-    path, label = file.record.path, file.record.label
-    astray = label is None or label.casefold() not in os.fsdecode(file.record.folder).casefold().split(os.sep)
-    return file.is_link, not file.kept, not file.has_link, astray, file.record.mtime // 10**9, len(path), path
+    """Of equal files, the first by this order stays."""
+    path, belonging = file.record.path, (-len(file.companions or ()), file.is_astray, not file.places)
+    return file.is_link, not file.kept, not file.has_link, *belonging, file.record.mtime // 10**9, len(path), path
+
+
+def ordered_files(
+    catalog: Catalog, records: Mapping[int, Sequence[Record]], kept: set[Identity]
+) -> dict[int, list[_File]]:
+    """For each item, the distinct files that its records name, the one to keep first."""
+    if not records:
+        return {}
+    disk, labels = _Disk(catalog, kept), catalog.annotations.labels_of(records)  # the records may be older than they
+    return {item: disk.files([each._replace(label=labels.get(item)) for each in own]) for item, own in records.items()}
 
 
 def _has_more_tags(file: Record, other: Record) -> bool:
     return bool((file.taken and not other.taken) or (file.camera and file.camera != other.camera))
 
 
-def _entry(
-    file: _File, best: _File, differences: Sequence[str], doubts: Sequence[str] = ()
-) -> tuple[Record, list[str], bool, int]:
-    """A member's record, its differences, whether it is spare, and the bytes that it would free."""
-    if file is best:
-        return file.record, [], False, 0
-    words, spare = [*differences, *doubts], not (file.kept or doubts)
-    if _has_more_tags(file.record, best.record):
-        words, spare = [*words, "has camera data that the best lacks"], False
-    elif _has_more_tags(best.record, file.record):
-        words.append("without the camera's data")
+class _Stayers:
+    """The companions and the places of those files of a group that stay."""
+
+    def __init__(self) -> None:
+        self._companions = Contents()
+        self._places: set[str | bytes] = set()
+
+    def add(self, file: _File) -> None:
+        self._companions.update(file.companions or ())
+        self._places.update(file.places)
+
+    def lack(self, file: _File) -> Iterator[str]:
+        """In words, what would be lost with this file."""
+        if file.companions is None:
+            yield "may have a companion file"
+        elif own := next((each for each in file.companions if each not in self._companions), None):
+            yield f"has the companion file {printable(os.fsdecode(os.path.basename(own)))}"
+        if name := next((name for place, name in file.places.items() if place not in self._places), None):
+            yield f"is in {printable(name)} while the best is not"
+
+
+def _reasons_to_keep(file: _File, best: Record) -> Iterator[str]:
+    if _has_more_tags(file.record, best):
+        yield "has camera data that the best lacks"
+    if (label := file.record.label) not in (None, best.label):
+        yield f"is labelled {label} while the best is {'not' if best.label is None else f'labelled {best.label}'}"
     if file.has_link:
-        words, spare = [*words, "a link leads to it"], False
-    return file.record, words, spare, file.spare_bytes * spare
+        yield "a link leads to it"
 
 
-def _near_group(members: list[tuple[_File, Copy]]) -> list[tuple[Record, list[str], bool, int]]:
+def _entries(members: Sequence[tuple[_File, Sequence[str], Sequence[str]]]) -> list[_Entry]:
+    """From each file of a group, the best first, with its differences and the doubts about it."""
+    best, stayers = members[0][0], _Stayers()
+    entries: list[_Entry] = [(best.record, [], False, 0)]
+    stayers.add(best)
+    for file, differences, doubts in members[1:]:
+        reasons = dict.fromkeys([*doubts, *_reasons_to_keep(file, best.record), *stayers.lack(file)])
+        is_bare = _has_more_tags(best.record, file.record) and not _has_more_tags(file.record, best.record)
+        words, spare = [*differences, *["without the camera's data"] * is_bare, *reasons], not (file.kept or reasons)
+        entries.append((file.record, words, spare, file.spare_bytes * spare))
+        if not spare:
+            stayers.add(file)
+    return entries
+
+
+def _near_group(members: list[tuple[_File, Copy]]) -> list[_Entry]:
     """A kept file takes the lead only from one that has the same pixels and no more tags."""
     best = leader = members[0][0]
     if not best.kept:
@@ -171,8 +218,8 @@ def _near_group(members: list[tuple[_File, Copy]]) -> list[tuple[Record, list[st
         words = ("same pixels",) if file is best else copy.differences
         if leader is not best:  # the formats were named against the former best
             words = tuple(word for word in words if not word.startswith("saved as")) or ("slightly different pixels",)
-        entries.append(_entry(file, leader, words, copy.doubts))
-    return entries
+        entries.append((file, words, copy.doubts))
+    return _entries(entries)
 
 
 def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
@@ -180,11 +227,10 @@ def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
 
     A near group has the first file of each of its items. So its best is never spare in an exact group either.
     """
-    disk, grouped = _Disk(kept), {copy.item for group in found.near for copy in group}
-    items = [item for item, records in found.files.items() if len(records) > 1 or item in grouped]
-    labels = catalog.annotations.labels_of(items)  # `found` may be older than they are
-    files = {item: disk.files([each._replace(label=labels.get(item)) for each in found.files[item]]) for item in items}
-    exact = [[_entry(file, same[0], ["same bytes"]) for file in same] for same in files.values()]
+    grouped = {copy.item for group in found.near for copy in group}
+    records = {item: own for item, own in found.files.items() if len(own) > 1 or item in grouped}
+    files = ordered_files(catalog, records, kept)
+    exact = [_entries([(file, ["same bytes"], ()) for file in same]) for same in files.values() if same]
     near = [
         _near_group([(files[copy.item][0], copy) for copy in group if files[copy.item]])
         for group in found.near

@@ -1,9 +1,11 @@
 """Sources and groups of related pictures, as callers get them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
+from pixkin.copies.keeping import ordered_files
 from pixkin.copies.keypoint_index import Answer, KeypointIndex, files_by_item
 from pixkin.copies.related import Relative
 from pixkin.copies.sources import find_sources
@@ -57,16 +59,31 @@ def source_matches(
 
 def as_groups(catalog: Catalog, found: Answer[list[Relative]]) -> Groups:
     """The related groups. No file in them is spare."""
+    ordered = _as_copies_are(catalog, found)
     entries = [
         (record, words.split(", ") if place else [], False, 0)
-        for group in found
+        for group in ordered
         for place, (record, words) in enumerate(group)
     ]
     members, groups = iter(as_members(catalog, entries)), Groups(skipped=found.unread)
-    for group in found:
+    for group in ordered:
         paths = [member.record.item_path for member in group]
         groups.append(Group(paths, False, paths[0], list(islice(members, len(paths))), related=True))
     return groups
+
+
+def _as_copies_are(catalog: Catalog, groups: Sequence[list[Relative]]) -> list[list[Relative]]:
+    """The groups, with the files that have the same bytes in the order that they have as exact copies."""
+    same = defaultdict(list)
+    for record, _ in (member for group in groups for member in group):
+        same[record.item].append(record)
+    repeated = {item: records for item, records in same.items() if len(records) > 1}
+    for item, files in ordered_files(catalog, repeated, set()).items():
+        ranks = {file.record.path: rank for rank, file in enumerate(files)}
+        same[item].sort(key=lambda record: ranks.get(record.path, len(ranks)))  # a link comes after its target
+    turns = {item: iter(records) for item, records in same.items()}
+    ordered = [[Relative(next(turns[record.item]), words) for record, words in group] for group in groups]
+    return sorted(ordered, key=lambda group: group[0].record.path)
 
 
 def is_current(catalog: Catalog, found: Answer[list[Relative]]) -> bool:

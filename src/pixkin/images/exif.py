@@ -4,6 +4,7 @@ Pillow's reader parses every entry of a directory, maker notes included, and war
 fetches only the values that are asked for.
 """
 
+import math
 import re
 import struct
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from typing import IO, TypeAlias
 
 Read: TypeAlias = Callable[[int, int], bytes]
 """Gives the bytes at an offset, up to a count."""
+Value: TypeAlias = bytes | tuple[float, ...]
 
 _MAKE, _MODEL, _EXIF_DIRECTORY = 0x010F, 0x0110, 0x8769
 # DateTimeOriginal, then DateTimeDigitized, each with its fraction of a second. The plain DateTime tag is left out,
@@ -21,6 +23,9 @@ _TIMES = ((0x9003, 0x9291), (0x9004, 0x9292))
 _TIME = re.compile(r"(\d{4})[-:/](\d\d)[-:/](\d\d)[ T](\d\d):(\d\d):(\d\d)(?!\d)", re.ASCII)
 _BYTE_TYPES = (1, 2, 7)  # BYTE, ASCII and UNDEFINED
 _INTEGER_CODES = {3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}  # SHORT, LONG, IFD, LONG8 and IFD8, for `struct`
+# Every type that holds numbers. A fraction, type 5 or 10, is two of them.
+_NUMBER_CODES = _INTEGER_CODES | {5: "I", 6: "b", 8: "h", 9: "i", 10: "i", 11: "f", 12: "d", 17: "q"}
+_FRACTIONS = (5, 10)
 _MOST_ENTRIES = 4096  # a directory that claims more is damaged
 _LONGEST_TEXT = 256
 
@@ -59,7 +64,8 @@ class Directory:
         length = entry.size * min(count.unpack(read(start - count.size, count.size))[0], _MOST_ENTRIES)
         table = read(start, length)
         self._end = start + length
-        self._entries = {row[0]: row for row in entry.iter_unpack(table[: len(table) - len(table) % entry.size])}
+        self._rows = list(entry.iter_unpack(table[: len(table) - len(table) % entry.size]))
+        self._entries = {row[0]: row for row in self._rows}
 
     def __contains__(self, tag: int) -> bool:
         return tag in self._entries
@@ -92,6 +98,26 @@ class Directory:
             return bytes(field[:count])
         data = self._read(self._base + self._pointer.unpack(field)[0], min(count, most))
         return data if len(data) == min(count, most) else b""
+
+    def values(self, wanted: Callable[[int], bool]) -> Iterator[tuple[int, Value]]:
+        """Each `wanted` tag, with all that it holds. A tag may come twice, as tifffile's descriptions do.
+
+        A fraction over 0 is NaN. Raises ValueError if a value is cut short.
+        """
+        return ((row[0], self._value(*row)) for row in self._rows if wanted(row[0]))
+
+    def _value(self, tag: int, kind: int, count: int, field: bytes) -> Value:
+        code, count = _NUMBER_CODES.get(kind, "B"), count * (2 if kind in _FRACTIONS else 1)
+        size = count * struct.calcsize(self.order + code)
+        data = field[:size] if size <= len(field) else self._read(self._base + self._pointer.unpack(field)[0], size)
+        if len(data) < size:
+            raise ValueError(f"tag {tag} is cut short")
+        if kind not in _NUMBER_CODES:
+            return bytes(data)
+        values = struct.unpack(f"{self.order}{count}{code}", data)
+        if kind in _FRACTIONS:
+            return tuple(above / (below or math.nan) for above, below in zip(values[::2], values[1::2], strict=True))
+        return values
 
     def text(self, tag: int) -> str:
         """The text of a tag without its padding. Empty if it is absent or not printable."""

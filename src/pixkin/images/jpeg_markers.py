@@ -63,7 +63,7 @@ def _unsupported(what: str) -> ImageError:
 def read_segments(contents: bytes | IO[bytes]) -> Header:
     """The file's header. Raises ImageError for a kind of JPEG that libjpeg does not decode."""
     header, read, at, frames = Header(), reader(contents), 2, []
-    for marker, start, end in _segments(read, at):
+    for marker, start, end in segments(read, at):
         if marker in _UNSUPPORTED:
             raise _unsupported(_UNSUPPORTED[marker])
         header.segments.setdefault(marker, []).append(body := read(start + 4, end - start - 4))
@@ -101,7 +101,7 @@ def _check_supported(header: Header) -> None:
         raise _unsupported("JPEG whose bands are subsampled by a fraction")
 
 
-def _segments(read: Read, at: int) -> Iterator[tuple[int, int, int]]:
+def segments(read: Read, at: int) -> Iterator[tuple[int, int, int]]:
     """Each segment's marker, start and end, up to the end marker. As in libjpeg, other bytes are passed over."""
     while len(head := read(at, 4)) >= 2:
         if head[0] != 0xFF or head[1] in _NO_SEGMENT:
@@ -121,7 +121,7 @@ def last_scan(data: bytes, header: Header) -> tuple[int, int] | None:
     They end at the next marker, or with the file. Whether they are whole, only decoding can tell.
     """
     lacking = {(band, coefficient) for band in header.frame[6::3] for coefficient in range(64)}
-    for marker, start, end in _segments(reader(data), 2):
+    for marker, start, end in segments(reader(data), 2):
         scan = data[start + 4 : end]
         if marker != SCAN or len(scan) < 6 or end > len(data):
             continue
@@ -138,7 +138,7 @@ def last_scan(data: bytes, header: Header) -> tuple[int, int] | None:
 
 def has_end_marker(data: bytes) -> bool:
     """Whether the segments lead to an end marker."""
-    return any(marker == END for marker, _, _ in _segments(reader(data), 2))
+    return any(marker == END for marker, _, _ in segments(reader(data), 2))
 
 
 def next_restart_marker(data: bytes, start: int, end: int) -> bytes:

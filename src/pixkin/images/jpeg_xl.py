@@ -22,6 +22,11 @@ def boxes(read: Read) -> Iterator[tuple[bytes, int, int]]:
         start += length
 
 
+def exif_in(box: bytes) -> bytes:
+    """The EXIF in the body of its box, which opens with the offset of the TIFF header. Some writers leave that out."""
+    return box if box.startswith((b"II", b"MM", b"Exif")) else box[4 + int.from_bytes(box[:4]) :]
+
+
 class _Bits:
     """The bits that follow the signature of the code stream, lowest first."""
 

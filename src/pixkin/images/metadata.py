@@ -90,21 +90,17 @@ def _jpeg(read: Read, start: int = 0) -> Metadata:
     from pixkin.images import jpeg_markers
 
     frames, bands, exif, gain_map = 1, 3, b"", False
-    at = start + 2
-    while len(head := read(at, 10)) == 10 and head[:2] != b"\xff\xda":  # up to the first scan
-        if head[0] != 0xFF or head[1] in (0, 0xFF):  # padding between segments
-            at += 1
-            continue
-        marker, length = head[1], head[2] << 8 | head[3]
+    for marker, at, end in jpeg_markers.segments(read, start + 2):
+        if marker == jpeg_markers.SCAN:
+            break
         if marker in jpeg_markers.FRAME_MARKERS:
-            bands = head[9] or bands
-        elif marker == jpeg_markers.APP1 and head[4:] == _EXIF_PREFIX:
-            exif = exif or read(at + 10, length - 8)
+            bands = int.from_bytes(read(at + 9, 1)) or bands
+        elif marker == jpeg_markers.APP1 and read(at + 4, 6) == _EXIF_PREFIX:
+            exif = exif or read(at + 10, end - at - 10)
         elif marker == jpeg_markers.APP1:
-            gain_map |= b"hdrgm:Version" in read(at + 4, length - 2)  # Ultra HDR, whose second picture has no class
-        elif marker == jpeg_markers.APP2 and head[4:8] == b"MPF\0":
-            frames = _pictures_listed(read(at + 8, length - 6))
-        at += 2 + length
+            gain_map |= b"hdrgm:Version" in read(at + 4, end - at - 4)  # Ultra HDR, whose second picture has no class
+        elif marker == jpeg_markers.APP2 and read(at + 4, 4) == b"MPF\0":
+            frames = _pictures_listed(read(at + 8, end - at - 8))
     return _with_exif(max(1, frames - gain_map), bands, exif)
 
 
@@ -163,8 +159,7 @@ def _jpeg_xl(read: Read) -> Metadata:
 
             with suppress(imagecodecs.BrotliError):
                 body = bytes(imagecodecs.brotli_decode(read(start + 4, length - 4), out=_LARGEST_EXIF))
-        # The box opens with the offset of the TIFF header, which some writers leave out.
-        exif = exif or (body if body.startswith((b"II", b"MM", b"Exif")) else body[4 + int.from_bytes(body[:4]) :])
+        exif = exif or jpeg_xl.exif_in(body)
     return _with_exif(_jpeg_xl_frames(read) if animated else 1, bands, exif)
 
 
