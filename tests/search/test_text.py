@@ -1,6 +1,9 @@
 """Search by words, through the library and the command. `ColourWords` stands in for the model."""
 
+import re
 import shutil
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,11 +14,14 @@ from PIL import Image
 
 import pixkin
 from pixkin.cli import options
-from pixkin.descriptors import get_descriptor
+from pixkin.descriptors import Block, get_descriptor
 from pixkin.descriptors.sums import Sum
 from pixkin.errors import InputError
+from pixkin.progress import silent
 from pixkin.search import kernels, refitting, text_ranking, word_space
+from pixkin.search.matching import Examples
 from pixkin.search.shortlist import Shortlister
+from pixkin.search.space import Space
 
 
 def descriptor():
@@ -173,12 +179,29 @@ def test_a_shortlist_holds_the_best_rows_and_one_unlike_all_others():
     points, loads = rng.standard_normal((20_001, 200), np.float32), rng.standard_normal((20, 200), np.float32)
     points[-1] = 30 * rng.standard_normal(200)
     shortlister = Shortlister.build(points.__getitem__, points.shape, lambda *_: None)
-    found = [
-        np.isin(np.argsort(-points @ each)[:20], shortlister.shortlist(each, np.ones(200), 999, np.ones(20_001, bool)))
-        for each in loads
-    ]
+    lists = (shortlister.shortlist(each, np.ones(200), 999, np.ones(20_001, bool), 0.85) for each in loads)
+    found = [np.isin(np.argsort(-points @ each)[:20], rows) for each, rows in zip(loads, lists, strict=True)]
     assert np.mean(found) >= 0.99
     assert all(each[0] for each in found)
+
+
+@pytest.mark.parametrize("groups", [1, 5])
+def test_narrowing_a_large_collection_keeps_the_first_results(groups):
+    rng, count, size = np.random.default_rng(0), 30_000, 128
+    values = rng.standard_normal((count, size), np.float32)
+    values += rng.standard_normal((groups, size), np.float32)[rng.integers(groups, size=count)]
+    texts, read = rng.standard_normal((20, size)), values.__getitem__
+    model = SimpleNamespace(describe_text=lambda said: texts[[int(re.sub(r"\D", "", said[0]))]])
+    space = Space.build(np.arange(count), read, [Block("words", range(size), signed=True, named=False)])
+    fitted, no_marks = word_space.fit_words(space, read, size, silent), Examples(values[:0], values[:0], [])
+
+    def first(fitted):
+        words = word_space.WordSpace(space, fitted, model, read, 0)
+        return [text_ranking.by_text(words, str(text), no_marks, "auto")(20, None)[0] for text in range(len(texts))]
+
+    assert len(fitted.shortlister)
+    exact = first(replace(fitted, shortlister=Shortlister.none()))
+    assert np.mean(list(map(np.isin, exact, first(fitted)))) >= 0.99
 
 
 def test_when_all_the_first_results_are_wrong_the_search_leaves_their_group(pictures):

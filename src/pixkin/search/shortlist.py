@@ -22,9 +22,6 @@ from pixkin.factors.algebra import chunks
 from pixkin.progress import Progress
 
 _MIDDLE = 7.5  # the code, from 0 to 15, that stands for the mean
-# The share of the products' variance that the axes of a query must hold. The widest axes mostly tell groups apart,
-# while the best rows compete within one group, so no axis counts for more than an axis of the mean variance would.
-_COVERED = 0.85
 _CAUTION = 2  # standard errors that are added to each estimate
 _USUAL_CODE = 2.3  # the standard deviation of some hundred normal values whose greatest is _MIDDLE
 
@@ -56,17 +53,20 @@ class Shortlister:
     def __len__(self) -> int:
         return len(self.scales)
 
-    def shortlist(self, query: Floats, variances: Floats, count: int, allowed: Flags) -> Ints:
+    def shortlist(self, query: Floats, variances: Floats, count: int, allowed: Flags, covered: float) -> Ints:
         """About `count` of the allowed rows, in rising order, among which the greatest products probably are.
 
-        The `query` is given on the principal axes, along which the rows have these `variances`.
+        The `query` is given on the principal axes, along which the rows have these `variances`. The axes that are
+        read must hold the share `covered` of the products' variance.
         """
         from pixkin.search.kernels import GROUP, add_axes, best_rows
 
         loads = query * np.sqrt(variances)
         order = np.argsort(-np.abs(loads))
+        # The widest axes mostly tell groups apart, while the best rows compete within one group. So no axis counts for
+        # more than an axis of the mean variance would.
         held = np.cumsum((query**2 * variances.clip(max=variances.mean()))[order])
-        needed = int(np.searchsorted(held, _COVERED * held[-1])) + 1
+        needed = int(np.searchsorted(held, covered * held[-1])) + 1
         axes = order[:needed]
         # The weights are as great as they can be if every sum is to fit int16, even after they are rounded.
         gain = (np.iinfo(np.int16).max / _MIDDLE - needed) / max(np.abs(loads[axes]).sum(), 1e-20)

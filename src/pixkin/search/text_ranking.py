@@ -15,8 +15,9 @@ pictures belong together. It takes five steps:
    The bonus levels off, so among the pictures of one kind the text still decides: "a red bus" before other buses.
 5. Put copies of a counter-example last.
 
-A large collection is first narrowed to some candidates, whose best fill the head of the list. Both numbers are fixed,
-so the first results never depend on how many were asked for. All other rows follow, by the same scores.
+A large collection is first narrowed to some candidates: the best by the text, and those near the examples or the
+expansion. Their best fill the head of the list. These numbers are fixed, so the first results never depend on how many
+were asked for. All other rows follow, by the same scores.
 
 A ranking decides only the order. The similarity that goes with a row is its cosine with the text as it was given.
 
@@ -42,6 +43,10 @@ from pixkin.store.catalog import Catalog
 
 _HEAD = 256  # rows that come from the candidates of a large collection; asking for more has every row scored
 _NEAR_EXAMPLES = 512  # further candidates, by their likeness to the examples
+_NEAR_EXPANSION = 1024  # and by their likeness to the expansion, whose bonus can lift a row from far down
+# The share of the scores' variance by which candidates are chosen; see shortlist.py. `look` needs only the best few
+# rows among them, but in `auto` a missing one of the best hundreds changes the scores of others.
+_COVERED = {"look": 0.85, "auto": 0.95}
 
 _CAPTION = "a photo of {}."  # the model learned from captions, and not from bare names
 _WIDE = 25  # an axis with so many times the mean variance is damped by the square root of 2
@@ -63,6 +68,7 @@ _FEWEST_TO_REJECT, _NEARLY_ALL = 10, 0.9
 _REJECTION, _SAME_GROUP = 0.6, 0.3
 
 _SOFTNESS = 0.2  # a row that scores this much under the best weighs 1/e as much in the expansion
+_EXPANDED = 512  # the rows that count in it. Thousands of weak ones would add up, and are not among the candidates.
 _BONUS, _BONUS_FROM, _BONUS_WIDTH = 8, 0.15, 0.3  # it is the first * tanh((similarity - the second) / the third)
 _LAST = 1e9  # taken from the score of a row that must lose to all others
 
@@ -88,7 +94,7 @@ def by_text(words: WordSpace, text: str, examples: Examples, by: str, progress: 
 
     def ranking(count: int, allowed: Flags | None) -> tuple[Ints, Floats]:
         allowed = words.space.live if allowed is None else allowed
-        rows = words.candidates(query, allowed)
+        rows = words.candidates(query, allowed, _COVERED[by])
         narrowed = len(rows) < np.count_nonzero(allowed)
         if narrowed and len(like):
             rows = np.union1d(rows, words.space.nearest(unit(like.mean(axis=0)), _NEAR_EXAMPLES, allowed)[0])
@@ -96,7 +102,11 @@ def by_text(words: WordSpace, text: str, examples: Examples, by: str, progress: 
         if by == "look" or not len(rows):
             scores, scores_of = plain(rows), plain
         else:
-            scores, scores_of = _auto_scores(words, plain, rows, like, unlike)
+            scores, scores_of, direction = _auto_scores(words, plain, rows, like, unlike)
+            if narrowed:
+                near = words.space.nearest(direction, _NEAR_EXPANSION, allowed)[0]
+                if len(more := np.setdiff1d(near, rows, assume_unique=True)):
+                    rows, scores = np.append(rows, more), np.append(scores, scores_of(more))
         rows = _in_order(rows, scores)[: _HEAD if narrowed else None]
         if narrowed and count > len(rows):
             rest = np.setdiff1d(np.flatnonzero(allowed), rows, assume_unique=True)
@@ -127,8 +137,13 @@ def _standardised(words: WordSpace, vector: Floats) -> Floats:
     return query
 
 
-def _auto_scores(words: WordSpace, plain: _Scores, rows: Ints, like: Floats, unlike: Floats) -> tuple[Floats, _Scores]:
-    """Steps 2 to 5, fitted on the candidate `rows`. Returns their scores, and a function that scores any others."""
+def _auto_scores(
+    words: WordSpace, plain: _Scores, rows: Ints, like: Floats, unlike: Floats
+) -> tuple[Floats, _Scores, Floats]:
+    """Steps 2 to 5, fitted on the candidate `rows`.
+
+    Returns their scores, a function that scores any others, and the direction of the expansion.
+    """
     space, by_words = words.space, plain(rows)
     vectors = space.vectors(rows)
     best = np.argsort(-by_words, kind="stable")[:_SMOOTHED]
@@ -149,12 +164,13 @@ def _auto_scores(words: WordSpace, plain: _Scores, rows: Ints, like: Floats, unl
         )
         return total - _LAST * _is_among(words, unlike, some)
 
-    return scores(rows, by_words), lambda others: scores(others, plain(others))
+    return scores(rows, by_words), lambda others: scores(others, plain(others)), direction
 
 
 def _direction(strength: Floats, vectors: Floats) -> Floats:
     """Step 4: the weighted mean of the strongest rows."""
-    return unit(np.exp((strength - strength.max()) / _SOFTNESS) @ vectors).astype(np.float32)
+    best = np.argsort(-strength, kind="stable")[:_EXPANDED]
+    return unit(np.exp((strength[best] - strength.max()) / _SOFTNESS) @ vectors[best]).astype(np.float32)
 
 
 def _bonus(points: Floats, direction: Floats) -> Floats:

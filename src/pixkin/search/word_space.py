@@ -106,12 +106,17 @@ class WordSpace:
             [each[part].astype(np.float32) @ texts for each in tables for part in chunks(len(each), _PART)]
         )
 
-    def candidates(self, query: Floats, allowed: Flags) -> Ints:
-        """The allowed rows, or if they are many, those that probably have the greatest products with `query`."""
+    def candidates(self, query: Floats, allowed: Flags, covered: float) -> Ints:
+        """The allowed rows, or if they are many, those that probably have the greatest products with `query`.
+
+        `covered` is as for `Shortlister.shortlist`.
+        """
         fitted, packed = self.fitted, self.space.packed
         if not len(fitted.shortlister) or np.count_nonzero(allowed) <= _COMPARED_IN_FULL:
             return np.flatnonzero(allowed)
-        rows = fitted.shortlister.shortlist(fitted.axes @ query, fitted.variances, _SHORTLIST, allowed[:packed])
+        rows = fitted.shortlister.shortlist(
+            fitted.axes @ query, fitted.variances, _SHORTLIST, allowed[:packed], covered
+        )
         return np.append(rows, packed + np.flatnonzero(allowed[packed:]))
 
     def products(self, rows: Ints, query: Floats) -> Floats:
