@@ -65,7 +65,8 @@ def row(name, as_files, alone, helped):
     as_files, alone, helped = map(np.vstack, (as_files, alone, helped))
     right, confidence, known = helped.T
     shares = as_files[:, 0], alone[:, 0], right, confidence, right[confidence >= 0.9], 1 - alone[:, 2], 1 - known
-    return name, f"{len(right):,}", *(f"{each.mean():.1%}" for each in shares)
+    surest_lost = confidence[alone[:, 0] > right].max(initial=0)
+    return name, f"{len(right):,}", *(f"{each.mean():.1%}" for each in shares), f"{surest_lost:.2f}"
 
 
 def measure(pictures, kind, shifted=False):
@@ -105,7 +106,7 @@ def main(labels):
         )
         rows = [measure(pictures, kind) for kind in kinds] + [measure(pictures, kind, True) for kind in kinds[:2]]
     header = "tiles", "as files", "alone", "with neighbours", "mean confidence", "right at 0.9 or more"
-    table((f"mosaic, {labels} labels a class", *header, "unknown alone", "unknown"), rows)
+    table((f"mosaic, {labels} labels a class", *header, "unknown alone", "unknown", "surest lost"), rows)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def _side(ctx: click.Context, param: click.Parameter, value: str | None) -> int 
 @click.option("--level", type=int, metavar="N", help="Take the tiles from this level of a pyramid. 0 is the largest.")
 @click.option("--microns", type=float, metavar="SIZE", help="Scale the tiles to so many microns a pixel.")
 @click.option("--metres", type=float, metavar="SIZE", help="The same in metres, for satellite scenes.")
-@click.option("--keep-blank", is_flag=True, help="With --tiles: index blank tiles too, such as snow or cloud.")
+@click.option("--keep-blank", is_flag=True, help="With --tiles: index blank tiles too, such as glass.")
 @click.option("--watch", is_flag=True, help="Go on indexing as files come, change and go, until Ctrl-C.")
 @options.descriptor
 @click.option("--change-descriptor", "change", metavar="NAME", help="Describe the collection anew. Labels stay.")

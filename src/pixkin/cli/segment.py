@@ -98,7 +98,7 @@ def segment(
     say_some(failures, "--json lists them all")
     say(f"{found.description}." if found else "Every tile that could be read is blank.")
     if found.blank_area and choices["keep_blank"] is None:
-        say("Blank tiles were left out. If they are a class, such as fat, snow or cloud, add --keep-blank.")
+        say("Blank tiles were left out. If they are a class, such as fat, add --keep-blank.")
     for note in found.notes:
         say(note)
     if files:

@@ -14,7 +14,7 @@ from pixkin.arrays import Array, Pixels
 from pixkin.checks import LARGEST_INTEGER, real_number, refusal
 from pixkin.errors import InputError
 from pixkin.images.georeference import Georeference
-from pixkin.images.layers import Blocks, Held, Layer
+from pixkin.images.layers import Blocks, Box, Held, Layer
 from pixkin.images.limits import check_size
 from pixkin.images.metadata import Metadata
 from pixkin.images.picture import Picture, pixels_of, reduction
@@ -45,6 +45,7 @@ class Pyramid:
     """What a format's reader offers: its layers from the largest down, and what the file says of them.
 
     `level` gives the level of deep samples, once a block has been read. A picture that is not `streamed` is one block.
+    Only a picture of the ground has `no_data`, which says whether a light, even part of it is that.
     """
 
     layers: Sequence[Layer]
@@ -54,6 +55,7 @@ class Pyramid:
     georeference: Georeference | None = None
     level: Callable[[], float | None] = lambda: None
     streamed: bool = True
+    no_data: Callable[[Box], bool] | None = None
 
 
 class Scene:
@@ -123,16 +125,15 @@ class Scene:
         No level that is downsampled by more than `scale` is used. Give the same dict as `held` to a run of reads along
         a row. Raises InputError if the region is not inside the picture, and ImageError if its data are damaged.
         """
-        left, top, width, height = self.inside(region)
+        *_, width, height = inside = self.inside(region)
         check_size(*size)
         if self._closed.is_set():
             raise InputError("The scene is closed. Open it again.")
         transposed, across, down = self._turn
-        x, y = self.width - left - width if across else left, self.height - top - height if down else top
         if transposed:
-            pixels = self._stored((y, x, height, width), size[::-1], scale, held).swapaxes(0, 1)
+            pixels = self._stored(self._as_stored(inside), size[::-1], scale, held).swapaxes(0, 1)
         else:
-            pixels = self._stored((x, y, width, height), size, scale, held)
+            pixels = self._stored(self._as_stored(inside), size, scale, held)
         pixels = np.ascontiguousarray(pixels[:: -1 if down else 1, :: -1 if across else 1])
         return Picture(pixels, int(width), int(height), self.level)
 
@@ -155,6 +156,19 @@ class Scene:
                 f"{self.height} high when upright."
             )
         return left, top, width, height
+
+    def shows_ground(self, region: Region) -> bool:
+        """Whether a light, even region is snow, cloud or the like: the picture is georeferenced, and has data there."""
+        if self._pyramid.no_data is None:
+            return False
+        left, top, width, height = map(int, self._as_stored(self.inside(region)))
+        return not self._pyramid.no_data((left, top, left + width, top + height))
+
+    def _as_stored(self, region: Region) -> Region:
+        """Where an upright region lies in the picture as it is stored."""
+        (left, top, width, height), (transposed, across, down) = region, self._turn
+        x, y = self.width - left - width if across else left, self.height - top - height if down else top
+        return (y, x, height, width) if transposed else (x, y, width, height)
 
     def _stored(self, region: Region, size: tuple[int, int], scale: float, held: Held | None) -> Pixels:
         """A region of the picture as it is stored."""

@@ -12,7 +12,9 @@ from dataclasses import replace
 from typing import IO
 
 from pixkin.arrays import Pixels
+from pixkin.images import no_data
 from pixkin.images.damage import as_image_error
+from pixkin.images.exif import reader
 from pixkin.images.formats import suffix_of
 from pixkin.images.georeference import Georeference, georeference_of, stated_microns
 from pixkin.images.inputs import (
@@ -87,7 +89,8 @@ def _of_file(
             return Pyramid(slide.layers, metadata=read_metadata(stream, suffix), microns=slide.microns)
         metadata = read_metadata(stream, suffix)
         if kind != "TIFF" or is_camera_raw(file := open_tiff(stream)):
-            return replace(whole(), metadata=metadata)
+            marks = no_data.of_jpeg_2000(reader(stream), metadata.bands) if kind == "JPEG2000" else None
+            return replace(whole(), metadata=metadata, no_data=marks)
         layout = layout_of(file)
         base = layout.levels[0]
         size, orientation = (base.key.imagewidth, base.key.imagelength), base.key.tags.valueof(ORIENTATION, 1)
@@ -103,7 +106,8 @@ def _of_file(
         place = georeference_of(base.key, upright_to_stored(orientation, *size))
         microns = place.microns(*upright_size(*size, orientation)) if place else None
         microns = microns or stated_microns(base.key, layout.ome_index)
-        return replace(pyramid, metadata=metadata, microns=microns, georeference=place)
+        marks = no_data.of_tiff(base.key) if place or base.key.is_geotiff else None
+        return replace(pyramid, metadata=metadata, microns=microns, georeference=place, no_data=marks)
 
 
 def _whole(pending: Pending, decoded: Callable[[int], Picture]) -> Pyramid:

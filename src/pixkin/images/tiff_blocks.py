@@ -44,11 +44,12 @@ def can_stream(key: Page) -> bool:
     """Whether the tiles or strips of this directory can be decoded one by one."""
     if not key.imagewidth or not key.imagelength or key.imagedepth > 1 or key.photometric not in COLOUR_SAMPLES:
         return False
-    wide, tall = _block_of(key)
+    wide, tall = block_of(key)
     return unsupported_feature(key) is None and 0 < wide * tall <= MAX_PIXELS
 
 
-def _block_of(key: Page) -> tuple[int, int]:
+def block_of(key: Page) -> tuple[int, int]:
+    """The width and height of what is decoded at once: a tile, or some strips."""
     if key.is_tiled:
         return key.tilewidth, key.tilelength
     rows = 1 if key.is_final else max(1, key.rowsperstrip)
@@ -86,7 +87,7 @@ class TiffBlocks:
                 image = painter.paint(lambda plane, bands: plane.window(bands, box), size, self._choices)
                 return pixels_of(to_srgb(reduce_image(image, factor, self._choices), painter.profile, self._choices))
 
-        return Layer(key.imagewidth, key.imagelength, downsample, _block_of(key), decode)
+        return Layer(key.imagewidth, key.imagelength, downsample, block_of(key), decode)
 
     def _probe(self) -> None:
         """Make the choices from the full-size samples. A smaller level has lost the brightest of them."""
@@ -108,7 +109,7 @@ class TiffBlocks:
 
 def _probed_boxes(key: Page) -> list[Box]:
     """Blocks of one size, from all over the picture."""
-    wide, tall = _block_of(key)
+    wide, tall = block_of(key)
     across, down = max(1, key.imagewidth // wide), max(1, key.imagelength // tall)
     count = max(1, _PROBED_PIXELS // (2 * wide * tall))
     numbers = np.arange(across * down)

@@ -153,16 +153,21 @@ def _high_bytes(samples: Array) -> Pixels:
     return (samples >> 8 * (samples.itemsize - 1)).astype(np.uint8)
 
 
+def no_data_value(page: Page) -> float | None:
+    """The value that GDAL's tag gives for samples with no data, if it gives one."""
+    with suppress(ValueError):
+        return float(str(page.tags.valueof(_GDAL_NO_DATA, "")).replace(",", "."))
+    return None
+
+
 def without_no_data(samples: Array, page: Page, colours: int = 1) -> Array:
     """The samples, with GDAL's no-data value masked in the first bands. Eight bits are never stretched to fit it."""
-    with suppress(ValueError), np.errstate(over="ignore"):
-        value = float(str(page.tags.valueof(_GDAL_NO_DATA, "")).replace(",", "."))
-        if samples.dtype != np.uint8:
-            missing = samples == (samples.dtype.type(value) if samples.dtype.kind == "f" else value)
-            missing[..., colours:] = False
-            if missing.any():
-                return np.ma.MaskedArray(samples, missing)
-    return samples
+    if samples.dtype == np.uint8 or (value := no_data_value(page)) is None:
+        return samples
+    with np.errstate(over="ignore"):
+        missing = samples == (samples.dtype.type(value) if samples.dtype.kind == "f" else value)
+    missing[..., colours:] = False
+    return np.ma.MaskedArray(samples, missing) if missing.any() else samples
 
 
 def _settle_alpha(samples: Array, page: Page, position: int, choices: Choices) -> bool:

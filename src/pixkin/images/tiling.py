@@ -1,7 +1,7 @@
 """Cutting a scene into tiles: their grid, their pixels, and which of them are blank."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -102,11 +102,16 @@ def read_tile(scene: Scene, tiling: Tiling, region: TileRegion, area: int) -> Pi
     return picture
 
 
-def is_blank(picture: Picture) -> bool:
+def is_blank_in(scene: Scene, region: TileRegion, picture: Picture) -> bool:
+    """`is_blank` for the `picture` of a region. On the ground there is no glass, so only no-data is blank."""
+    return is_blank(picture, lambda: scene.shows_ground(region))
+
+
+def is_blank(picture: Picture, shows_ground: Callable[[], bool] = lambda: False) -> bool:
     """Whether a tile shows only glass or paper, perhaps with dust, or the plain black, grey or white of no-data.
 
     Calm water and forest have a colour, and steel and pale tissue a texture. One speck on black, such as a star or a
-    fluorescent cell, is a picture.
+    fluorescent cell, is a picture. `shows_ground` is asked of a tile that looks like glass.
     """
     pixels = picture.pixels
     glance = pixels[:: len(pixels) // 8 + 1, :: pixels.shape[1] // 8 + 1].reshape(-1, 3)
@@ -118,4 +123,4 @@ def is_blank(picture: Picture) -> bool:
         return False
     step = max(1, min(pixels.shape[:2]) // 64)
     red, green, blue = (np.abs(pixels[::step, ::step, band] - np.int16(ground[band])) > _GRAIN for band in range(3))
-    return bool(np.count_nonzero(red | green | blue) <= _DUST * red.size)
+    return bool(np.count_nonzero(red | green | blue) <= _DUST * red.size) and not shows_ground()

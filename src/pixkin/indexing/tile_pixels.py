@@ -8,7 +8,7 @@ from pixkin.errors import ImageError
 from pixkin.images.picture import Picture
 from pixkin.images.regions import Region
 from pixkin.images.scene import open_scene
-from pixkin.images.tiling import Tiling, read_tiles
+from pixkin.images.tiling import Tiling, is_blank_in, read_tiles
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
 
@@ -43,7 +43,8 @@ def tile_pixels(
 def windows(catalog: Catalog, whole: Record, region: Region, area: int) -> list[Picture]:
     """A region of a tiled picture as pieces of the size and scale of its tiles, spread evenly over it.
 
-    A region that is smaller than a tile gives the piece around it. Raises ImageError if one cannot be read.
+    A region that is smaller than a tile gives the piece around it. Blank pieces are left out, unless all are blank.
+    Raises ImageError if one cannot be read.
     """
     grid = catalog.tiles.grids([whole.content])[whole.content]
     tiling = Tiling(grid.side, grid.scale)
@@ -51,10 +52,12 @@ def windows(catalog: Catalog, whole: Record, region: Region, area: int) -> list[
         x, y, width, height = scene.inside(region)
         across, down = min(tiling.span, scene.width), min(tiling.span, scene.height)
         lefts, tops = _starts(x, width, across, scene.width), _starts(y, height, down, scene.height)
-        found = list(read_tiles(scene, tiling, [(left, top, across, down) for top in tops for left in lefts], area))
-    if error := next((each for each in found if isinstance(each, ImageError)), None):
-        raise ImageError(f"Cannot read that region of {whole.item_path}: {error}.")
-    return [each for each in found if isinstance(each, Picture)]
+        boxes, pieces = [(left, top, across, down) for top in tops for left in lefts], []
+        for piece in read_tiles(scene, tiling, boxes, area):
+            if isinstance(piece, ImageError):
+                raise ImageError(f"Cannot read that region of {whole.item_path}: {piece}.")
+            pieces.append(piece)
+        return [piece for box, piece in zip(boxes, pieces, strict=True) if not is_blank_in(scene, box, piece)] or pieces
 
 
 def _starts(start: float, length: float, span: int, limit: int) -> list[int]:

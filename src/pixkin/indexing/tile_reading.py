@@ -12,7 +12,7 @@ from pixkin.errors import ImageError, MissingExtraError, reason_for
 from pixkin.images.kept_scenes import borrowed
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene, open_scene
-from pixkin.images.tiling import Tiling, is_blank, read_tiles, tiling_for
+from pixkin.images.tiling import Tiling, is_blank_in, read_tiles, tiling_for
 from pixkin.indexing.tile_choices import least_length
 from pixkin.paths import reachable
 from pixkin.results import Box
@@ -91,7 +91,7 @@ def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReadi
                     raise tile
                 if isinstance(tile, ImageError):
                     reading.failed[region] = str(tile)
-                elif not task.keep_blank and is_blank(tile):
+                elif not task.keep_blank and is_blank_in(scene, region, tile):
                     reading.blank.append(region)
                 else:
                     try:

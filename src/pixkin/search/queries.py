@@ -13,7 +13,6 @@ from pixkin.images.decode import decode, decode_region
 from pixkin.images.inputs import ImageLike
 from pixkin.images.picture import Picture
 from pixkin.images.regions import Region, checked_region
-from pixkin.images.tiling import is_blank
 from pixkin.indexing.locating import Source, readable_file
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
@@ -55,8 +54,7 @@ def described(
 
                 # As one picture, it would be seen at another scale than the tiles that it is compared with.
                 pieces = windows(catalog, readable_file(catalog, record.item), part, decoded_area([descriptor]))
-                shown = [piece for piece in pieces if not is_blank(piece)] or pieces
-                values[row] = np.mean([values_of(descriptor, piece, image) for piece in shown], axis=0)
+                values[row] = np.mean([values_of(descriptor, piece, image) for piece in pieces], axis=0)
                 return None
             if part is None:
                 picture = decode(image, decoded_area([descriptor]), bands)

@@ -15,6 +15,10 @@ from pixkin.segmentation import neighbours, overlaps
 from pixkin.segmentation.maps import HeatMap, Segmentation, Survey, TileLikeness
 from pixkin.segmentation.surveying import Job
 
+# The most confidence in a class that a tile has only from its neighbours. It may be a true exception, such as a small
+# lesion, and nothing in the picture tells that from an error.
+_MOST_WHEN_OUTVOTED = 0.5
+
 
 class Judge(NamedTuple):
     """What sorts tiles into the classes `names`.
@@ -59,14 +63,16 @@ def _judged(
     given = _apply_labels(job, own, judge.names, labels)
     survey = replace(survey, described=survey.described | (given & survey.blank), blank=survey.blank & ~given)
     own[~survey.described] = 0
-    chances, surest, best = own, own, own[..., :-1].argmax(axis=2)
+    alone = own[..., :-1].argmax(axis=2)
+    chances, surest, best = own, own, alone
     if use_neighbours:
         best = neighbours.best_class(own, survey.described, reach)
         chances = neighbours.joined(own, neighbours.support(own, survey.described, reach))
         surest = neighbours.surest_around(own, reach)
     chance = np.minimum(*(np.take_along_axis(each, best[..., None], 2)[..., 0] for each in (chances, surest)))
     known = (1 - chances[..., -1] >= judge.least_known) & (chance >= judge.least_right) & survey.described
-    confidence = np.where(given, 1, judge.confidence(chance, known))
+    confidence = judge.confidence(chance, known).clip(max=np.where(best == alone, 1, _MOST_WHEN_OUTVOTED))
+    confidence = np.where(given, 1, confidence)
     return survey, boxes, overlaps.Calls(job.tiling, best, confidence, known, given & survey.described)
 
 

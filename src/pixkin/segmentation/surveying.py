@@ -15,7 +15,7 @@ from pixkin.factors.algebra import chunks
 from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene
-from pixkin.images.tiling import Tiling, is_blank, read_tiles, regions
+from pixkin.images.tiling import Tiling, is_blank_in, read_tiles, regions
 from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.progress import Progress
 from pixkin.results import Box, TileFailure
@@ -115,7 +115,7 @@ class Job:
             try:
                 if isinstance(picture, ImageError):
                     raise picture
-                left_out = not self.keep_blank and is_blank(picture)
+                left_out = not self.keep_blank and is_blank_in(self.scene, box, picture)
                 found[box] = None if left_out else as_floats(checked_values(self.descriptor, picture))
             except ImageError as error:
                 found[box] = str(error)

@@ -15,7 +15,7 @@ from pixkin import checks
 from pixkin.descriptors.protocol import USUAL_AREA
 from pixkin.errors import ImageError, InputError
 from pixkin.images.scene import Scene, open_scene
-from pixkin.images.tiling import Tiling, is_blank, read_tile, tiling_for
+from pixkin.images.tiling import Tiling, is_blank_in, read_tile, tiling_for
 from pixkin.results import Box
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
@@ -134,7 +134,7 @@ def region_size(scene: Scene, region: Box, scale: float) -> TileSize:
     size = whole_size(width / scale, height / scale)._replace(scale=scale)
     with suppress(ImageError):  # describing the example will say what is wrong with it
         picture = read_tile(scene, Tiling(size.side, scale), (x, y, width, height), USUAL_AREA)
-        return size._replace(keep_blank=is_blank(picture))
+        return size._replace(keep_blank=is_blank_in(scene, (x, y, width, height), picture))
     return size
 
 
