@@ -8,12 +8,12 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image
 
+from pixkin.images.alpha_bands import is_mask, is_measured_band
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.exif import Read, reader
 from pixkin.images.jpeg_xl import boxes
 from pixkin.images.pending import Bands, Pending, chosen_bands
 from pixkin.images.pillow_formats import from_image, open_with_pillow
-from pixkin.images.tiff_colours import is_mask, is_measured_band
 
 MOST_PILLOW_BANDS = 4
 

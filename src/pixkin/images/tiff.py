@@ -15,6 +15,7 @@ from PIL import Image
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
 from pixkin.images import tiff_colours as colours
+from pixkin.images.alpha_bands import PROBED_ROWS, is_measured_band
 from pixkin.images.choices import Choices
 from pixkin.images.layers import streamed_pending
 from pixkin.images.limits import check_size, room_for
@@ -186,8 +187,8 @@ def _by_pillow(image: Image.Image, page: Page, chosen: Sequence[int] | None) -> 
         if chosen:
             return Image.merge("RGB" if len(chosen) == 3 else "L", [loaded.getchannel(each) for each in chosen]), done
         if loaded.mode in ("LA", "RGBA"):
-            rows = loaded.resize((loaded.width, min(loaded.height, colours.PROBED_ROWS)), Image.Resampling.NEAREST)
-            if colours.is_measured_band(np.asarray(rows), page.is_geotiff):
+            rows = loaded.resize((loaded.width, min(loaded.height, PROBED_ROWS)), Image.Resampling.NEAREST)
+            if is_measured_band(np.asarray(rows), page.is_geotiff):
                 return loaded.convert(loaded.mode[:-1]), done
         return loaded, done
 

@@ -1,15 +1,15 @@
-"""From a TIFF file's samples to an 8-bit image: colour models, bands, alpha, no-data and composites of channels."""
+"""From a TIFF file's samples to an 8-bit image: colour models, bands, alpha and no-data."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from pixkin.arrays import Array, Pixels
+from pixkin.images.alpha_bands import PROBED_ROWS, is_measured_band
 from pixkin.images.choices import Choices
 from pixkin.images.depth import to_eight_bits
 from pixkin.images.tiff_samples import (
@@ -31,13 +31,8 @@ COLOUR_SAMPLES = {MIN_IS_WHITE: 1, MIN_IS_BLACK: 1, RGB: 3, PALETTE: 1, CMYK: 4,
 """The colour models that can be shown, and how many samples each takes."""
 
 PREMULTIPLIED, STRAIGHT = 1, 2  # kinds of extra sample that are alpha
-PROBED_ROWS = 64  # tell alpha from a band
-_LEAST_MASK = 0.7  # the rest allows for soft edges
-_DITHER = 0.015  # of full opacity: under four levels of 255
 _GDAL_METADATA, _GDAL_NO_DATA = 42112, 42113  # tags
 _APERIO_YCBCR, _APERIO_RGB, _WEBP = 33003, 33005, 50001  # codecs
-# Red, green, blue, grey, cyan, magenta and yellow.
-_FIJI_ORDER = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0))
 # What a photo editor saves is meant for a screen as it is, like a picture with a colour profile.
 _EDITORS = re.compile("photoshop|lightroom|pixelmator|gimp|affinity|darktable|rawtherapee|capture one|krita", re.I)
 
@@ -187,78 +182,3 @@ def _settle_alpha(samples: Array, page: Page, position: int, choices: Choices) -
             straight = colour * np.float64(opaque) / np.where(opacity > 0, opacity, opaque)
             colour[:] = straight.clip(None, opaque) if whole else straight
     return True
-
-
-def is_mask(band: Array) -> bool:
-    """Whether a band is nearly all clear or opaque, as no measurement is."""
-    rows = band[:: max(1, len(band) // PROBED_ROWS)]
-    opaque = rows == (1 if rows.dtype.kind in "bf" else np.iinfo(rows.dtype).max)
-    return bool(opaque.any() and (opaque | (rows == 0)).mean() > _LEAST_MASK)
-
-
-def is_measured_band(samples: Array, collar: bool = False) -> bool:
-    """Whether the last band is a picture of the scene, such as near infrared, and not opacity.
-
-    GDAL tags the fourth band of any 8-bit file as alpha. Real alpha is largely clear or opaque, or else smooth.
-    A measured band is neither, and has the scene's texture. A map may have a `collar` of zeros.
-    """
-    rows = samples[:: max(1, len(samples) // PROBED_ROWS)]
-    last = rows[..., -1]
-    inside = rows.any(axis=2) if collar else np.ones(last.shape, bool)
-    highest = float(np.fmax.reduce(last, axis=None))
-    top = next((level for level in (1, 255, 65535) if highest <= level), highest)
-    # The rest allows for clouds that saturate and for water that is black.
-    if last.shape[1] < 8 or np.count_nonzero((last > 0) & (last < top)) <= 0.7 * np.count_nonzero(inside):
-        return False
-    steps = np.nan_to_num(np.diff(rows.astype(np.float64) / top, axis=1), posinf=0, neginf=0)
-    own = steps[..., -1]
-    # Texture turns from rising to falling again and again along a row, which a gradient or a glow does not.
-    small, large = (np.count_nonzero(np.diff(own[np.abs(own) > least] > 0)) for least in (0, _DITHER))
-    enough = len(rows) * max(6, last.shape[1] / 50)
-    if small <= enough or large > enough:
-        return bool(large > enough)
-    # Small turns are a calm scene if they follow those of a colour, and otherwise a gradient's dither. Second
-    # differences leave out a shared slope. Water, which is black in the infrared, and its shore are left out too.
-    land = last > _DITHER * top
-    bends = np.diff(steps, axis=1)[land[:, :-2] & land[:, 1:-1] & land[:, 2:]]
-    products = bends.T @ bends
-    return bool((products[-1, :-1] ** 2 > 0.25 * products[-1, -1] * products.diagonal()[:-1]).any())
-
-
-def _imagej_tables(file: Any) -> Array:
-    return np.asarray(file.imagej_metadata.get("LUTs", ()), int).reshape(-1, 3, 256).transpose(0, 2, 1)
-
-
-def in_own_table(image: Image.Image, file: Any) -> Image.Image:
-    """A lone grey channel through the lookup table that ImageJ saved with it, if there is one."""
-    if image.mode == "L" and file.is_imagej and len(tables := _imagej_tables(file)) == 1:
-        image.putpalette(tables[0].astype(np.uint8).tobytes())
-    return image
-
-
-def channel_tables(file: Any, count: int, ome_index: int) -> Array:
-    """The colour of each level of each channel, (channels, 256, 3): as the file states it, or in Fiji's order."""
-    ramp = np.arange(256)[:, None]
-    stated = []
-    if file.is_ome:
-        images = re.split(r"<(?:\w+:)?Pixels\b", file.ome_metadata)[1:]
-        found = re.findall(r"""<(?:\w+:)?Channel\b[^>]*?\sColor=["'](-?\d+)""", "".join(images[ome_index:][:1]))
-        stated = [ramp * np.array(list((int(rgba) % 2**32).to_bytes(4)[:3])) // 255 for rgba in found]
-    elif file.is_imagej:
-        tables = _imagej_tables(file)
-        stated = list(np.abs(tables - tables[:, :1]))  # an inverted table would whiten the other channels
-    # Channels that all have one colour, as is the default in OME, could not be told apart.
-    if len(stated) != count or all(np.array_equal(table, stated[0]) for table in stated):
-        stated = [ramp * np.array(_FIJI_ORDER[channel % len(_FIJI_ORDER)]) for channel in range(count)]
-    return np.array(stated, np.uint8)
-
-
-def composite(channels: Iterable[Image.Image], tables: Array) -> Image.Image:
-    """The sum of grey channels, each through its table. Past Fiji's seven, the sum is dimmed so as not to be white."""
-    total = None
-    for channel, table in zip(channels, tables, strict=True):
-        coloured = table.take(np.asarray(channel), axis=0)
-        total = coloured.astype(np.uint32) if total is None else np.add(total, coloured, out=total)
-    assert total is not None
-    total //= -(-len(tables) // len(_FIJI_ORDER))
-    return Image.fromarray(np.minimum(total, 255, out=total).astype(np.uint8))

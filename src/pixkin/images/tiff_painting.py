@@ -9,11 +9,13 @@ from PIL import Image
 
 from pixkin.arrays import Array
 from pixkin.images import tiff_colours as colours
+from pixkin.images.alpha_bands import is_mask
 from pixkin.images.choices import Choices
 from pixkin.images.colour import to_srgb
 from pixkin.images.depth import LEVEL, is_noise, to_eight_bits
 from pixkin.images.limits import MAX_PIXELS
 from pixkin.images.pending import Bands, chosen_bands
+from pixkin.images.tiff_channels import channel_tables, composite, in_own_table
 from pixkin.images.tiff_layout import Layout, Stack
 from pixkin.images.tiff_samples import RGB, Page, Plane, name_of, naming_the_codec, unsupported
 
@@ -71,8 +73,8 @@ class Painter:
                 image = Image.merge("RGB" if len(self.chosen) == 3 else "L", [channel(each) for each in self.chosen])
             else:
                 count, index = self._stack.channels, self._layout.ome_index
-                tables = choices.get("tables", lambda: colours.channel_tables(self.key.parent, count, index))
-                image = colours.composite(map(channel, range(count)), tables)
+                tables = choices.get("tables", lambda: channel_tables(self.key.parent, count, index))
+                image = composite(map(channel, range(count)), tables)
         deep = [level for level in levels if level is not None]
         image.info[LEVEL] = sum(deep) / len(deep) if deep else None
         return image
@@ -92,10 +94,10 @@ class Painter:
         samples, alpha = projected(self.selection), colours.tagged_alpha(self.key)
         if chosen and alpha in chosen:
             band = samples[..., chosen.index(alpha)]
-            if choices.get("opacity", lambda: colours.is_mask(band)):
+            if choices.get("opacity", lambda: is_mask(band)):
                 own = colours.select(self.key, None)  # real opacity is no band, so the file cannot meet the choice
                 return to_srgb(colours.to_image(projected(own), base, own, choices), base.iccprofile, choices)
-        return colours.in_own_table(colours.to_image(samples, base, self.selection, choices), self.key.parent)
+        return in_own_table(colours.to_image(samples, base, self.selection, choices), self.key.parent)
 
     def _projected(
         self, planes: list[Plane], read: Callable[[Plane], Array], size: tuple[int, int], choices: Choices, paper: bool
