@@ -19,6 +19,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import caching, compiler_lock, event, registry, serialize
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -88,6 +89,11 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file = _CheckedFiles(
             self._cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
         )
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, and SciPy, though compiled code needs only its runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         package = self._dispatcher.py_func.__module__.partition(".")[0]

@@ -71,3 +71,14 @@ def test_a_first_index_finds_its_kernels_compiled(samples, tmp_path):
     )
     command = [sys.executable, "-c", program, tmp_path / "c", samples / "cat"]
     assert subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).split() == [b"24"]
+
+
+def test_cached_kernels_run_without_the_compiler_and_others_can_be_compiled_after_them(tmp_path):
+    program = (
+        "import sys, numpy as np; from pixkin.images.resize_kernels import resize\n"
+        "print(resize(np.full((9, 9, 3), 7, np.uint8), 4, 4).sum(), 'numba.np.linalg' in sys.modules)\n"
+        "import numba; print(numba.njit(lambda x: np.sort(x)[0])(np.array([3, 2])))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.check_output([sys.executable, "-c", program], env=environment).split() for _ in range(2)]
+    assert runs == [[b"336", b"True", b"2"], [b"336", b"False", b"2"]]
