@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from PIL import Image
 
@@ -12,6 +12,7 @@ MAX_PIXELS = 500_000_000
 MAX_STREAMED_PIXELS = 100_000_000_000  # a whole glass slide at 40x has about 30 gigapixels
 WHOLE_FILE_BYTES = 32 << 20  # larger files are read as streams
 _SHARED_PIXELS = 80_000_000  # under Pillow's own limit; a larger picture is decoded alone
+_UNCOUNTED_PIXELS = 1_000_000  # a thread may hold so many anyway, and threads that share a lock hold each other up
 
 _turn = threading.Lock()
 _freed = threading.Condition()
@@ -33,9 +34,13 @@ def check_streamed_size(width: int, height: int) -> None:
     check_size(min(width, 1), min(height, 1))
 
 
-@contextmanager
-def room_for(pixels: int) -> Iterator[None]:
+def room_for(pixels: int) -> AbstractContextManager[None]:
     """Wait until this many pixels can be held beside those of the other threads."""
+    return _room_for(pixels) if pixels > _UNCOUNTED_PIXELS else nullcontext()
+
+
+@contextmanager
+def _room_for(pixels: int) -> Iterator[None]:
     global _in_use
     share = min(pixels, _SHARED_PIXELS)
     with _turn, _freed:
