@@ -1,5 +1,6 @@
 """What the benchmarks share: data, timing and tables."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -13,13 +14,14 @@ import httpx
 import numpy as np
 from PIL import Image
 
+import pixkin
 from pixkin.descriptors import get_descriptor
 from pixkin.descriptors.protocol import as_floats
 from pixkin.evaluation.dataset import read_dataset
 from pixkin.evaluation.methods import Pixkin
 from pixkin.factors.algebra import chunks
 from pixkin.factors.hyperparameters import Settings
-from pixkin.factors.search_space import SAMPLE, fit_basis
+from pixkin.factors.search_space import SAMPLE, fit_look
 from pixkin.images.picture import Picture
 from pixkin.parallel import ordered_map
 from pixkin.progress import silent
@@ -28,6 +30,8 @@ DATA = Path(os.environ.get("PIXKIN_DATA", Path(__file__).resolve().parents[2] / 
 SCRATCH = Path(os.environ.get("PIXKIN_SCRATCH", Path(tempfile.gettempdir()) / "pixkin-benchmarks"))
 LABELLED = ("corel1000", "eurosat", "ucmerced", "neu")
 PIXKIN = [sys.executable, "-m", "pixkin"]
+
+compileall.compile_dir(Path(pixkin.__file__).parent, quiet=1)  # as pip does when it installs
 
 
 def files_of(name):
@@ -81,7 +85,7 @@ def crop_vectors(count=1_000_000, queries=1000):
             return spectral.describe(Picture(np.array(crop), *crop.size))
 
         values = np.array(list(ordered_map(describe_crop, range(count + queries), None)))
-        look = fit_basis(as_floats(values[:SAMPLE]), spectral.blocks).look
+        look = fit_look(as_floats(values[:SAMPLE]), spectral.blocks)
         vectors = np.concatenate([look(as_floats(values[part])) for part in chunks(len(values))])
         SCRATCH.mkdir(exist_ok=True)
         np.savez(path, base=vectors[:count], queries=vectors[count:], values=values)

@@ -3,17 +3,13 @@
 It takes under a minute. Give the path of a collection, and of a file in it, to time that in place of the demo's.
 """
 
-import compileall
 import os
 import resource
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 from common import PIXKIN, SCRATCH, run, seconds, table
-
-import pixkin
 
 ROUNDS = 7
 IMPORTS = "importing NumPy, Numba, Pillow"
@@ -35,7 +31,6 @@ def show(times, base):
 
 
 def main():
-    compileall.compile_dir(Path(pixkin.__file__).parent, quiet=1)  # as pip does when it installs
     home = SCRATCH / "startup"
     shutil.rmtree(home, ignore_errors=True)
     os.environ["NUMBA_CACHE_DIR"] = str(home / "kernels")

@@ -14,7 +14,7 @@ from scipy.cluster.hierarchy import fcluster
 
 from pixkin import ClusterTree, describe
 from pixkin.descriptors import get_descriptor
-from pixkin.factors.search_space import SAMPLE, fit_basis
+from pixkin.factors.search_space import SAMPLE, fit_look
 
 K = 10
 
@@ -71,7 +71,7 @@ def exact():
     """On ordinary pictures, and on vectors with no clusters, which are the worst case."""
     rng = np.random.default_rng(0)
     values = rng.permutation(describe([file for name in LABELLED for file in files_of(name)]))
-    real = fit_basis(values[-SAMPLE:], get_descriptor("spectral").blocks).look(values)
+    real = fit_look(values[-SAMPLE:], get_descriptor("spectral").blocks)(values)
     rows = []
     for name, vectors in (
         ("the labelled sets' pictures", real),

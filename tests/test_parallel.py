@@ -47,8 +47,8 @@ def threads():
 
 for number, pixels in enumerate(np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.uint8)):
     Image.fromarray(pixels).save(f"{sys.argv[1]}/{number}.png")
-before, during, solve = threads(), [], correspondence.leading_eigen
-correspondence.leading_eigen = lambda *arguments: during.extend(threads()) or solve(*arguments)
+before, during, solve = threads(), [], correspondence.rough_leading_eigen
+correspondence.rough_leading_eigen = lambda *arguments: during.extend(threads()) or solve(*arguments)
 with pixkin.Collection(f"{sys.argv[1]}/a.pixkin") as pictures:
     pictures.index(sys.argv[1])
     pictures.index(progress=lambda *step: during.extend(threads()))

@@ -9,6 +9,8 @@ from pixkin.arrays import Array, Floats, Ints
 from pixkin.parallel import one_blas_thread, ordered_map
 
 CACHED_ROWS = 256  # of descriptors, so that a step's intermediate arrays stay in the processor's cache
+_QUICKLY_SOLVED = 1200  # rows of a matrix whose exact eigenvectors take under a tenth of a second
+_SPARE_VECTORS = 32  # beyond those wanted, since the last of an iterated subspace settle most slowly
 
 
 def chunks(count: int, size: int = 2048) -> Iterator[slice]:
@@ -38,6 +40,29 @@ def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     else:
         values, vectors = linalg.eigh(symmetric, driver="evd", check_finite=False)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def rough_leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    """As `leading_eigen`, of a matrix with no negative eigenvalue, but the last of the vectors may be well off.
+
+    It serves a fit that takes hundreds of factors only to mix them again. The method is subspace iteration from a
+    random start (Halko, Martinsson and Tropp, 2011).
+    """
+    from scipy import linalg
+
+    size = len(symmetric)
+    if size < _QUICKLY_SOLVED or not 2 * count < size <= 10 * count:
+        return leading_eigen(symmetric, count)
+    whole = np.where(np.tri(size, dtype=bool), symmetric, symmetric.T)
+
+    def times(vectors: Floats) -> Floats:
+        return by_parts(lambda part: whole[part] @ vectors, size)
+
+    start = np.random.default_rng(0).standard_normal((size, count + _SPARE_VECTORS), whole.dtype)
+    apart = linalg.lu(times(start), permute_l=True, check_finite=False)[0]  # cheaper than QR, and it has the same span
+    basis = linalg.qr(times(apart), mode="economic", check_finite=False)[0]
+    values, vectors = leading_eigen(basis.T @ times(basis), count)
+    return values, basis @ vectors
 
 
 def fixed_signs(axes: Floats) -> Floats:

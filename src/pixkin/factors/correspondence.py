@@ -7,7 +7,7 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
-from pixkin.factors.algebra import fixed_signs, leading_eigen
+from pixkin.factors.algebra import fixed_signs, leading_eigen, rough_leading_eigen
 from pixkin.factors.metrics import squared_distances
 
 
@@ -114,13 +114,13 @@ class Components(Solution):
 
     @classmethod
     def of(cls, centred: Floats, count: int) -> "Components":
-        """At most `count` components of a table whose columns have a mean of 0."""
+        """At most `count` components of a table whose columns have a mean of 0. Of hundreds, the last are rough."""
         rows, columns = centred.shape
         if rows < columns:
-            values, left = leading_eigen(centred @ centred.T / rows, min(count, rows))
+            values, left = rough_leading_eigen(centred @ centred.T / rows, min(count, rows))
             axes = _ratio(centred.T @ left, np.sqrt(values.clip(min=0) * rows))
         else:
-            values, axes = leading_eigen(centred.T @ centred / rows, min(count, columns))
+            values, axes = rough_leading_eigen(centred.T @ centred / rows, min(count, columns))
         real = _above_rounding(values)
         return cls(rows, np.ones(columns), values[real], fixed_signs(axes[:, real]), np.square(centred).mean(axis=0))
 
@@ -151,14 +151,16 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def solve(
-    read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.float32 | np.float64] = np.float64
+    read: Callable[[], Iterable[Floats]], count: int, dtype: type[np.float32 | np.float64], *, rough: bool = False
 ) -> Solution:
     """Find at most `count` factors of the table whose chunks of rows `read()` yields. It is read twice.
 
     Factors with no inertia are left out. Memory grows with the square of the shorter side of the table only.
+    With `rough`, the last of hundreds of factors need not be exact.
     """
     from scipy.linalg import get_blas_funcs
 
+    eigen = rough_leading_eigen if rough else leading_eigen
     sums, rows = np.zeros(()), 0
     with np.errstate(over="ignore"):
         for chunk in read():
@@ -184,7 +186,7 @@ def solve(
     if rows < len(masses):
         table = np.concatenate([residuals(chunk) for chunk in read()])
         inertia: Floats = np.einsum("ij,ij->j", table, table)
-        values, left = leading_eigen(table @ table.T, min(count, rows))
+        values, left = eigen(table @ table.T, min(count, rows))
         axes: Floats = table.T @ left / np.sqrt(np.maximum(values, np.finfo(values.dtype).tiny))
     else:
         product: Floats = np.zeros((len(masses), len(masses)), dtype, order="F")
@@ -192,6 +194,6 @@ def solve(
         for chunk in read():
             product = accumulate(1, residuals(chunk).T, beta=1, c=product, lower=True, overwrite_c=True)
         inertia = product.diagonal().copy()
-        values, axes = leading_eigen(product, min(count, len(masses)))
+        values, axes = eigen(product, min(count, len(masses)))
     real = _above_rounding(values)
     return Solution(float(total), masses, values[real], fixed_signs(axes[:, real]) * scale[:, None], inertia)

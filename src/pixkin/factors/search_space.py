@@ -93,25 +93,30 @@ def _analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
         return Analysis(-mean, balance, Components.of((sample - mean) * balance, count))
     inertia = np.bincount(block_of, variance / (mean + _SMOOTHING))
     balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
-    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in parts), count, np.float32)
+    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in parts), count, np.float32, rough=True)
     return Analysis(_SMOOTHING, balance, solution)
 
 
+def fit_look(sample: Floats, blocks: Sequence[Block]) -> Projection:
+    """The search space of `fit_basis`, without the work on the factors that only learning needs."""
+    return fit_basis(sample, blocks, _LOOK_FACTORS).look
+
+
 @one_blas_thread()
-def fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
-    """Fit the factors and the search space to `sample`, which holds the descriptors of at least one image."""
+def fit_basis(sample: Floats, blocks: Sequence[Block], count: int = _FACTORS) -> Basis:
+    """Fit `count` factors and the search space to `sample`, which holds the descriptors of at least one image."""
     if not has_level(blocks):
-        return _fit_basis(sample, blocks)
+        return _fit_basis(sample, blocks, count)
     sample, blocks = with_usual_level(sample, blocks)
-    basis, usual = _fit_basis(sample, blocks), sample.mean(axis=0)
+    basis, usual = _fit_basis(sample, blocks, count), sample.mean(axis=0)
     factors, look = (
         Projection(*assuming_usual_level(each.centre, each.matrix, usual)) for each in (basis.factors, basis.look)
     )
     return Basis(factors, look, levels=True)
 
 
-def _fit_basis(sample: Floats, blocks: Sequence[Block]) -> Basis:
-    analysis, centre = analyse(sample, blocks, _FACTORS), sample.mean(axis=0)
+def _fit_basis(sample: Floats, blocks: Sequence[Block], count: int) -> Basis:
+    analysis, centre = analyse(sample, blocks, count), sample.mean(axis=0)
     balance, solution = analysis.balance, analysis.solution
     # Dividing a row by its total does not change its direction, so here the analysis is taken as a linear map.
     factors = (balance[:, None] * solution.standard).astype(np.float32)

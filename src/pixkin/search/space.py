@@ -12,7 +12,7 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.descriptors.protocol import Block
 from pixkin.factors.algebra import chunks
 from pixkin.factors.projection import Projection, cosine
-from pixkin.factors.search_space import SAMPLE, fit_basis
+from pixkin.factors.search_space import SAMPLE, fit_look
 from pixkin.progress import Progress, silent
 from pixkin.store.items import Record
 from pixkin.store.snapshots import Arrays
@@ -81,7 +81,7 @@ class Space:
         """Fit a space to at least one item. The first ones must be a fair sample."""
         progress("Fitting the search space", 0, None)
         sample = read(items[:SAMPLE])
-        projection = fit_basis(sample, blocks).look
+        projection = fit_look(sample, blocks)
         vectors = _project(read, projection, items, progress)
         progress("Building the tree", 0, None)
         row_of = np.full(items.max() + 2, -1, np.int32)
