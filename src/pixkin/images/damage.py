@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pixkin.errors import ImageError, PixkinError, is_disk_error
 from pixkin.images.streams import check_reads
 
+TRUNCATED = "the file is truncated"
+
 # How the libraries say that a file, which may well be sound, is beyond them.
 _UNSUPPORTED = re.compile(
     r"unsupported|not (yet )?(supported|implemented)|no decoding plugin|MAX_TEXT|exceeds limit", re.I

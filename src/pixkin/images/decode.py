@@ -23,12 +23,12 @@ from pixkin.images.regions import Region, checked_region
 
 # The catalog records which version read each file. Raise it when a file's pixels or metadata come out differently.
 # Version 1 is that of collections of format 1, and read no metadata.
-DECODER_VERSION = 2
+DECODER_VERSION = 3
 
 # For each format, as `sniff` names it, the version at which its pixels last changed.
 PIXELS_CHANGED_AT: dict[str, int] = dict.fromkeys(
-    ("AVIF", "DICOM", "BMP", "GIF", "HEIF", "JPEG2000", "JXL", "PNG", "PPM", "PSD", "RAW", "TGA", "TIFF", "WEBP"), 2
-)
+    ("AVIF", "DICOM", "BMP", "GIF", "HEIF", "JPEG2000", "JXL", "PNG", "PPM", "PSD", "RAW", "TGA", "WEBP"), 2
+) | {"TIFF": 3}
 
 
 def decode(image: ImageLike, area: int, bands: Bands = None) -> Picture:

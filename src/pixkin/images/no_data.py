@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TypeAlias
 
+import numpy as np
+
 from pixkin.arrays import Flags
 from pixkin.errors import ImageError
 from pixkin.images import jpeg_xl
@@ -39,7 +41,7 @@ def of_tiff(page: Page) -> NoData:
             found.append(plane.window([alpha], block) == 0)
         if source is page and (value := no_data_value(page)) is not None:
             found.append((plane.window(select(page, None).colours, block) == value).all(axis=2, keepdims=True))
-        marked: Flags = sum(found) > 0
+        marked: Flags = np.logical_or.reduce(found)
         return marked
 
     def is_marked(source: Page, box: Box) -> bool:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import cache
 from typing import IO
 
 from pixkin.arrays import Pixels
@@ -16,7 +17,7 @@ from pixkin.images import no_data
 from pixkin.images.damage import as_image_error
 from pixkin.images.exif import reader
 from pixkin.images.formats import suffix_of
-from pixkin.images.georeference import Georeference, georeference_of, stated_microns
+from pixkin.images.georeference import Georeference, georeference_of, square_side, stated_microns
 from pixkin.images.inputs import (
     ImageLike,
     check_image,
@@ -39,6 +40,7 @@ from pixkin.images.slides import Slide, needs_openslide
 from pixkin.images.tiff_blocks import TiffBlocks, can_stream
 from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
 from pixkin.images.tiff_samples import ORIENTATION
+from pixkin.images.tiff_sheets import Sheet, is_sheet
 
 __all__ = ["Georeference", "Scene", "open_scene"]
 
@@ -95,12 +97,14 @@ def _of_file(
         base = layout.levels[0]
         size, orientation = (base.key.imagewidth, base.key.imagelength), base.key.tags.valueof(ORIENTATION, 1)
         several = (layout.later_pages or len(base.grid) > 1) and len(layout.levels) == 1
+        if is_sheet(layout):
+            sheet = Sheet(layout.sheet, bands)
+            scales = [stated_microns(each.levels[0].key, each.ome_index) or 0 for each in layout.sheet]
+            microns = scales[0] if square_side(min(scales), max(scales)) else None
+            return Pyramid(sheet.layers, orientation, metadata, microns, level=cache(sheet.level))
         if can_stream(base.key) and not (several and size[0] * size[1] <= _LARGEST_PAGE):
             blocks = TiffBlocks(layout, len(base.grid) // 2, bands)
-            layers: dict[float, Layer] = {}
-            for layer in (blocks.layer(stack) for stack in layout.levels if can_stream(stack.key)):
-                layers.setdefault(layer.downsample, layer)  # any other of that size is another focal plane
-            pyramid = Pyramid([layers[each] for each in sorted(layers)], orientation, level=lambda: blocks.level)
+            pyramid = Pyramid(blocks.layers(), orientation, level=lambda: blocks.level)
         else:
             pyramid = whole()
         place = georeference_of(base.key, upright_to_stored(orientation, *size))

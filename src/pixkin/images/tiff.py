@@ -38,6 +38,7 @@ from pixkin.images.tiff_samples import (
     unsupported,
     unsupported_feature,
 )
+from pixkin.images.tiff_sheets import Sheet, is_sheet
 
 # None, CCITT, LZW, JPEG, Deflate, PackBits and ThunderScan. The others depend on how its libtiff was built.
 _PILLOW_CODECS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32809, 32946)
@@ -48,7 +49,8 @@ def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
     """Read a TIFF file's header.
 
     A pyramid offers its levels. Channels are shown as a composite, depth as a projection, a time series
-    by its middle and a document by its first page. `bands` choose samples or channels instead.
+    by its middle and a document by its first page. The images of an OME file lie side by side.
+    `bands` choose samples or channels instead.
     """
     if needs_openslide(stream):
         return read_slide(stream)
@@ -56,6 +58,8 @@ def read_tiff(stream: IO[bytes], bands: Bands) -> Pending:
     if is_camera_raw(file):
         return read_raw(stream)
     layout = layout_of(file)
+    if is_sheet(layout):
+        return _as_sheet(layout, bands)
     base = layout.levels[0]
     # The start of a recording is often dark, out of focus or the same for every experiment.
     times = [*range(len(base.grid) // 2, len(base.grid)), *range(len(base.grid) // 2)]
@@ -153,6 +157,16 @@ def _streamed(layout: Layout, stack: Stack, time: int, bands: Bands) -> Pending:
     blocks = TiffBlocks(layout, time, bands)
     orientation = layout.levels[0].key.tags.valueof(ORIENTATION, 1)
     return streamed_pending(blocks.layer(stack), orientation, lambda: blocks.level)
+
+
+def _as_sheet(layout: Layout, bands: Bands) -> Pending:
+    sheet, orientation = Sheet(layout.sheet, bands), layout.levels[0].key.tags.valueof(ORIENTATION, 1)
+
+    def level(factor: int) -> Pending:
+        layer = [each for each in sheet.layers if each.downsample <= factor][-1]
+        return streamed_pending(layer, orientation, sheet.level)
+
+    return replace(level(1), level=level)
 
 
 def _is_ordinary(page: Page) -> bool:

@@ -70,6 +70,20 @@ class TiffBlocks:
         self._choices, self._probing, self._probed = Choices(self._made, self._probe), threading.Lock(), False
         self.level: float | None = None
 
+    def layers(self) -> list[Layer]:
+        """The levels that can be streamed, from the largest down."""
+        layers: dict[float, Layer] = {}
+        for layer in (self.layer(stack) for stack in self._layout.levels if can_stream(stack.key)):
+            layers.setdefault(layer.downsample, layer)  # any other of that size is another focal plane
+        return [layers[each] for each in sorted(layers)]
+
+    def deep_level(self) -> float | None:
+        """`level`, whether or not a block has been decoded yet. It is None if the samples cannot be read."""
+        if self._base.key.bitspersample > 8:
+            with suppress(ImageError):
+                self._probe()
+        return self.level
+
     def layer(self, stack: Stack) -> Layer:
         """One of the levels, which `can_stream` has accepted."""
         key, base = stack.key, self._base.key

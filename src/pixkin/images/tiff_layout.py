@@ -9,13 +9,15 @@ import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
 
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
+from pixkin.images.damage import TRUNCATED
+from pixkin.images.georeference import square_side, stated_microns
 from pixkin.images.tiff_samples import MIN_IS_BLACK, RGB, SENSOR_DATA, Page, Plane, area_of
 
 _PAGE_NUMBER, _NDPI_MAGNIFICATION = 297, 65421  # tags
@@ -78,6 +80,8 @@ class Layout:
         The planes are alike, and only their pixels can tell a stack from a scanned document.
     ome_index : int
         Which of an OME file's images is shown.
+    sheet : sequence of Layout
+        An OME file's images that belong together, such as positions, wells or scenes, if it has several.
     """
 
     levels: Sequence[Stack]
@@ -86,6 +90,7 @@ class Layout:
     later_pages: Sequence[Page] = ()
     may_be_paper: bool = False
     ome_index: int = 0
+    sheet: "Sequence[Layout]" = ()
 
 
 def _from_another_caller(record: logging.LogRecord) -> bool:
@@ -108,7 +113,7 @@ def open_tiff(stream: IO[bytes]) -> Any:
 
     file = opened()
     if not file.pages:
-        raise ImageError("the file is truncated")
+        raise ImageError(TRUNCATED)
     if file.pages.first.is_ome and len(set(re.findall(r"<UUID[^>]*>([^<]*)", xml := file.ome_metadata))) == 1:
         # It refers only to itself, by a name that it may no longer have.
         return opened(omexml=re.sub(r"<UUID[^>]*>[^<]*</UUID>", "", xml))
@@ -148,11 +153,26 @@ def _from_series(file: Any) -> Layout | None:
     if not real:
         return None
     images = [_stack(series) for series in real]
-    shown = max(range(len(real)), key=lambda index: area_of(images[index].key))
-    smaller = (_stack(level) for level in real[shown].levels[1:])
-    levels = [images[shown], *(level for level in smaller if level.grid.shape == images[shown].grid.shape)]
     frames = sum(stack.grid.size // stack.channels * stack.key.imagedepth for stack in images)
-    return Layout(levels, images, frames, ome_index=every.index(real[shown]))
+    numbers = {id(series): number for number, series in enumerate(every)}
+
+    def alone(series: Any, full: Stack) -> Layout:
+        smaller = (level for level in map(_stack, series.levels[1:]) if level.grid.shape == full.grid.shape)
+        return Layout([full, *smaller], images, frames, ome_index=numbers[id(series)])
+
+    layouts = list(map(alone, real, images))
+    largest = max(layouts, key=lambda each: area_of(each.levels[0].key))
+    sheet = [each for each in layouts if _is_sibling(each, largest)] if file.is_ome else []
+    return replace(largest, sheet=sheet) if len(sheet) > 1 else largest
+
+
+def _is_sibling(image: Layout, largest: Layout) -> bool:
+    """Whether an image has the size or the stated scale of the largest. Any other may be a photo of a slide's label."""
+    own, other = image.levels[0].key, largest.levels[0].key
+    if (own.imagewidth, own.imagelength) == (other.imagewidth, other.imagelength):
+        return True
+    microns, usual = stated_microns(own, image.ome_index), stated_microns(other, largest.ome_index)
+    return bool(microns and usual and square_side(microns, usual) and not _is_level(own, other))
 
 
 def _planes_claimed(description: str) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pixkin.arrays import Array
 from pixkin.errors import ImageError
+from pixkin.images.damage import TRUNCATED
 from pixkin.images.limits import check_size
 
 Page: TypeAlias = Any
@@ -35,7 +36,7 @@ class Plane:
         """Raise ImageError if the file ends before the plane does."""
         spans = zip(self.page.dataoffsets, self.page.databytecounts, strict=False)
         if max(map(sum, spans), default=0) + self.shift > self.page.parent.filehandle.size:
-            raise ImageError("the file is truncated")
+            raise ImageError(TRUNCATED)
 
     def segment(self, index: int) -> bytes | None:
         """The stored bytes of a strip or tile, or None if a sparse file leaves it out."""
@@ -81,7 +82,7 @@ class Plane:
             file.seek(start + self.shift)
             data = bytes(file.read(max(0, min(count, file.size - start - self.shift))))
         if len(data) < count:
-            raise ImageError("the file is truncated")
+            raise ImageError(TRUNCATED)
         return data
 
     def _rows(self, bands: Sequence[int], depth: int, box: tuple[int, int, int, int] | None = None) -> Iterator[Array]:
