@@ -132,7 +132,7 @@ def test_labelling_a_replaced_file_before_a_rescan_labels_the_new_picture(collec
 def test_a_broken_save_is_reported_and_the_label_comes_back(collection, labelled):
     original = labelled[0].read_bytes()
     labelled[0].write_bytes(original[:600])
-    assert "damaged or truncated" in collection.index().not_followed[0].reason
+    assert "incomplete" in collection.index().not_followed[0].reason
     assert sum(collection.info().labels.values()) == len(collection.labels()) == 5
     labelled[0].write_bytes(with_comment(original))
     assert collection.index().followed == 1 and by_name(collection)["0.jpg"] == "0"

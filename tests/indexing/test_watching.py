@@ -14,7 +14,7 @@ from helpers import PIXKIN, eventually, fill, heed_ctrl_c, picture, require
 
 import pixkin
 from pixkin.errors import InputError
-from pixkin.indexing import folder_events, watching
+from pixkin.indexing import arrivals, folder_events, watching
 from pixkin.store.lock import changing
 
 SETTLED = 0.3
@@ -87,6 +87,20 @@ def test_files_come_change_move_and_go(watch, photos, collection):
     watcher.rest()
     assert sum(report.changed for report in watcher.reports) == 1
     assert [item.path.name for item in collection.pictures(label="kept")] == ["one.jpg"]
+
+
+def test_a_stalled_download_is_incomplete_until_it_has_stayed_so(watch, photos, collection, monkeypatch):
+    watcher = watch()
+    monkeypatch.setattr(watching, "_INTERVAL", 0.2)
+    monkeypatch.setattr(watching, "_IDLE_SHARE", 1)
+    (photos / "part.jpg").write_bytes((photos / "0.jpg").read_bytes()[:1000])
+    eventually(lambda: watcher.reports[-1].failed)
+    assert "incomplete" in (reason := collection.problems()[0].reason) and "damaged" not in reason
+    monkeypatch.setattr(arrivals, "PATIENCE", 0)
+    eventually(lambda: "damaged or truncated" in watcher.reports[-1].failed[0].reason)
+    scans, looks = len(watcher.reports), len(watcher.looks)
+    eventually(lambda: len(watcher.looks) > looks + 2)
+    assert len(watcher.reports) == scans
 
 
 def test_a_folder_that_is_made_again_is_still_watched(watch, photos):

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pixkin.paths import as_path
+from pixkin.indexing.arrivals import is_provisional, is_recent
+from pixkin.paths import as_path, reachable
 from pixkin.results import Failure, TileFailure
 from pixkin.store.catalog import Catalog
 from pixkin.store.tiles import Grid
@@ -23,6 +24,12 @@ def failures(catalog: Catalog, stopped: Mapping[int, str] | None = None) -> list
         if file.content and not file.missing:
             found += _tile_failures(as_path(file.path), grids[file.content], (stopped or {}).get(file.content))
     return found
+
+
+def overdue(catalog: Catalog) -> list[bytes]:
+    """The files that were taken to be still arriving, and have not been written to for minutes now."""
+    paths = {os.fsencode(each.path) for each in failures(catalog) if is_provisional(each.reason)}
+    return [path for path in paths if os.path.exists(reachable(path)) and not is_recent(path)]
 
 
 def _tile_failures(path: Path, grid: Grid, why: str | None) -> Iterator[Failure]:

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from pixkin.images.decode import DECODER_VERSION
+from pixkin.indexing.arrivals import as_known_now
 from pixkin.indexing.reading import Held, Reading
 from pixkin.indexing.scanning import Job
 from pixkin.indexing.workers import Workforce, readings
@@ -86,6 +87,9 @@ class Recorder:
     def _store(self, batch: list[tuple[Job, Reading | None]]) -> None:
         files = self._catalog.files
         read = [(job, reading) for job, reading in batch if reading]
+        for job, each in read:
+            if each.problem:
+                each.problem = as_known_now(job.path, each.problem)
         with self._catalog.database.transaction():
             files.set_missing([job.id for job, reading in batch if job.id and not reading], True)
             self._store_contents({reading.hash: reading for _, reading in read if reading.hash and reading.facts})

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from pixkin.arrays import Array
 from pixkin.descriptors.protocol import Descriptor, checked_values, decoded_area
 from pixkin.errors import ImageError, MissingExtraError, reason_for
+from pixkin.images.damage import TRUNCATED
 from pixkin.images.kept_scenes import borrowed
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene, open_scene
 from pixkin.images.tiling import Tiling, is_blank_in, read_tiles, tiling_for
+from pixkin.indexing.arrivals import as_known_now
 from pixkin.indexing.tile_choices import least_length
 from pixkin.paths import reachable
 from pixkin.results import Box
@@ -90,7 +92,9 @@ def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReadi
                 if isinstance(tile, MissingExtraError):
                     raise tile
                 if isinstance(tile, ImageError):
-                    reading.failed[region] = str(tile)
+                    # Bad data in one stored tile of a whole file are damage, however new the file is.
+                    breaks_off = not scene.streamed or str(tile).endswith(TRUNCATED)
+                    reading.failed[region] = as_known_now(task.path, str(tile)) if breaks_off else str(tile)
                 elif not task.keep_blank and is_blank_in(scene, region, tile):
                     reading.blank.append(region)
                 else:
@@ -103,5 +107,5 @@ def describe_run(task: TileTask, descriptors: Sequence[Descriptor]) -> TileReadi
     except MemoryError:
         return TileReading(problem="there is not enough memory to decode it")
     except ImageError as error:
-        return TileReading(problem=str(error))
+        return TileReading(problem=as_known_now(task.path, str(error)))
     return reading

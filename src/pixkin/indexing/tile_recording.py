@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pixkin.arrays import Array
 from pixkin.factors.algebra import chunks
 from pixkin.images import tiling
+from pixkin.indexing.arrivals import is_provisional, is_recent
 from pixkin.indexing.recording import in_batches
 from pixkin.indexing.tile_reading import CHANGED, TileReading, TileTask
 from pixkin.indexing.workers import Workforce, tile_readings
@@ -24,6 +25,7 @@ from pixkin.store.files import File
 from pixkin.store.tiles import Grid
 
 _STAGE = "Describing tiles"
+_LOST = "the file is damaged or truncated"
 _RUN = 32  # tiles in one task: enough to hide its cost, and few enough to share a small picture between threads
 _MODEST = 1024  # tiles: at a side of 256, a photo of 64 megapixels
 
@@ -57,7 +59,9 @@ def describe_tiles(
 
     Returns, by content, what stopped any from being finished. The next scan goes on with those.
     """
-    pictures = _unfinished(catalog, scope)
+    grids = catalog.tiles.grids()
+    _settle_failures(catalog, grids)
+    pictures = _unfinished(catalog, grids, scope)
     if not pictures:
         return {}
     total = sum(each.grid.total - each.grid.done + len(each.lacking) for each in pictures)
@@ -75,8 +79,18 @@ def describe_tiles(
     return {each.content: each.problem for each in pictures if each.problem}
 
 
-def _unfinished(catalog: Catalog, scope: Sequence[bytes]) -> list[_Picture]:
-    grids = catalog.tiles.grids()
+def _settle_failures(catalog: Catalog, grids: dict[int, Grid]) -> None:
+    """Tiles that were taken to be still arriving are lost, once their file has stayed the same for long enough."""
+    awaited = [content for content, grid in grids.items() if any(is_provisional(why) for _, why in grid.failed)]
+    for file in catalog.files.with_contents(awaited) if awaited else ():
+        if file.content and file.is_unchanged() and not is_recent(file.path):
+            failed = ((box, _LOST if is_provisional(why) else why) for box, why in grids[file.content].failed)
+            grids[file.content] = grids[file.content]._replace(failed=tuple(failed))
+            with catalog.database.transaction():
+                catalog.tiles.set_grid(file.content, grids[file.content])
+
+
+def _unfinished(catalog: Catalog, grids: dict[int, Grid], scope: Sequence[bytes]) -> list[_Picture]:
     undescribed = catalog.undescribed() if grids else {}
     lacking: dict[int, list[Box]] = defaultdict(list)
     needs: dict[int, set[int]] = defaultdict(set)

@@ -13,7 +13,7 @@ from pixkin.descriptors.protocol import Descriptor
 from pixkin.errors import CollectionError, InputError
 from pixkin.indexing.edits import follow_edits
 from pixkin.indexing.exclusions import from_root
-from pixkin.indexing.failures import failures
+from pixkin.indexing.failures import failures, overdue
 from pixkin.indexing.finding import outermost
 from pixkin.indexing.recording import Recorder
 from pixkin.indexing.scanning import Job, scan
@@ -114,6 +114,9 @@ def rescan(
     database, files, settings = catalog.database, catalog.files, catalog.settings
     if settings.followed_to is None:
         settings.followed_to = catalog.contents.last_id()
+    if late := overdue(catalog):
+        with database.transaction():
+            files.retry(late)
     needs = _descriptors_needed(catalog)
     found = scan(files, scope, needs.keys() | catalog.contents.outdated(), progress)
     if ready:

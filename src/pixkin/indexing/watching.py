@@ -3,7 +3,7 @@
 The system's events only say when to look. A look is a scan that writes nothing, so an event about a file that does not
 matter changes nothing, and a lost event is made up for by the next look. Looks also come at intervals, since network
 drives send no events. What a look finds is recorded a moment later, except for the files that have changed again
-by then, which are still being written.
+by then, which are still being written. One that only stalls is read, and `arrivals` says what is made of its failure.
 """
 
 import logging
@@ -19,6 +19,7 @@ from typing import TypeAlias
 from pixkin.errors import BusyError
 from pixkin.images.formats import HEAD_BYTES, sniff, suffix_of
 from pixkin.indexing.exclusions import Exclusions
+from pixkin.indexing.failures import overdue
 from pixkin.indexing.finding import named_as_image, outermost
 from pixkin.indexing.folder_events import FolderEvents
 from pixkin.indexing.scanning import Job, Scan, scan
@@ -141,12 +142,16 @@ class _Watcher:
         return found
 
     def _differs(self, top: _Top, found: Scan) -> bool:
-        """A file that failed and has not changed is no reason to scan, and nor is one that is no picture."""
+        """A file that failed and has not changed is no reason to scan, and nor is one that is no picture.
+
+        The exception is one that was taken to be arriving, and has stayed as it is for too long to be that.
+        """
         unreadable = map(os.fsencode, self._catalog.settings.unreadable)
         return (
             bool(found.gone or found.returned)
             or found.unreadable.keys() != {path for path in unreadable if is_within_any(path, top.roots)}
             or any(job.id not in found.repeats and _may_be_picture(job) for job in found.jobs)
+            or any(is_within_any(path, top.roots) for path in overdue(self._catalog))
         )
 
 

@@ -105,6 +105,14 @@ class Files:
         else:
             self._database.rows(f"{sql} AND folder IN ({FOLDERS_UNDER})", *path_range(under))
 
+    def retry(self, paths: Iterable[bytes]) -> None:
+        """The same for those of these files that failed."""
+        sql = (
+            "UPDATE files SET retry = 1 WHERE problem IS NOT NULL"
+            " AND folder = (SELECT id FROM folders WHERE path = ?) AND name = ?"
+        )
+        self._database.many(sql, map(os.path.split, paths))
+
     def folders(self) -> dict[int, bytes]:
         """Every folder that holds a file, by id."""
         return dict(self._database.rows("SELECT id, path FROM folders"))
