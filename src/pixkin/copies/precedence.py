@@ -71,6 +71,14 @@ def lacks(file: Record) -> int:
     return (file.camera is None) + (file.taken is None)
 
 
+def rank_among_equals(version: Version) -> tuple[object, ...]:
+    """A lossy file with the same pixels as a lossless one is its source. Within a format, more bytes are more tags."""
+    file, holdings = version.file, version.holdings
+    bulk = 0 if holdings.lossless else -file.size
+    cargo = len(version.extras.cargo) + bool(version.indices)
+    return lacks(file), holdings.lossless, -cargo, bulk, file.mtime // 10**9, file.size, file.path
+
+
 def ranked(first: Side, second: Side) -> Precedence | None:
     """None if each has something over the other."""
     small, large = sorted((first, second), key=lambda side: side.scale)

@@ -11,7 +11,7 @@ import numpy as np
 from pixkin.copies.overlay import Cutout, on_one_grid, overlay
 from pixkin.copies.pixel_kernels import is_copy
 from pixkin.copies.pixels import Version
-from pixkin.copies.precedence import SAME_SCALE, Side, lacks, laid, ranked
+from pixkin.copies.precedence import SAME_SCALE, Side, laid, rank_among_equals, ranked
 from pixkin.copies.residual import Changes, explain, is_retouched
 from pixkin.copies.sketches import Placement
 from pixkin.store.items import Record
@@ -61,7 +61,7 @@ def _of_pictures(first: Version, second: Version, placement: Placement | None) -
         return None
     same_size = (one.width, one.height) == (other.width, other.height)
     if same_size and _may_be_equal(first, second) and first.digest and first.digest == second.digest:
-        best, copy = sorted((first, second), key=_rank_among_equals)
+        best, copy = sorted((first, second), key=rank_among_equals)
         return Verdict(best.file, ("same pixels", *_of_format(best, copy)), same_pixels=True)
     if placement is None:
         return None
@@ -87,14 +87,6 @@ def _may_be_equal(first: Version, second: Version) -> bool:
     """A quick look at the miniatures, which two formats reduce in slightly different ways."""
     side = min(first.side, second.side)
     return bool(abs(first.miniature(side)[0] - second.miniature(side)[0]).mean() < _NEARLY_EQUAL)
-
-
-def _rank_among_equals(version: Version) -> tuple[object, ...]:
-    """A lossy file with the same pixels as a lossless one is its source. Within a format, more bytes are more tags."""
-    file, holdings = version.file, version.holdings
-    bulk = 0 if holdings.lossless else -file.size
-    cargo = len(version.extras.cargo) + bool(version.indices)
-    return lacks(file), holdings.lossless, -cargo, bulk, file.mtime // 10**9, file.size, file.path
 
 
 def _of_format(best: Version, copy: Version) -> list[str]:

@@ -3,24 +3,32 @@
 import math
 import mimetypes
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 import cv2
 import numpy as np
 
-from pixkin.arrays import Floats
+from pixkin.arrays import Floats, Pixels
+from pixkin.copies import traces
 from pixkin.copies.overlap import Overlap
+from pixkin.copies.pixels import Version
+from pixkin.copies.precedence import rank_among_equals
 from pixkin.copies.views import View, area_of, corners, intersection, moved, scale_of
+from pixkin.errors import ImageError
 from pixkin.store.items import Record
 
+_NO_DIFFERENCE = "no difference found at reduced size"
 _BURST_SECONDS = 5  # between the times of capture of two frames
 _WHOLE = 0.97  # the share of a picture from which it counts as all there
 _LEAST_DEGREES = 0.5
 _MEASURED_SIDE = 400  # the most pixels across on which borders and colours are measured
 _SAMPLES = 16  # colours are compared on a grid of this many places across and down
+_FINE_SAMPLES = 128  # and clipping is sought on one of this many
 _GREY, _TONED, _RECOLOURED, _BRIGHTER = 3, 2.5, 12, 10  # levels
 _RINGING = 20  # levels by which a JPEG may disturb a plain border beside the picture
+_EDGED = 0.4  # of the cut; one of two bars may have the colour of the picture beside it
 _FEWER_BYTES = 0.85  # a ratio of file sizes from which the smaller counts as compressed again
 _SAME_SIZE = 1.03  # a ratio of sizes under which they count as equal
 
@@ -66,11 +74,22 @@ class _Side:
         return float((self.chroma - terms @ np.linalg.lstsq(terms, self.chroma)[0]).std())
 
 
-def _measured(view: View, other: View, to_own: Floats, places: Floats) -> _Side:
+def _reduced(view: View) -> Pixels:
     step = math.ceil(max(view.colour.shape) / _MEASURED_SIDE)
-    small = cv2.resize(
-        view.colour, [-(-side // step) for side in view.colour.shape[1::-1]], interpolation=cv2.INTER_AREA
-    )
+    size = [-(-side // step) for side in view.colour.shape[1::-1]]
+    small: Pixels = cv2.resize(view.colour, size, interpolation=cv2.INTER_AREA)
+    return small
+
+
+def _samples(views: tuple[View, View], smalls: list[Pixels], overlap: Overlap) -> Iterator[Pixels]:
+    """Each picture's colours on one fine grid over the overlap."""
+    unit = _onto_grid(overlap, _FINE_SAMPLES, 0.02)
+    for view, small, onto in zip(views, smalls, (np.eye(3), overlap.transform), strict=True):
+        matrix, flags = view.to_pixels(small) @ onto @ unit, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        yield cv2.warpAffine(small, matrix[:2], (_FINE_SAMPLES,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _measured(view: View, small: Pixels, other: View, to_own: Floats, places: Floats) -> _Side:
     to_pixels = view.to_pixels(small)
     shown = np.zeros(small.shape[:2], np.uint8)
     cv2.fillConvexPoly(
@@ -82,7 +101,7 @@ def _measured(view: View, other: View, to_own: Floats, places: Floats) -> _Side:
     if beyond.mean() > 1 - _WHOLE:
         # A crop of a subject on plain ground leaves plain ground outside too, but with no edge along the cut.
         inner, outer = _colours_along(small, shown)
-        edged = np.mean(np.abs(inner - outer).max(axis=1) > 6) > 0.5
+        edged = np.mean(np.abs(inner - outer).max(axis=1) > 6) > _EDGED
         even = np.mean(np.abs(outer - np.median(outer, axis=0)).max(axis=1) <= _RINGING) > 0.7
         bordered = bool(flat[beyond].mean() > 0.5 and edged and even)
     step = max(1, round(math.sqrt(shown.sum()) / _SAMPLES))
@@ -103,16 +122,26 @@ def _colours_along(pixels: Floats, shown: Floats) -> tuple[Floats, Floats]:
     return np.concatenate(inner).astype(float), np.concatenate(outer).astype(float)
 
 
+def _onto_grid(overlap: Overlap, count: int, margin: float) -> Floats:
+    """From the indices of a square grid to places in the first picture's overlap, less a share of it on each side."""
+    low, size = overlap.outline.min(axis=0), np.ptp(overlap.outline, axis=0)
+    (across, down), (left, top) = size * (1 - 2 * margin) / (count - 1), low + margin * size
+    return np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
+
+
 def relation_of(records: tuple[Record, Record], views: tuple[View, View], overlap: Overlap) -> Relation:
     """Describe a verified pair."""
     transforms = np.linalg.inv(overlap.transform), overlap.transform  # each into that picture's own frame
-    low, high = overlap.outline.min(axis=0), overlap.outline.max(axis=0)
-    steps = np.linspace(0.15, 0.85, _SAMPLES)
-    places = low + (high - low) * np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+    places = moved(_onto_grid(overlap, _SAMPLES, 0.15), np.argwhere(np.ones((_SAMPLES, _SAMPLES))))
+    smalls = [_reduced(view) for view in views]
     sides = [
-        _measured(views[0], views[1], transforms[0], places),
-        _measured(views[1], views[0], transforms[1], moved(overlap.transform, places)),
+        _measured(views[0], smalls[0], views[1], transforms[0], places),
+        _measured(views[1], smalls[1], views[0], transforms[1], moved(overlap.transform, places)),
     ]
+    clipped = stretched = None
+    if traces.are_toned(sides[0].luma, sides[1].luma):
+        clipped = traces.clipped(*_samples(views, smalls, overlap))
+        stretched = traces.stretched(views[0].colour, views[1].colour)
     words, signs = [], []
     # The sizes of two files tell which was compressed again only if they have one format.
     one_format = len({mimetypes.guess_type(os.fsdecode(each.path))[0] for each in records}) == 1
@@ -134,15 +163,46 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
             (overlap.differing or any(overlap.marked))
             and f"differs in {max(overlap.differing, 0.01):.0%} of the overlap",
         ]
-        text = ", ".join(each for each in said if isinstance(each, str)) or "no difference found at reduced size"
+        text = ", ".join(each for each in said if isinstance(each, str)) or _NO_DIFFERENCE
         words.append(text + _unseen(records))
         # The signs of being the edit, the most telling first.
         hidden = overlap.differing > 0 and overlap.barer == own and not any(overlap.marked)
         smaller = size < 1 / _SAME_SIZE
         lost = cropped and other.kept < this.kept
         file = one_format and records[own].size < _FEWER_BYTES * records[1 - own].size, records[own].mtime
-        signs.append(((gap or 0) > 0, this.bordered, lost, drained, hidden, covered, smaller, *file))
-    return Relation((words[0], words[1]), int(signs[1] < signs[0]), overlap.marked)
+        signs.append(
+            (
+                (gap or 0) > 0,
+                this.bordered,
+                lost,
+                drained,
+                clipped == own,
+                stretched == own,
+                hidden,
+                covered,
+                smaller,
+                *file,
+            )
+        )
+    source = int(signs[1] < signs[0])
+    if all(each.startswith(_NO_DIFFERENCE) for each in words) and _is_better_equal(
+        records[1 - source], records[source]
+    ):
+        source = 1 - source
+    return Relation((words[0], words[1]), source, overlap.marked)
+
+
+def _is_better_equal(file: Record, other: Record) -> bool:
+    """Whether the two have equal pixels, and `file` would be the best of them as copies."""
+    if (file.width, file.height) != (other.width, other.height):
+        return False
+    own, theirs = Version(file), Version(other)
+    try:
+        if own.holdings.encoding and theirs.holdings.encoding not in (None, own.holdings.encoding):
+            return False  # most re-saves need no decoding
+        return rank_among_equals(own) < rank_among_equals(theirs) and bool(own.digest) and own.digest == theirs.digest
+    except ImageError:
+        return False
 
 
 def _unseen(records: tuple[Record, Record]) -> str:
