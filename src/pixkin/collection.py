@@ -1381,6 +1381,7 @@ class Collection:
         seed: int | None = None,
         related: bool = False,
         clusters: int | None = None,
+        kinds: str | Iterable[str] | None = None,
         progress: Progress = silent,
         **filters: Unpack[Filters],
     ) -> Exported:
@@ -1394,7 +1395,8 @@ class Collection:
             for one folder. Or "model", for one file that `pixkin.load_model` applies without the collection.
         target : path or text stream
             For a table, a .csv or .jsonl file, or a stream. For vectors, a .npy file. For the model, a file of
-            any name. Otherwise a new or empty folder.
+            any name. Otherwise a new or empty folder. "split" takes a folder too, and fills it with the labelled
+            pictures as ``train/CLASS/FILE`` and so on.
         format : {"csv", "jsonl"}
             For a stream.
         copy : bool
@@ -1416,6 +1418,8 @@ class Collection:
             For "duplicates": as in the method of that name.
         clusters : int, optional
             For "tree": cut it into so many branches, and add each picture's `branch` with its `name` and `title`.
+        kinds : str or iterable of str, optional
+            For "audit": as in the method of that name.
 
         Raises
         ------
@@ -1428,6 +1432,7 @@ class Collection:
         24
         """
         from pixkin import exporting
+        from pixkin.audit.checklist import checked_kinds
         from pixkin.explore import factor_map
         from pixkin.export import split, writing
 
@@ -1441,6 +1446,7 @@ class Collection:
             split.checked_plan(shares, seed, used=isinstance(what, str) and what == "split"),
             checks.flag("related", related),
             None if clusters is None else checks.whole_number("clusters", clusters, 1, bounds.MOST_BRANCHES),
+            None if kinds is None else checked_kinds(kinds),
         )
         return exporting.export(self._ready(progress), what, target, options, filters, progress)
 

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO
 
 from pixkin import checks
@@ -18,11 +19,14 @@ from pixkin.indexing.locating import PathLike
 from pixkin.learning.model import Model
 from pixkin.learning.named_model import ENOUGH_LABELS
 from pixkin.progress import Progress
-from pixkin.results import Exported, Item
+from pixkin.results import Exported, Failure, Item
 from pixkin.selection import Filters, selected
 from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 
 _TABLES = ("pictures", "labels", "predictions", "tree", "factors", "layout", "duplicates", "audit", "split")
+# With any of these endings a file is meant, so one that pixkin cannot write is refused, not taken for a folder.
+_TABLE_ENDINGS = (*writing.TABLE_FORMATS, "tsv", "txt", "json", "xls", "xlsx", "ods", "parquet", "zip")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Options:
     plan: split.Plan
     related: bool
     clusters: int | None
+    kinds: tuple[str, ...] | None
 
 
 def export(
@@ -57,6 +62,8 @@ def export(
         raise InputError("related is only for the export of duplicates.")
     if options.clusters and kind != "tree":
         raise InputError("clusters is only for the export of the tree.")
+    if options.kinds and kind != "audit":
+        raise InputError("kinds is only for the export of the audit.")
     if kind in _TABLES:
         if not isinstance(target, str | os.PathLike) and hasattr(target, "write"):
             if isinstance(target, io.RawIOBase | io.BufferedIOBase):
@@ -64,6 +71,8 @@ def export(
             table = _table(cache, kind, wanted, options, progress)
             return Exported(None, writing.write_rows(table, target, options.format), list(table.skipped))
         path = checks.path_of("target", target)
+        if kind == "split" and path.suffix.lower()[1:] not in _TABLE_ENDINGS:
+            return _split_folders(cache, wanted, path, options, progress)
         return writing.write_table(catalog, lambda: _table(cache, kind, wanted, options, progress), path, replace)
     path = checks.path_of("target", target)
     if not isinstance(what, str):
@@ -94,6 +103,27 @@ def model_to_save(cache: Cache, filters: Filters, progress: Progress) -> Model:
     return cache.required_model(progress)
 
 
+def _divided(
+    cache: Cache, wanted: Filter, plan: split.Plan, progress: Progress
+) -> tuple[list[tuple[Record, str]], list[Failure]]:
+    """Each file with its part of the split, and the files that could not be compared."""
+    kin = kinship.find_kin(cache, wanted, progress, related=True)
+    return split.divided(cache.catalog, wanted, kin.pairs(), plan), kin.skipped
+
+
+def _split_folders(cache: Cache, wanted: Filter, target: Path, options: Options, progress: Progress) -> Exported:
+    catalog = cache.catalog
+    if not any(record.label for record in catalog.items.records(wanted)):
+        raise InputError(
+            "A split in folders holds only labelled pictures, and none of these has a label. "
+            "Label them with: pixkin label --folders FOLDER. Or, for a table, end the target with .csv."
+        )
+    folders.check_target(catalog, target, options.replace)
+    placed, left_out = placements.by_part(*_divided(cache, wanted, options.plan, progress))
+    done = folders.write_folders(catalog, placed, target, options.copy, options.replace, progress)
+    return Exported(done.path, done.count, left_out + done.skipped)
+
+
 def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: Progress) -> rows.Table:
     match what:
         case "pictures":
@@ -112,10 +142,11 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
         case "duplicates":
             return rows.duplicates(keeping.arrange(cache.catalog, cache.copies(wanted, progress), set()))
         case "audit":
-            return page.as_table(cache.catalog, checklist.audit(cache, wanted, KINDS, LISTED_FROM, progress))
+            found = checklist.audit(cache, wanted, options.kinds or KINDS, LISTED_FROM, progress)
+            return page.as_table(cache.catalog, found)
         case "split":
-            kin = kinship.find_kin(cache, wanted, progress, related=True)
-            return split.split_table(cache.catalog, wanted, kin.pairs(), options.plan)._replace(skipped=kin.skipped)
+            placed, uncompared = _divided(cache, wanted, options.plan, progress)
+            return split.split_table(cache.catalog, placed)._replace(skipped=uncompared)
         case "layout":
             space = cache.required_space(progress)
             return rows.layout(cache.catalog, cache.layout(space, progress), wanted)

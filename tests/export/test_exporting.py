@@ -1,12 +1,15 @@
 import csv
+import io
 import json
 import os
 
 import numpy as np
 import pytest
 from helpers import counts, fill, picture
+from PIL import Image
 
 import pixkin
+from pixkin.errors import InputError
 
 LABELS = ["=1+1", "../x", "/etc", "'@a", 'say "hi", twice', "CON", "..", "héron 🐦", "a/b", "a:b"]
 NAMES = ["-1.jpg", "=cmd.jpg", "a, b.jpg", "two\nlines.jpg", os.fsdecode(b"caf\xe9.jpg"), "x" * 240 + ".jpg"]
@@ -103,3 +106,14 @@ def test_nothing_is_overwritten(collection, odd, tmp_path, what, name):
     with pytest.raises(pixkin.PixkinError, match="overwrites nothing"):
         collection.export(what, folder / name)
     assert [path.read_text() for path in folder.iterdir()] == ["mine"] * 3
+
+
+def test_the_audit_of_some_kinds(cli, collection, tmp_path):
+    (folder := tmp_path / "images").mkdir()
+    Image.new("RGB", (64, 64), "grey").save(folder / "blank.png")
+    collection.index(folder)
+    for kind, count in (("blank", 1), ("leak", 0)):
+        table = cli("export", "audit", "--kind", kind, "--kind", "odd", "-c", collection.path).stdout
+        assert [row["kind"] for row in csv.DictReader(table.splitlines())] == [kind] * count
+    with pytest.raises(InputError, match="only for"):
+        collection.export("pictures", io.StringIO(), kinds="blank")

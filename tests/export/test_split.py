@@ -2,6 +2,7 @@ import csv
 import io
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,6 +79,52 @@ def test_the_split_is_stratified_and_does_not_depend_on_the_order_of_indexing(cl
     cli("export", "split", target := tmp_path / "split.csv", "--shares", "80/10/10", "-c", tmp_path / "one")
     assert list(csv.DictReader(target.read_text("utf-8-sig").splitlines())) == tables[0]
     cli("export", "split", "--shares", "most", "-c", tmp_path / "one", status=2)
+
+
+def placed_in(folder):
+    return {(*path.relative_to(folder).parts[:2], path.resolve()) for path in folder.glob("*/*/*")}
+
+
+def test_a_split_in_folders_holds_the_labelled_rows_of_the_table(cli, collection, tmp_path, caplog):
+    caplog.set_level("INFO", "pixkin")
+    paths = fill(tmp_path / "images", range(22))
+    collection.index(tmp_path / "images")
+    with pytest.raises(InputError, match="none of these has a label"):
+        collection.export("split", tmp_path / "out")
+    collection.label({path: "ab"[number % 2] for number, path in enumerate(paths[:20])}, learn=False)
+    rows = {(row["split"], row["label"], Path(row["path"])) for row in split(collection, seed=3) if row["label"]}
+    done = cli("export", "split", tmp_path / "out", "--seed", 3, "-c", collection.path)
+    assert placed_in(tmp_path / "out") == rows and {part for part, *_ in rows} == {"train", "val", "test"}
+    assert "Wrote 20 files" in done.stdout and "Left out 2 pictures with no label" in caplog.text
+    with pytest.raises(InputError, match="exists"):
+        collection.export("split", tmp_path / "out")
+    assert collection.export("split", tmp_path / "out", shares=(1, 0), copy=True, replace=True).count == 20
+    assert {part for part, *_ in placed_in(tmp_path / "out")} == {"train"}
+    assert not any(path.is_symlink() for path in (tmp_path / "out").rglob("*"))
+    with pytest.raises(InputError, match=r"endings \.csv"):
+        collection.export("split", tmp_path / "out.tsv")
+
+
+def test_every_part_has_the_same_class_folders(collection, tmp_path, caplog):
+    paths = fill(tmp_path / "images", range(11))
+    collection.index(tmp_path / "images")
+    collection.label({path: "a/b" if number else "a:b" for number, path in enumerate(paths)}, learn=False)
+    collection.export("split", out := tmp_path / "out", shares=(50, 50))
+    sizes = {
+        part: {each.name: len(list(each.iterdir())) for each in (out / part).iterdir()} for part in ("train", "test")
+    }
+    assert sizes == {"train": {"a_b": 1, "a_b-2": 5}, "test": {"a_b": 0, "a_b-2": 5}}
+    assert "test/a_b" in caplog.text
+
+
+def test_a_changed_file_is_left_out_of_the_folders_since_it_may_leak(collection, tmp_path):
+    paths = fill(tmp_path / "images", range(6))
+    collection.index(tmp_path / "images")
+    collection.label_all("a", learn=False)
+    shutil.copy(paths[1], paths[0])
+    done = collection.export("split", tmp_path / "out")
+    assert [each.path for each in done.skipped] == [paths[0]]
+    assert {path for *_, path in placed_in(tmp_path / "out")} == set(paths[1:])
 
 
 def test_a_split_of_nothing(indexed):

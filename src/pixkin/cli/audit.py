@@ -13,12 +13,12 @@ from pixkin.text import counted, spelled
 if TYPE_CHECKING:
     from pixkin.selection import Filters
 
-_KINDS = ("leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank")
+KINDS = ("leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank")
 _HEADER = ("kind", ">score", "path", "reason", "suggested", "other")
 
 
 @click.command()
-@click.option("--kind", "kinds", type=click.Choice(_KINDS), multiple=True, help="Look only for this. May be repeated.")
+@click.option("--kind", "kinds", type=click.Choice(KINDS), multiple=True, help="Look only for this. May be repeated.")
 @click.option("--min-score", type=click.FloatRange(0, 1), default=0.5, show_default=True, help="Lower it to list more.")
 @options.filters
 @click.option("--report", metavar="FILE.html", help="Also write a page that shows the pictures.")

@@ -9,13 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import (
-    say,
-    say_skipped,
-    say_some,
-    show,
-    show_json,
-)
+from pixkin.cli.audit import KINDS
+from pixkin.cli.output import say, say_skipped, say_some, show, show_json
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted, spelled
 
@@ -32,7 +27,7 @@ _STDOUT = "-"
 @click.argument("target", default=_STDOUT)
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="For a table on stdout.  [default: csv]")
 @click.option("--replace", is_flag=True, help="Replace an earlier export at TARGET, unless you have changed it.")
-@click.option("--copy", is_flag=True, help="For classes: copy the files instead of linking to them.")
+@click.option("--copy", is_flag=True, help="For folders: copy the files instead of linking to them.")
 @click.option("--min-confidence", type=click.FloatRange(0, 1), default=0, help="For classes: leave out the less sure.")
 @click.option("--unknown", is_flag=True, help="For classes: include images that are like no taught class.")
 @click.option("--factors", type=float, default=4, help="For factors: how many.  [default: 4]")
@@ -40,6 +35,7 @@ _STDOUT = "-"
 @click.option("--seed", type=click.IntRange(0), help="For split: another seed gives another split.  [default: 0]")
 @click.option("--related", is_flag=True, help="For duplicates: related pictures instead of copies.")
 @click.option("--clusters", type=click.IntRange(1), help="For tree: add the branch, of so many, and its name.")
+@click.option("--kind", "kinds", type=click.Choice(KINDS), multiple=True, help="For audit: only this. May be repeated.")
 @options.filters
 @options.collection
 @options.as_json
@@ -56,6 +52,7 @@ def export(
     seed: int | None,
     related: bool,
     clusters: int | None,
+    kinds: tuple[str, ...],
     filters: "Filters",
     path: str | None,
     as_json: bool,
@@ -63,7 +60,8 @@ def export(
     """Write a table, the vectors, the model, or a folder for each class.
 
     TARGET is a .csv or .jsonl file, a .npy file for vectors, any file for the model, or a new folder for classes.
-    With - or no TARGET, a table goes to stdout. To export a search's results, use `pixkin search --export FOLDER`.
+    A split is a table, or in a new folder train/CLASS, val/CLASS and test/CLASS. With - or no TARGET, a table goes
+    to stdout. To export a search's results, use `pixkin search --export FOLDER`.
     """
     _check_target(what, target, format, as_json)
     table = io.StringIO(newline="") if target == _STDOUT else None
@@ -81,10 +79,12 @@ def export(
             seed=seed,
             related=related,
             clusters=clusters,
+            kinds=kinds or None,
             progress=progress,
             **filters,
         )
-    if what == "split" and done.skipped:
+    in_folders = done.path is not None and done.path.is_dir()
+    if what == "split" and done.skipped and not in_folders:
         say(f"{counted(len(done.skipped), 'file')} could not be compared, so a copy of one may be in another part.")
         say("If files have been moved or deleted, run pixkin index and export again.")
         say_some([f"  {spelled(each.path)}: {each.reason}" for each in done.skipped], "add --json to list them")
@@ -98,7 +98,7 @@ def export(
     elif what == "model":
         show(f"Wrote a model of {counted(done.count, 'class')} to {done.path}")
     else:
-        show(f"Wrote {counted(done.count, 'file' if what == 'classes' else 'row')} to {done.path}")
+        show(f"Wrote {counted(done.count, 'file' if in_folders else 'row')} to {done.path}")
 
 
 def _numbers(shares: str) -> list[float]:

@@ -61,7 +61,7 @@ def zipped(catalog: Catalog, placements: Sequence[Placement], skipped: Sequence[
         for place in (each for each in placements if not each.tile):
             path = reachable(place.source)
             try:
-                entry = zipfile.ZipInfo.from_file(path, names.free(place.folder, place.name), strict_timestamps=False)
+                entry = zipfile.ZipInfo.from_file(path, names.free(place), strict_timestamps=False)
                 source = open(path, "rb")  # noqa: SIM115 - only a failure to open it may be passed over
             except OSError as error:
                 left_out.append(Failure(place.source, f"it cannot be read now: {error.strerror}"))
@@ -75,7 +75,7 @@ def zipped(catalog: Catalog, placements: Sequence[Placement], skipped: Sequence[
                 if isinstance(data, ImageError):
                     left_out.append(Failure(tile.item_path, str(data)))
                 else:
-                    archive.writestr(names.free(place.folder, place.name), data)
+                    archive.writestr(names.free(place), data)
                     yield pipe.take()
         if left_out:
             archive.writestr(LEFT_OUT, "".join(printable(f"{spelled(f.path)}: {f.reason}") + "\n" for f in left_out))

@@ -36,8 +36,7 @@ def write_folders(
         names = sorted(os.listdir(folder), key=IGNORE_MARK.__eq__) if in_place else [folder.name]
         home = folder if in_place else folder.parent
         earlier = {name: state for name in names if (state := state_of(home / name))}
-        if os.path.lexists(target) and not (folder.is_dir() and not os.listdir(folder)):
-            replacing.require_replaceable(target, _objection(catalog, images, target, folder), replace)
+        _require_free(catalog, images, target, folder, replace)
         home.mkdir(parents=True, exist_ok=True)
         with draft_in(home) as draft:
             built = draft.new if in_place else draft.new / folder.name
@@ -50,6 +49,21 @@ def write_folders(
     except OSError as error:
         raise cannot_write(target, error) from error
     return Exported(target, len(images) - len(skipped), skipped)
+
+
+def check_target(catalog: Catalog, target: Path, replace: bool) -> None:
+    """Refuse a target that is taken now, before the slow work of finding what goes in it."""
+    folder = Path(os.fsdecode(resolve(target)))
+    try:
+        clear_leftovers(folder)
+        _require_free(catalog, (), target, folder, replace)
+    except OSError as error:
+        raise cannot_write(target, error) from error
+
+
+def _require_free(catalog: Catalog, images: Sequence[Placement], target: Path, folder: Path, replace: bool) -> None:
+    if os.path.lexists(target) and not (folder.is_dir() and not os.listdir(folder)):
+        replacing.require_replaceable(target, _objection(catalog, images, target, folder), replace)
 
 
 def _objection(catalog: Catalog, images: Sequence[Placement], target: Path, folder: Path) -> str | None:
@@ -96,12 +110,25 @@ def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, 
             if isinstance(data, ImageError):
                 skipped.append(Failure(tile.item_path, str(data)))
             else:
-                placed = names.free(place.folder, place.name)
+                placed = names.free(place)
                 digest = tile_files.write(data, place.source, top / placed)
                 names.listing[placed] = f"{replacing.TILE}{digest} {source_hash(tile.content)}"
             progress("Exporting", done, len(images))
+    _add_lacking_classes(names, images)
     replacing.write_listing(top, names.listing)
     return skipped
+
+
+def _add_lacking_classes(names: _Names, images: Sequence[Placement]) -> None:
+    """Give every part of a split a folder for every class. Loaders number the classes by each part's own folders."""
+    parts, labels = sorted({each.part for each in images} - {""}), sorted({each.folder for each in images})
+    filled = {os.path.dirname(path) for path in names.listing}
+    if empty := [path for part in parts for label in labels if (path := names.folder(label, part)) not in filled]:
+        logging.getLogger("pixkin").warning(
+            "No picture came to %s, such as %s. Give torchvision's ImageFolder allow_empty=True, or label more.",
+            counted(len(empty), "folder"),
+            empty[0],
+        )
 
 
 def _place_files(names: _Names, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
@@ -110,18 +137,19 @@ def _place_files(names: _Names, images: Sequence[Placement], copy: bool, progres
     if images and not copy and not _takes_links(top):
         log.info("Links cannot be made in that folder, so the pictures are copied.")
         copy = True
-    for done, (label, source, name, for_training, _) in enumerate(images, 1):
-        is_read = copy or (for_training and renditions.ending_for(name))
+    for done, place in enumerate(images, 1):
+        source, for_training = place.source, place.for_training
+        is_read = copy or (for_training and renditions.ending_for(place.name))
         if is_read and os.path.exists(reachable(source)) and is_placeholder(os.stat(reachable(source))):
             skipped.append(Failure(source, "it is only in the cloud"))
             continue
         if not os.access(reachable(source), os.R_OK) or (copy and not os.path.isfile(reachable(source))):
             skipped.append(Failure(source, "it cannot be read now"))
             continue
-        placed = names.free(label, name)
+        placed = names.free(place)
         listing[placed] = (_copy if copy else _link)(source, reachable(os.path.join(top, placed)))
         if for_training and (ending := renditions.ending_for(placed)):
-            beside = names.ending_in(label, os.path.basename(placed), ending)
+            beside = names.ending_in(place, os.path.basename(placed), ending)
             try:
                 renditions.write_rendition(source, path := Path(reachable(top / beside)))
                 listing[beside] = f"{replacing.RENDITION}{replacing.hash_of(path)} {placed}"

@@ -1,8 +1,9 @@
 """Which pictures an export of folders or a zip holds, and under which names."""
 
+import logging
 import os
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +12,15 @@ import numpy as np
 
 from pixkin import checks
 from pixkin.errors import ImageError, InputError
+from pixkin.explore.listing import as_items
 from pixkin.export import tile_files
 from pixkin.indexing.locating import with_records
 from pixkin.indexing.tile_pixels import reading_order
 from pixkin.paths import folded
-from pixkin.results import Item
+from pixkin.results import Failure, Item
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record
-from pixkin.text import printable, spelled
+from pixkin.text import counted, printable, spelled
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _LONGEST_NAME = 200  # bytes; leaves room for a number and an ending under the usual limit of 255
@@ -28,7 +30,7 @@ _LONGEST_ENDING = 19
 class Placement(NamedTuple):
     """The file `source` is to appear as `folder/name`. With `for_training`, it must be there in a common format.
 
-    With a `tile`, only that appears, as a file of its own.
+    With a `tile`, only that appears, as a file of its own. With the `part` of a split, the folder is inside that.
     """
 
     folder: str
@@ -36,6 +38,7 @@ class Placement(NamedTuple):
     name: str
     for_training: bool = False
     tile: Record | None = None
+    part: str = ""
 
     @classmethod
     def of(cls, folder: str, item: Item, record: Record | None, prefix: str = "", *, training: bool) -> "Placement":
@@ -55,6 +58,26 @@ def by_class(
         if name := item.label or sure:
             found.append(Placement.of(name, item, record, training=True))
     return found
+
+
+def by_part(
+    placed: Sequence[tuple[Record, str]], uncompared: Iterable[Failure]
+) -> tuple[list[Placement], list[Failure]]:
+    """The labelled pictures of a split, and those of them that are left out since they may leak.
+
+    A prediction never stands in for a label here, or a test would be scored against guesses.
+    """
+    labelled = [(record, record.label, part) for record, part in placed if record.label]
+    if len(labelled) < len(placed):
+        logging.getLogger("pixkin").info("Left out %s with no label.", counted(len(placed) - len(labelled), "picture"))
+    reasons = {os.fsencode(each.path): each.reason for each in uncompared}
+    found, skipped = [], []
+    for (record, label, part), item in zip(labelled, as_items([each[0] for each in labelled], None), strict=True):
+        if reason := reasons.get(record.path):
+            skipped.append(Failure(record.item_path, f"it could not be compared with the others: {reason}"))
+        else:
+            found.append(Placement.of(label, item, record, training=True)._replace(part=part))
+    return found, skipped
 
 
 def by_rank(catalog: Catalog, items: object) -> list[Placement]:
@@ -85,21 +108,30 @@ class FreeNames:
     """Gives out relative paths that differ on any common file system, in a folder for each label."""
 
     def __init__(self) -> None:
-        self._folders: dict[str, tuple[str, dict[str, int]]] = {}
+        self._labels: dict[str, str] = {}  # a label's folder has the same name in every part
         self._taken: dict[str, int] = {}
+        self._folders: dict[str, dict[str, int]] = {}
 
-    def free(self, label: str, name: str) -> str:
-        """A relative path in this label's folder, as near to `name` as it can be."""
-        stem, suffix = os.path.splitext(name)
-        return self.ending_in(label, _safe(stem), _safe(f"x{suffix}")[1 : 1 + _LONGEST_ENDING])
+    def free(self, place: Placement) -> str:
+        """A relative path in the placement's folder, as near to its name as it can be."""
+        stem, suffix = os.path.splitext(place.name)
+        return self.ending_in(place, _safe(stem), _safe(f"x{suffix}")[1 : 1 + _LONGEST_ENDING])
 
-    def ending_in(self, label: str, stem: str, suffix: str) -> str:
+    def ending_in(self, place: Placement, stem: str, suffix: str) -> str:
         """The same for a stem and an ending that are safe already."""
-        if label not in self._folders:
-            self._folders[label] = (folder := _unused(_safe(label), "", self._taken)), {}
-            self._add_folder(folder)
-        folder, names = self._folders[label]
-        return f"{folder}/{_unused(stem, suffix, names)}"
+        folder = self.folder(place.folder, place.part)
+        return f"{folder}/{_unused(stem, suffix, self._folders[folder])}"
+
+    def folder(self, label: str, part: str) -> str:
+        """The relative path of a label's folder, in this part of a split if there is one."""
+        if label not in self._labels:
+            self._labels[label] = _unused(_safe(label), "", self._taken)
+        path = f"{part}/{self._labels[label]}" if part else self._labels[label]
+        for folder in (part, path):
+            if folder and folder not in self._folders:
+                self._folders[folder] = {}
+                self._add_folder(folder)
+        return path
 
     def _add_folder(self, folder: str) -> None:
         """Called once for each folder, before its first name is given out."""

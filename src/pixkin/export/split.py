@@ -13,6 +13,7 @@ from pixkin.export.rows import Table, with_regions
 from pixkin.paths import as_path
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
+from pixkin.store.items import Record
 
 _USUAL_SHARES = (0.8, 0.1, 0.1)
 _NAMES = ("train", "val", "test")
@@ -39,7 +40,13 @@ def checked_plan(shares: Sequence[float] | None, seed: int | None, *, used: bool
     return Plan(fractions, 0 if seed is None else checks.whole_number("seed", seed, 0))
 
 
-def split_table(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int]], plan: Plan) -> Table:
+def split_table(catalog: Catalog, placed: Iterable[tuple[Record, str]]) -> Table:
+    """A row for each file, with its part."""
+    rows = ((file.region, (as_path(file.path), part, file.label)) for file, part in placed)
+    return with_regions(catalog, ("path", "split", "label"), rows)
+
+
+def divided(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int]], plan: Plan) -> list[tuple[Record, str]]:
     """The part of each file that passes. The items of each of the `pairs` get one part, as do a picture's tiles."""
     from scipy import sparse
     from scipy.sparse.csgraph import connected_components
@@ -56,9 +63,7 @@ def split_table(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int
     groups = connected_components(graph, directed=False)[1][[numbers[file.content] for file in files]]
     classes = {label: number for number, label in enumerate(sorted({file.label or "" for file in files}))}
     parts = assign(groups, np.array([classes[file.label or ""] for file in files], np.int64), *plan)
-    placed = zip(files, parts, strict=True)
-    rows = ((file.region, (as_path(file.path), _NAMES[part], file.label)) for file, part in placed)
-    return with_regions(catalog, ("path", "split", "label"), rows)
+    return [(file, _NAMES[part]) for file, part in zip(files, parts, strict=True)]
 
 
 def assign(groups: Ints, classes: Ints, shares: Floats, seed: int) -> Ints:
