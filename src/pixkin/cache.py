@@ -109,12 +109,21 @@ class Cache:
 
     def required_model(self, progress: Progress) -> Model:
         """The model, or an error that says why there is none."""
+        self._require_labels()
+        return self._required(self.model, progress)
+
+    def require_teaching(self, progress: Progress) -> None:
+        """Raise InputError unless there are labels or class names to learn from, and pictures."""
+        if not self.learner.names_in_use():
+            self._require_labels()
+        self._present_space(progress)
+
+    def _require_labels(self) -> None:
         if not self.catalog.annotations.any_label():
             advice = "Label a few images first: pixkin label NAME IMAGE..."
             if text_part(self.catalog.chosen) is not None and not self.learner.names:
                 advice += " Or sort by class names: pixkin classify --names A,B,C"
             raise InputError(f"Nothing has been taught yet. {advice}")
-        return self._required(self.model, progress)
 
     def required_predictor(self, progress: Progress) -> Predictor:
         """The source of predictions, or an error that says why there is none."""
@@ -222,10 +231,13 @@ class Cache:
             space.warm_up()
         self.learner.refresh(space or None, progress)
 
-    def _required(self, get: Callable[[Space, Progress], P | None], progress: Progress) -> P:
+    def _present_space(self, progress: Progress) -> Space:
         if not (space := self.space(progress)):
             raise InputError("The collection has no image at present. Plug its drive in, and run: pixkin index")
-        if found := get(space, progress):
+        return space
+
+    def _required(self, get: Callable[[Space, Progress], P | None], progress: Progress) -> P:
+        if found := get(self._present_space(progress), progress):
             return found
         if (failure := self.learner.failure) and get == self.predictor:
             raise ModelError(f"The class names cannot be read. {failure} Give them again: pixkin classify --names ...")

@@ -267,7 +267,7 @@ class Collection:
         microns : float, optional
             In place of a level, the width of a tile's pixels in microns. A large file that states no scale fails.
         keep_blank : bool
-            Index the blank tiles too, so that snow or cloud can be a class. It is remembered with `tiles`.
+            Index the blank tiles too, so that glass or paper can be a class. It is remembered with `tiles`.
         workers : int, optional
             The number of threads that read files, by default one for each core; or how many the `executor` has.
         executor : concurrent.futures.Executor, optional
@@ -1057,7 +1057,7 @@ class Collection:
         cache = self._ready(progress)
         stored = cache.catalog.settings
         base = Settings() if checks.flag("reset", reset) else stored.learning
-        stored.learning = Settings(
+        chosen = Settings(
             base.factors if isinstance(factors, EllipsisType) else factors,
             base.metric if metric is None else metric,
             base.objective if objective is None else objective,
@@ -1066,6 +1066,8 @@ class Collection:
             base.unlabelled if unlabelled is None else unlabelled,
             base.seed if seed is None else seed,
         )
+        cache.require_teaching(progress)
+        stored.learning = chosen
         if self._background:
             cache.refresh(progress)
         return predictions.report(cache.catalog, cache.required_predictor(progress))
@@ -1083,7 +1085,7 @@ class Collection:
         """Sort by class names from now on, in place of any earlier ones. This needs a descriptor such as "siglip".
 
         Labels correct the names' predictions as they come, and the label of another class adds that class. Once every
-        name has 5 labels, only the labels count.
+        name has 5 labels, only the labels count. The change enters the `history`.
 
         Parameters
         ----------

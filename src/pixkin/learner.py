@@ -94,44 +94,42 @@ class Learner:
         given = self._catalog.settings.names if self._unstored_names is None else self._unstored_names
         return class_names.spelt_as_labels(self._catalog, given)
 
-    def set_names(
-        self, given: dict[str, str], *, or_in_memory: bool = False, seen: Mapping[str, str] | None = None
-    ) -> None:
-        """Store the names, if the model can read each of their texts. A model that is absent is downloaded.
+    def set_names(self, given: dict[str, str], *, seen: Mapping[str, str] | None = None) -> None:
+        """Store the names, if the model can read each of their texts. A model that is absent is downloaded."""
+        self._check_readable(given)
+        self._store_names(given, seen)
 
-        With `or_in_memory`, a collection that cannot be written is no error, and the names last while it is open.
+    @contextmanager
+    def adopting(self, given: dict[str, str]) -> Iterator[None]:
+        """Sort by these names, and store them afterwards, unless the block refuses an argument.
+
+        The names must come first, since a filter may name one of them. In a collection that cannot be written, they
+        last while it is open.
         """
+        self._check_readable(given)
+        earlier, self._unstored_names, refused = self._unstored_names, given, False
+        try:
+            yield
+        except (InputError, ImageError, NotFoundError):
+            self._unstored_names, refused = earlier, True
+            raise
+        finally:
+            if not refused:
+                with suppress(CollectionError):
+                    self._store_names(given)
+
+    def _check_readable(self, given: Mapping[str, str]) -> None:
         if given:
             new = sorted(set(given.values()) - set(self.names.values())) or [min(given.values())]
             # Alone a text may have no words, and in a sentence it may have too many.
             require_text(self._catalog).describe_text([*new, *(max(sentences([text]), key=len) for text in new)])
-        try:
-            with self._catalog.database.transaction():
-                if seen is not None and dict(seen) != self.names:
-                    raise StaleError("The class names have been changed meanwhile, so yours were not saved.")
-                self._catalog.settings.names, self._unstored_names = given, None
-        except CollectionError:
-            if not or_in_memory:
-                raise
-            self._unstored_names = given
 
-    @contextmanager
-    def adopting(self, given: dict[str, str]) -> Iterator[None]:
-        """Sort by these names from now on, unless the block refuses an argument: then the earlier ones come back.
-
-        The names must come first, since a filter may name one of them.
-        """
-        settings = self._catalog.settings
-        stored, unstored = settings.names, self._unstored_names
-        self.set_names(given, or_in_memory=True)
-        try:
-            yield
-        except (InputError, ImageError, NotFoundError):
-            self._unstored_names = unstored
-            with suppress(CollectionError), self._catalog.database.transaction():
-                if settings.names == given != stored:  # another program may have set its own meanwhile
-                    settings.names = stored
-            raise
+    def _store_names(self, given: dict[str, str], seen: Mapping[str, str] | None = None) -> None:
+        with self._catalog.database.transaction():
+            if seen is not None and dict(seen) != self.names:
+                raise StaleError("The class names have been changed meanwhile, so yours were not saved.")
+            class_names.store(self._catalog, given)
+        self._unstored_names = None
 
     def names_in_use(self) -> dict[str, str]:
         """The names if predictions come from them, and otherwise none."""

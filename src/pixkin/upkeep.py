@@ -47,6 +47,7 @@ def info(catalog: Catalog) -> Info:
             bands=catalog.settings.bands,
             revision=catalog.settings.revision,
             tiled=[TiledFolder(as_path(root), *(each or (0,))) for root, each in catalog.files.tile_choices().items()],
+            labels_missing=catalog.annotations.count_missing(),
             names=catalog.settings.names,
             tiles=catalog.tiles.count(),
             blank_tiles=catalog.tiles.count_blank(),

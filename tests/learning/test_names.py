@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import pixkin
 from pixkin import learner
+from pixkin.cli import options
 from pixkin.descriptors import Block, get_descriptor
 from pixkin.descriptors.sums import Sum
 from pixkin.errors import CollectionError, InputError, ModelError, NotReadyError
@@ -43,7 +44,7 @@ def test_names_sort_without_labels_and_never_become_labels(pictures):
     found = pictures.classify(names=[*NAMES, "magenta"])
     assert len(found) == 54 and outcomes(found) == {(name, name) for name in NAMES}
     assert all(each.known for each in found)
-    assert not pictures.labels() and not pictures.history()
+    assert not pictures.labels() and [each.kind for each in pictures.history()] == ["names"]
 
 
 def test_every_verb_uses_the_remembered_names(pictures, tmp_path):
@@ -75,6 +76,24 @@ def test_a_refused_classify_keeps_the_earlier_names(pictures, bad):
     with pytest.raises(pixkin.PixkinError):
         pictures.classify(names=NAMES, **bad)
     assert list(pictures.classes().names) == list(pictures.info().names) == ["green", "red"]
+    assert len(pictures.history()) == 1
+
+
+def test_setting_names_is_a_change_that_can_be_undone(pictures, cli, monkeypatch):
+    pictures.set_names(["red", "green"])
+    for _ in range(2):
+        pictures.classify(names=NAMES)
+    second, first = pictures.history()
+    assert (second.kind, first.summary) == ("names", "Set the class names green, red")
+    assert pictures.undo(first.id).change is None  # later names are left alone
+    pictures.undo(second.id)
+    assert {each.label for each in pictures.classify()} == {"red", "green"}
+    pictures.undo()
+    assert sorted(pictures.info().names) == sorted(NAMES)
+    pictures.set_names([])
+    monkeypatch.setattr(options, "opened", lambda path: pictures)
+    assert cli("undo").stdout == "Took back change 5: Dropped the class names\n"
+    assert sorted(pictures.info().names) == sorted(NAMES)
 
 
 def test_a_description_is_read_in_place_of_the_name(pictures):

@@ -114,3 +114,12 @@ def test_failed_files_and_a_missing_folder_are_shown(visit, collection, tmp_path
     button(page, "Rescan").click()
     expect(page.locator(".state")).to_contain_text("1 folder missing")
     expect(page.locator(".entries li").first).to_contain_text(f"{tmp_path / 'drive'}it held 2 pictures")
+
+
+def test_the_teach_view_counts_the_labels_of_missing_files(visit, collection, tmp_path):
+    fill(folder := tmp_path / "p", range(6))
+    collection.index(folder)
+    collection.label({folder / f"{number}.jpg": "ab"[number % 2] for number in range(4)})
+    (folder / "0.jpg").unlink()
+    collection.index()
+    expect(visit(collection, "/teach").locator(".missing-labels")).to_contain_text("1 label of missing files")

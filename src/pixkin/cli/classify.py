@@ -10,6 +10,7 @@ import click
 
 from pixkin.cli import options
 from pixkin.cli.image_arguments import is_plain_text, parse_images
+from pixkin.cli.learn import say_labels_missing
 from pixkin.cli.output import command_line, quoted, say, show_json, show_table
 from pixkin.cli.prediction_rows import HEADER, cells_of, first_few, outcome_of, stream_json, stream_table, tally
 from pixkin.cli.progress_bar import progress_bar
@@ -88,9 +89,11 @@ def classify(
         say(f"No {'given' if images else 'unlabelled'} picture of the collection passes the filters.")
     elif not images:
         say(tally(Counter(map(outcome_of, found))) or "Every image has a label already.")
+    state = collection.info()
+    say_labels_missing(state.labels_missing)
     if wanted:
         in_use = collection.classes().names
-        if sorted(in_use.values()) != sorted(collection.info().names.values()):
+        if sorted(in_use.values()) != sorted(state.names.values()):
             say("The collection cannot be written, so these names held for this command only.")
         _say_outlook(found, list(in_use))
 

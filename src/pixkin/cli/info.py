@@ -47,6 +47,8 @@ def info(path: str | None, as_json: bool) -> None:
     for problem in collection.problems():
         if heading := _HEADINGS.get(problem.kind):
             fields.setdefault(heading, []).append(f"{problem.path}: {problem.reason}")
+    if state.labels_missing:
+        fields["Labels"].append(f"({state.labels_missing:,} of these on missing files)")
     if state.names:
         fields["Names"] = [name if text == name else f"{name}: {text}" for name, text in state.names.items()]
     if state.excluded:

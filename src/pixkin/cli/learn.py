@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pixkin.cli import options
-from pixkin.cli.output import say, show, show_json, show_table
+from pixkin.cli.output import command_line, say, show, show_json, show_table
 from pixkin.cli.progress_bar import progress_bar
 from pixkin.text import counted
 
@@ -70,3 +70,11 @@ def show_learned(report: "LearnReport") -> None:
         say("More labels would help: pixkin suggest" if report.more_labels_help else "More labels would change little.")
     for line in report.advice:
         say(line)
+    say_labels_missing(report.labels_missing)
+
+
+def say_labels_missing(count: int) -> None:
+    """Someone who deletes a wrongly labelled file may well think that its label went with it."""
+    if count:
+        say(f"Learned also from {counted(count, 'label')} of missing files. See: {command_line('list --missing')}")
+        say(f"To drop those of deleted files, plug in every drive, rescan, and run: {command_line('forget --missing')}")

@@ -21,7 +21,7 @@ _COUNTED = {"different": ("mark", "marks"), "forget": ("label or mark", "labels 
 @options.collection
 @options.as_json
 def undo(change: int | None, path: str | None, as_json: bool) -> None:
-    """Take back a change of labels or marks.
+    """Take back a change of labels, marks or class names.
 
     CHANGE is a number from `pixkin history`. By default it is the latest, even if that is an undo: a
     second undo puts the change back. To go further back, give a number.
@@ -62,10 +62,11 @@ def _show_report(report: "UndoReport", origin: "Change", redone: bool) -> None:
     replaced = f", replacing {counted(report.replaced, 'label')}" if report.replaced else ""
     if redone:
         show(f"Took back an undo, so change {origin.id} holds again: {origin.summary}")
-        show(f"Restored {amount(report.restored)} to the state before that undo{replaced}. {kept}")
     else:
         show(f"Took back change {report.undid}: {report.summary}")
-        show(f"Restored {amount(report.restored)} to the state before it{replaced}. {kept}")
+    if origin.kind != "names":
+        state = "that undo" if redone else "it"
+        show(f"Restored {amount(report.restored)} to the state before {state}{replaced}. {kept}")
     if report.waiting:
         show(
             f"{counted(report.waiting, 'label')} will wait, for pictures that are in no indexed file. See: pixkin info"

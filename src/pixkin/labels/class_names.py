@@ -19,6 +19,7 @@ from pixkin.store.catalog import Catalog
 
 Names: TypeAlias = str | Iterable[str] | Mapping[str, str | None]
 
+_NAMES_SHOWN = 5  # in the history
 _RESPELT = 0.75  # the share of letters that a name has in common with its misspelling
 _LONGEST_MERGED = 120  # characters in the joined text of two classes: well within what a model reads
 
@@ -91,8 +92,20 @@ def rename(catalog: Catalog, old: str, new: str) -> list[dict[str, str]] | None:
     return [before, after]
 
 
+def store(catalog: Catalog, names: dict[str, str]) -> None:
+    """Sort by these names from now on, as a change of the history. Call it inside a transaction."""
+    if (before := catalog.settings.names) == names:
+        return
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    summary = (
+        f"Set the class names {', '.join(list(names)[:_NAMES_SHOWN])}{more}" if names else "Dropped the class names"
+    )
+    catalog.log.record("names", summary, 0, [], details=[before, names])
+    catalog.settings.names = names
+
+
 def put_back(catalog: Catalog, renamed: list[dict[str, str]] | None, *, again: bool) -> bool:
-    """Undo what `rename` did, or do it `again`, unless the names have been set since. Says whether it did."""
+    """Undo what `store` or `rename` did, or do it `again`, unless the names were set since. Says whether it did."""
     if renamed is None or catalog.settings.names != renamed[not again]:
         return False
     catalog.settings.names = renamed[again]

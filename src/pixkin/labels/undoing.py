@@ -65,7 +65,7 @@ def undo(catalog: Catalog, wanted: Target) -> UndoReport:
         restored = [step for step in steps if step.subject in counts]
         replaced = sum(step.before is not None and step.after is not None for step in restored)
         number = None
-        renamed = catalog.log.details(origin.id) if origin.kind == "rename" else None
+        renamed = catalog.log.details(origin.id) if origin.kind in ("rename", "names") else None
         if class_names.put_back(catalog, renamed, again=reapplies) or steps or dropped:
             summary = f"{'Redid' if reapplies else 'Undid'} change {origin.id}: {origin.summary}"
             number = catalog.log.record("undo", summary, len(restored), steps, undoes=change.id)

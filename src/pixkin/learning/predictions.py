@@ -36,7 +36,8 @@ def report(catalog: Catalog, model: Predictor) -> LearnReport:
             f"Label {_FEWEST_ADVISED} or more images of each class. These have fewer: {', '.join(thin[:10])}."
         )
     expected = outlook(model, unlabelled_rows(catalog, model))
-    return LearnReport(classes, model.footing.accuracy, catalog.settings.learning, advice, *expected)
+    missing = catalog.annotations.count_missing()
+    return LearnReport(classes, model.footing.accuracy, catalog.settings.learning, advice, *expected, missing)
 
 
 def unlabelled_rows(catalog: Catalog, model: Predictor) -> Flags:
@@ -58,7 +59,8 @@ def class_counts(catalog: Catalog, names: dict[str, str], model: Predictor | Non
         unknown = int(np.count_nonzero(rows & ~model.known))
     sizes = dict.fromkeys(names, 0) | catalog.annotations.class_sizes()
     classes = [ClassCount(name, size, predicted.get(name, 0)) for name, size in sorted(sizes.items())]
-    return Classes(classes, unknown, model.footing.accuracy if model else None, *expected, names)
+    accuracy = model.footing.accuracy if model else None
+    return Classes(classes, unknown, accuracy, *expected, names, catalog.annotations.count_missing())
 
 
 def of_records(model: Predictor | None, records: Sequence[Record]) -> list[Prediction | None]:

@@ -75,7 +75,8 @@ class Info:
 
     `tiled` has the folders for which tiles were chosen. `tiles` counts the tiles that are searched, and `blank_tiles`
     those that were left out. `unused_labels` counts, by class, the labels that the present tiling has no place for.
-    `names` are the class names to sort by, each with the text that the model reads.
+    `names` are the class names to sort by, each with the text that the model reads. `labels_missing` of the `labels`
+    are of missing files.
     """
 
     path: Path
@@ -96,6 +97,7 @@ class Info:
     blank_tiles: int
     unused_labels: dict[str, int]
     names: dict[str, str]
+    labels_missing: int
 
 
 @dataclass(frozen=True, slots=True)

@@ -32,7 +32,7 @@ class MarkReport:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One entry of the history. `kind` is "label", "rename", "different", "forget" or "undo".
+    """One entry of the history. `kind` is "label", "rename", "names", "different", "forget" or "undo".
 
     `count` is of the labels or marks that it changed. `undoes` is the change that an undo took back.
     """

@@ -25,6 +25,8 @@ class LearnReport:
     confused : list of (str, str)
         The pairs of classes that are taken for each other, worst first.
     more_labels_help : bool or None
+    labels_missing : int
+        How many of the labels are of files that were deleted or unplugged. They are learned from like the others.
     """
 
     classes: dict[str, int]
@@ -35,6 +37,7 @@ class LearnReport:
     expected_range: tuple[float, float] | None
     confused: list[tuple[str, str]]
     more_labels_help: bool | None
+    labels_missing: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +62,4 @@ class Classes:
     confused: list[tuple[str, str]]
     more_labels_help: bool | None
     names: dict[str, str]
+    labels_missing: int

@@ -14,6 +14,7 @@ from pixkin.store.filters import IN_IDS, id_list
 DIFFERENT = "different"  # the value of a pair's mark
 
 _COUNTS = "EXISTS (SELECT 1 FROM items JOIN files ON files.content = items.content WHERE items.id = item AND searched)"
+_IS_PRESENT = "EXISTS (SELECT 1 FROM items JOIN files USING (content) WHERE items.id = item AND missing = 0)"
 
 
 class Subject(NamedTuple):
@@ -51,6 +52,10 @@ class Annotations:
         """How many labels count in each class, by name."""
         sql = f"SELECT name, count(*) FROM labels WHERE {_COUNTS} GROUP BY name ORDER BY name"
         return dict(self._database.rows(sql))
+
+    def count_missing(self) -> int:
+        """How many of the labels that count are of pictures whose files are all missing."""
+        return int(self._database.value(f"SELECT count(*) FROM labels WHERE {_COUNTS} AND NOT {_IS_PRESENT}"))
 
     def class_names(self) -> list[str]:
         """The classes in which a label counts, in order."""

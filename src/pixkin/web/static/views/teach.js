@@ -28,6 +28,10 @@ function outlook({ classes, unknown, expected, expected_range: range, confused, 
   );
 }
 
+// Someone who deletes a wrongly labelled file may well think that its label went with it.
+const missingLabels = (number) =>
+  h("p.muted.missing-labels", {}, `Learned also from ${count(number, "label")} of missing files. To drop those of deleted files, plug in every drive, rescan, and run: pixkin forget --missing`);
+
 // The API's filters and order for the pictures that a class's tab, or the list of those like no class, shows.
 function filtersOf(name, show) {
   if (!name) return { known: false, sort: "confidence" };
@@ -67,7 +71,7 @@ export async function teach({ class: name, show, was }, signal) {
       classes.length > 0 && h("p.muted", {}, "labelled + predicted"),
       naming,
     );
-    patch(side, outlook(report), list);
+    patch(side, outlook(report), report.labels_missing > 0 && missingLabels(report.labels_missing), list);
   }
   await follow(signal, () => (reported = showClasses()));
 
