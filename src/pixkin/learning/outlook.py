@@ -39,7 +39,7 @@ def outlook(model: Predictor, unlabelled: Flags) -> Outlook:
 
 
 def range_of(expected: float, labels_a_class: float, pictures: int) -> tuple[float, float]:
-    """The range that holds the true share of so many pictures about five times in six."""
+    """The range that holds the true share of so many pictures about five times in six, on the benchmark sets."""
     spread = np.sqrt(expected * (1 - expected))
     margin = np.hypot((_SPREAD * spread + _LEAST_SPREAD) / labels_a_class**0.25, _NORMAL_95 * spread / pictures**0.5)
     return max(0.0, float(expected - margin)), min(1.0, float(expected + margin))

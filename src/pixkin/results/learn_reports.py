@@ -21,7 +21,8 @@ class LearnReport:
         The share of the unlabelled pictures whose prediction is expected to be right, untaught kinds included.
         It is None if every picture has a label, and so are `expected_range` and `more_labels_help`.
     expected_range : (float, float) or None
-        Holds the true share about five times in six.
+        Holds the true share about five times in six on the sets that it was fitted on. On others it has held only half
+        the time once there were 40 labels a class.
     confused : list of (str, str)
         The pairs of classes that are taken for each other, worst first.
     more_labels_help : bool or None
