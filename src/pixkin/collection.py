@@ -33,7 +33,7 @@ from pixkin.images.decode import decode
 from pixkin.images.inputs import as_images
 from pixkin.images.kept_scenes import close_scenes
 from pixkin.images.regions import Region
-from pixkin.indexing import locating
+from pixkin.indexing import given_pictures
 from pixkin.indexing.locating import Named, PathLike, PictureLike
 from pixkin.labels import class_names
 from pixkin.labels.class_names import Names
@@ -1518,15 +1518,15 @@ class Collection:
     def _catalog(self) -> Catalog:
         return self._open().catalog
 
-    def _sources(self, pictures: Pictures) -> list[locating.Source]:
-        return locating.sources(self._catalog, pictures)
+    def _sources(self, pictures: Pictures) -> list[given_pictures.Source]:
+        return given_pictures.sources(self._catalog, pictures)
 
-    def _searched(self, pictures: Pictures, wanted: Filter | None) -> list[locating.Source]:
+    def _searched(self, pictures: Pictures, wanted: Filter | None) -> list[given_pictures.Source]:
         """A tiled picture gives its tiles. With a filter, only those count that are in the collection and pass it."""
-        given = locating.in_tiles(self._catalog, self._sources(pictures))
-        return given if wanted is None else locating.passing(self._catalog, given, wanted)
+        given = given_pictures.in_tiles(self._catalog, self._sources(pictures))
+        return given if wanted is None else given_pictures.passing(self._catalog, given, wanted)
 
-    def _one(self, picture: PictureLike) -> locating.Source:
+    def _one(self, picture: PictureLike) -> given_pictures.Source:
         source, *more = self._sources([picture])
         if more or source.listed:
             raise InputError(f"{picture!s} is {'a folder' if source.listed else 'several tiles'}. Give one image.")

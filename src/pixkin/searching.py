@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pixkin.cache import Cache
 from pixkin.explore import listing
 from pixkin.images.regions import Region
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.progress import Progress
 from pixkin.results import Matches
 from pixkin.search import matching, ranking

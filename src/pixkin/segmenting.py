@@ -13,7 +13,7 @@ from pixkin.errors import ImageError, InputError, NotFoundError
 from pixkin.images.decode import decode
 from pixkin.images.scene import Scene, open_scene
 from pixkin.images.tiling import Tiling, is_blank, regions
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.learning.model import Model
 from pixkin.learning.named_model import NamedModel
 from pixkin.learning.predictor import Predictor

@@ -16,7 +16,7 @@ import pixkin
 from pixkin.drawing.sheets import search_sheet, thumbnails
 from pixkin.errors import InputError
 from pixkin.images import scene as scenes
-from pixkin.indexing.locating import sources
+from pixkin.indexing.given_pictures import sources
 from pixkin.search.queries import described
 
 SIDE, COLUMNS, ROWS = 64, 6, 4

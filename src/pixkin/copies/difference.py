@@ -13,7 +13,8 @@ from pixkin.copies.views import View, area_of, intersection, one_opencv_thread, 
 from pixkin.errors import InputError
 from pixkin.images.decode import decode
 from pixkin.images.pending import Bands
-from pixkin.indexing.locating import Source, readable_file
+from pixkin.indexing.given_pictures import Source
+from pixkin.indexing.locating import readable_file
 from pixkin.results import Box, Comparison, Difference
 from pixkin.store.catalog import Catalog
 from pixkin.store.items import Record

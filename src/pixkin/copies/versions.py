@@ -12,7 +12,7 @@ from pixkin.copies.sources import find_sources
 from pixkin.errors import InputError
 from pixkin.explore.listing import as_matches, as_members
 from pixkin.images.regions import Region
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.learning.predictor import Predictor
 from pixkin.progress import Progress
 from pixkin.results import Group, Groups, Matches

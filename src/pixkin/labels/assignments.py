@@ -9,7 +9,8 @@ from typing import NamedTuple
 from pixkin import checks
 from pixkin.errors import InputError
 from pixkin.indexing.finding import named_as_image
-from pixkin.indexing.locating import Named, Part, images_in, locate, tiles_of, whole_at, with_records
+from pixkin.indexing.given_pictures import images_in
+from pixkin.indexing.locating import Named, Part, locate, tiles_of, whole_at, with_records
 from pixkin.indexing.tile_lookup import KEEP_BLANK, TileLookup, blank_notes
 from pixkin.labels.class_folders import class_files
 from pixkin.labels.class_names import clean_label

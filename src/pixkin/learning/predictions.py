@@ -7,7 +7,7 @@ import numpy as np
 
 from pixkin.arrays import Flags
 from pixkin.factors.algebra import chunks
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.learning.named_model import ENOUGH_LABELS, NamedModel
 from pixkin.learning.predictor import Predictor
 from pixkin.paths import absolute

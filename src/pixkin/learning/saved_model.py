@@ -24,7 +24,7 @@ from pixkin.images.picture import Picture
 from pixkin.images.scene import open_scene
 from pixkin.images.tiling import Tiling, is_blank, read_tile
 from pixkin.indexing.finding import walk
-from pixkin.indexing.locating import is_image_file
+from pixkin.indexing.given_pictures import is_image_file
 from pixkin.learning import model_file
 from pixkin.learning.model import Model
 from pixkin.learning.tile_chances import taught_judge

@@ -14,7 +14,7 @@ from pixkin.descriptors import Descriptor, value_names
 from pixkin.descriptors.protocol import block_numbers, strongest
 from pixkin.factors.projection import Projection, unit
 from pixkin.images.regions import Region
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.progress import Progress
 from pixkin.results import Explanation, Share
 from pixkin.search.matching import examples_of

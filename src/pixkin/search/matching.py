@@ -13,7 +13,7 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.bounds import MOST_EXAMPLES
 from pixkin.errors import InputError
 from pixkin.images.regions import Region
-from pixkin.indexing.locating import Source
+from pixkin.indexing.given_pictures import Source
 from pixkin.paths import same_file, stamp_of
 from pixkin.search.queries import described
 from pixkin.search.ranking import ClassModel, Query, rank

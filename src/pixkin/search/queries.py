@@ -13,7 +13,8 @@ from pixkin.images.decode import decode, decode_region
 from pixkin.images.inputs import ImageLike
 from pixkin.images.picture import Picture
 from pixkin.images.regions import Region, checked_region
-from pixkin.indexing.locating import Source, readable_file
+from pixkin.indexing.given_pictures import Source
+from pixkin.indexing.locating import readable_file
 from pixkin.parallel import ordered_map
 from pixkin.paths import absolute
 from pixkin.results import Failure
