@@ -46,6 +46,11 @@ def inline(function: F) -> F:
     return cast(F, _part(function, error_model="numpy", forceinline=True))
 
 
+def pasted(function: F) -> F:
+    """A kernel's step that calls large parts. Their code is optimised anew for each caller, and this spares one."""
+    return cast(F, numba.njit(function, error_model="numpy", inline="always"))
+
+
 def _part(function: Callable[..., Any], **options: Any) -> Any:
     """A function that only kernels can call. Wrappers for Python and for C would add to the time of compiling."""
     return numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)

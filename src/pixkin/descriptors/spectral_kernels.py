@@ -14,7 +14,7 @@ from numpy import int16 as i16
 from numpy import uint16 as u16
 
 from pixkin.arrays import Floats, Ints, Pixels
-from pixkin.compiled import inline, kernel
+from pixkin.compiled import inline, kernel, pasted
 from pixkin.descriptors.spectral_tables import (
     COLOUR_OFFSET_EDGES,
     COLOUR_STEP_EDGES,
@@ -203,7 +203,7 @@ def _halve(planes: Ints, columns: int) -> Ints:
     return out
 
 
-@kernel
+@pasted
 def count(pixels: Pixels, hues: Ints) -> Ints:
     """All the tables, (levels, LEVEL_SIZE), of RGB pixels with no side under 32."""
     counts = np.zeros((LEVELS, LEVEL_SIZE), np.int32)
