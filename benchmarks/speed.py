@@ -54,6 +54,23 @@ def converted(name):
     return folder
 
 
+def mixed_sizes(count=9000):
+    """A folder of small JPEGs, as a web data set has them: crops of the Corel photos, with sides of 100 to 500."""
+    folder = SCRATCH / f"mixed-{count}"
+    if not (folder / "done").exists():
+        photos = [Image.open(path).convert("RGB") for path in files_of("corel1000")]
+        for number in range(count):
+            rng, photo = np.random.default_rng(number), photos[number % len(photos)]
+            size = rng.integers(100, 501, 2)
+            box = size * min(photo.size / size) * rng.uniform(0.7, 0.99)
+            corner = rng.uniform(0, photo.size - box)
+            path = folder / f"{number // 1000}" / f"{number}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            photo.resize(size.tolist(), Image.Resampling.BICUBIC, (*corner, *corner + box)).save(path, quality=87)
+        (folder / "done").touch()
+    return folder
+
+
 def opencv_165(path):
     import cv2
 
@@ -135,6 +152,7 @@ def describe():
 
 
 def jpeg():
+    yield from against_decoding("mixed JPEG", [mixed_sizes()], 3, command=index_command, Python=index_here)
     yield from against_decoding("JPEG", [DATA / each for each in LABELLED], 2, command=index_command, Python=index_here)
     yield from against_decoding("64-pixel JPEG", [DATA / "eurosat"], 1, command=index_command)
 
@@ -205,7 +223,7 @@ PARTS = {part.__name__: part for part in (describe, jpeg, formats, tiles, busy, 
 def main(names):
     pillow_heif.register_heif_opener()
     if names == ["inputs"]:
-        print(*map(converted, FORMATS), crops(20_000), pyramid(0.2), pyramid(2), sep="\n")
+        print(*map(converted, FORMATS), mixed_sizes(), crops(20_000), pyramid(0.2), pyramid(2), sep="\n")
     elif set(names) <= set(PARTS):
         rows = [each for name in names or PARTS for each in PARTS[name]()]
         table(("job", "pixkin", "against", "its time", "speed ratio"), rows)
