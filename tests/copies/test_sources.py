@@ -142,6 +142,23 @@ def test_bills_on_one_form_are_told_apart(holding):
     assert groups(holding(blank=bill())) == []
 
 
+def letter(amount):
+    draw, font = ImageDraw.Draw(page := Image.new("RGB", (800, 1100), "white")), ImageFont.load_default(22)
+    for line in range(20):
+        words = f"Amount payable {amount}" if line == 9 else f"{7919 * line} was the meter's reading in week {line}"
+        draw.text((60, 100 + 36 * line), words, "black", font)
+    return page
+
+
+def test_an_amended_line_has_no_source_but_a_stamped_page_has(holding):
+    index = holding(page=letter("1,730.50"))
+    for amount in ("1,780.50", "1,730.500", "1,710.50"):
+        assert sources(index, letter(amount).resize((640, 880))) == []
+    for place, size, words in (((150, 380), 70, "PAID"), ((60, 1000), 22, "Sent on Monday")):
+        ImageDraw.Draw(page := letter("1,730.50")).text(place, words, "red", ImageFont.load_default(size))
+        assert sources(index, page.resize((640, 880))) == ["page"]
+
+
 def test_the_filter_and_the_count_hold(holding):
     index = holding(a=scene(0), b=scene(0).convert("L"), c=scene(1))
     assert sorted(sources(index, scene(0))) == ["a", "b"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from pixkin.arrays import Floats, Pixels
 from pixkin.copies.cells import Cells
-from pixkin.copies.marks import own_marks
+from pixkin.copies.marks import is_page, own_marks
 from pixkin.copies.views import AREA, View, area_of, intersection, moved, scale_of
 
 _LEAST_COVERED = 0.75  # of one picture or the other, which a tilt of 20 degrees still leaves
@@ -143,7 +143,7 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
     if not moving and (cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED):
         return None
     transform, marked = canvas.transform, (False, False)
-    if not moving and cells.plain() > _PLAIN_SHARE:
+    if not moving and (cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)):
         # What looks like a bar may be the empty part of a form, so marks are sought there too.
         frames = intersection(first.frame, second.frame, np.linalg.inv(transform))[1]
         for area in _MARK_AREAS:

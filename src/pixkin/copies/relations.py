@@ -111,7 +111,7 @@ def _measured(view: View, small: Pixels, other: View, to_own: Floats, places: Fl
     return _Side(kept, bordered, colours @ (0.299, 0.587, 0.114), colours[:, [0, 2]] - colours[:, [1]])
 
 
-def _colours_along(pixels: Floats, shown: Floats) -> tuple[Floats, Floats]:
+def _colours_along(pixels: Pixels, shown: Pixels) -> tuple[Floats, Floats]:
     """The colours just inside and just outside the edge of the `shown` part, in pairs."""
     inner, outer = [], []
     for plane, mask in ((pixels, shown), (pixels.swapaxes(0, 1), shown.T)):
@@ -132,7 +132,7 @@ def _onto_grid(overlap: Overlap, count: int, margin: float) -> Floats:
 def relation_of(records: tuple[Record, Record], views: tuple[View, View], overlap: Overlap) -> Relation:
     """Describe a verified pair."""
     transforms = np.linalg.inv(overlap.transform), overlap.transform  # each into that picture's own frame
-    places = moved(_onto_grid(overlap, _SAMPLES, 0.15), np.argwhere(np.ones((_SAMPLES, _SAMPLES))))
+    places = moved(_onto_grid(overlap, _SAMPLES, 0.15), np.indices((_SAMPLES, _SAMPLES), float).reshape(2, -1).T)
     smalls = [_reduced(view) for view in views]
     sides = [
         _measured(views[0], smalls[0], views[1], transforms[0], places),

@@ -41,7 +41,7 @@ def _lost(own: Pixels, other: Pixels) -> float:
         end, near, far = (theirs[mine // _STEP == step] for step in range(3))
         if len(near) and len(far):
             edge, rise = np.median(near), max(np.median(far) - np.median(near), 0)
-            count += np.count_nonzero(end < edge - 2 * rise - _STEP / 2)
+            count += int(np.count_nonzero(end < edge - 2 * rise - _STEP / 2))
     return count / own.size
 
 
