@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 from skimage import data
 
 from pixkin.copies.cargo import extras_of
+from pixkin.copies.containers import blocks_of
 from pixkin.images.formats import sniff
 
 
@@ -190,7 +191,7 @@ def test_a_further_layer_is_cargo_unless_it_is_the_transparency(tmp_path, ending
     (pillow_heif.from_pillow(image) if ending == "heic" else image).save(path := tmp_path / f"a.{ending}")
     assert names_in(path) == set()
     path.write_bytes(path.read_bytes().replace(b"auxiliary:alpha", b"auxiliary:depth").replace(b"auxid:1", b"auxid:2"))
-    assert names_in(path) & {"a depth map or gain map", "unreadable metadata"}
+    assert [block.kind for block in blocks_of(path.read_bytes(), "HEIF")] == ["layer"] and names_in(path)
 
 
 def test_a_jpeg_xl_has_the_cargo_of_the_jpeg_in_it(tmp_path):
