@@ -95,9 +95,7 @@ class Folder:
 
 def measured(classifier, taught, values, classes):
     """The network's inputs for these pictures, and their outcomes."""
-    distances = classifier.distances(classifier.place(values))
-    cues = classifier.cues(values, distances, classifier.neighbourhood.links(classifier.search_projection(values)))
-    predicted = distances[:, : classifier.taught].argmin(axis=1)
+    _, _, predicted, cues = classifier.examine(values)
     outcomes = np.select([taught[predicted] == classes, np.isin(classes, taught)], [RIGHT, WRONG], UNTAUGHT)
     return classifier.usual.features(cues, predicted).astype(np.float32), outcomes
 

@@ -56,8 +56,8 @@ class Annealing:
             rows = rng.choice(len(samples), self.batch_size, replace=False) if batched else slice(None)
             return samples[rows], classes[rows]
 
-        def evaluate(matrix: Floats, batch: tuple[Floats, Ints]) -> tuple[float, Floats]:
-            value, gradient = objective(matrix, *batch)
+        def evaluate(matrix: Floats, batch: tuple[Floats, Ints], with_gradient: bool = True) -> tuple[float, Floats]:
+            value, gradient = objective(matrix, *batch, with_gradient)
             return value + pull * (_dot(matrix, start) - 1), _tangent(gradient + pull * start, matrix)
 
         current, batch = start, draw()
@@ -76,7 +76,7 @@ class Annealing:
             length = math.sqrt(_dot(move, move))
             arc = length if self.step else min(length, _LONGEST_ARC)
             candidate = current * math.cos(arc) + move * (math.sin(arc) / length if length else 0)
-            new_value, new_gradient = evaluate(candidate, batch)
+            new_value, new_gradient = evaluate(candidate, batch, not batched)  # the next batch has its own gradient
             accepted = new_value - value >= temperature * math.log(1 - rng.random())
             if accepted:
                 current, value, gradient = candidate, new_value, new_gradient

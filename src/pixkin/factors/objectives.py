@@ -34,10 +34,13 @@ class Objective:
     epsilon: float = 1e-6
     sharpness: float = 4.0
 
-    def __call__(self, matrix: Floats, samples: Floats, classes: Ints) -> tuple[float, Floats]:
-        """F and its gradient at `matrix`, (factors, features). Memory is the square of the number of samples."""
+    def __call__(self, matrix: Floats, samples: Floats, classes: Ints, gradient: bool = True) -> tuple[float, Floats]:
+        """F and its gradient at `matrix`, (factors, features). Memory is the square of the number of samples.
+
+        A gradient that is not asked for is left at zero.
+        """
         own = classes[:, None] == classes
-        sizes = own.sum(axis=1)
+        sizes = np.bincount(classes)[classes]
         counted = (sizes > 1) & (sizes < len(classes))
         if not counted.any():
             return 0.0, np.zeros_like(matrix)
@@ -52,8 +55,11 @@ class Objective:
             centred = mapped - mapped.mean(axis=0)
             lengths = np.sqrt(np.square(centred).sum() / len(centred)) + _TINY
             points = centred / lengths
-        score = self._soft if self.name == "neighbours" else self._ratio
-        values, by_distance = score(squared_distances(points, points), own)
+        distances = squared_distances(points, points)
+        is_soft = self.name == "neighbours"
+        values, by_distance = self._soft(distances, own, gradient) if is_soft else self._ratio(distances, own)
+        if not gradient:
+            return float(weights @ values), np.zeros_like(matrix)
         # The chain rule, from the squared distances to the points, through their scaling, to the matrix.
         by_distance *= weights[:, None]
         totals = by_distance.sum(axis=0) + by_distance.sum(axis=1)
@@ -64,16 +70,17 @@ class Objective:
             by_point -= points * (by_point * points).sum() / len(points)
         return float(weights @ values), (by_point / lengths).T @ samples
 
-    def _soft(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:
-        """Each sample's value under `neighbours`, and its derivatives by the squared distances."""
-        logits = -self.sharpness * distances
+    def _soft(self, distances: Floats, own: Flags, gradient: bool) -> tuple[Floats, Floats]:
+        """Each sample's value under `neighbours`, and for a `gradient` its derivatives by the squared distances."""
+        logits = np.multiply(distances, -self.sharpness, out=distances)
         np.fill_diagonal(logits, -np.inf)
         probabilities = softmax(logits)
         right = probabilities * own
         total = right.sum(axis=1, keepdims=True)
-        probabilities *= total
-        probabilities -= right
-        probabilities *= self.sharpness / (total + _PROBABILITY_FLOOR)
+        if gradient:
+            probabilities *= total
+            probabilities -= right
+            probabilities *= self.sharpness / (total + _PROBABILITY_FLOOR)
         return np.log(total[:, 0] + _PROBABILITY_FLOOR), probabilities
 
     def _ratio(self, distances: Floats, own: Flags) -> tuple[Floats, Floats]:

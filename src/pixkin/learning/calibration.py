@@ -5,6 +5,7 @@ probabilities, the usual values of the cues, the classes that are confused, and 
 """
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from pixkin.learning.confidence import UNTAUGHT, Cues, Usual, fitted_network
 from pixkin.learning.neighbourhood import Links
 from pixkin.learning.pool import Pool
 from pixkin.learning.predictor import held_out_accuracy
+from pixkin.parallel import ordered_map, worker_count
 from pixkin.progress import Progress
 
 FOLDS = 5
@@ -26,6 +28,7 @@ USUAL_SHARPNESS = 5.0  # of the softmax: used for pseudo-labels, and the prior o
 _SHARPNESS_PRIOR_WEIGHT = 0.3  # on the squared log ratio to that prior, against the summed Brier score
 _SHARPNESSES = np.geomspace(1, 100, 41)  # the values that are tried
 _ENOUGH_HELD_OUT = 800  # images; the folds after that keep the map, since one label among so many hardly moves it
+_FITS_AT_ONCE = 3  # each has working arrays of its own, so this bounds the memory on a machine with many cores
 _PRIOR_LABELS = 2  # all the labels together count as this many towards a class's usual cues
 
 # An image is known from a chance of being of a taught class that keeps all but this share of the held-out labels. The
@@ -67,21 +70,31 @@ def calibrated(
     The first `taught` classes are the user's, and -1 is no class. `fit_map` fits a map to such classes.
     """
     progress("Learning", 0, FOLDS + 1)
-    matrix, labelled = fit_map(classes), (classes >= 0) & (classes < taught)
-    whole, _, distances = _assembled(pool, classes, taught, metric, matrix)
+    labelled = (classes >= 0) & (classes < taught)
     is_only = labelled & (np.bincount(classes.clip(min=0), labelled)[classes.clip(min=0)] == 1)
-
-    folds: list[_Fold] = []
     rows = np.flatnonzero(labelled)
     rows = rows[np.argsort(classes[rows], kind="stable")]  # so that the folds are stratified
-    for number in range(min(FOLDS, len(rows)) if len(rows) > 1 else 0):
-        progress("Learning", number + 1, FOLDS + 1)
-        held, rest = rows[number::FOLDS], classes.copy()
-        rest[held] = -1
-        is_refitted = sum(len(fold.rows) for fold in folds) < _ENOUGH_HELD_OUT
-        # A map needs every class, so a class's only label stays in its fit.
-        refitted = fit_map(np.where(is_only, classes, rest)) if is_refitted and not is_only[held].all() else matrix
-        folds.append(_Fold(held, *_assembled(pool, rest, taught, metric, refitted), is_refitted))
+    held = [rows[number::FOLDS] for number in range(min(FOLDS, len(rows)) if len(rows) > 1 else 0)]
+    is_refitted = [sum(map(len, held[:number])) < _ENOUGH_HELD_OUT for number in range(len(held))]
+
+    def without(hidden: Ints) -> Ints:
+        rest = classes.copy()
+        rest[hidden] = -1
+        return rest
+
+    # A map needs every class, so a class's only label stays in its fit. The fits are independent of each other.
+    own = [number for number, each in enumerate(held) if is_refitted[number] and not is_only[each].all()]
+    given, maps = [classes, *(np.where(is_only, classes, without(held[number])) for number in own)], []
+    with closing(ordered_map(fit_map, given, min(worker_count(None), _FITS_AT_ONCE))) as fitted:
+        for each in fitted:
+            maps.append(each)
+            progress("Learning", len(maps), FOLDS + 1)
+    matrix, refitted = maps[0], dict(zip(own, maps[1:], strict=True))
+    whole, _, distances = _assembled(pool, classes, taught, metric, matrix)
+    folds = [
+        _Fold(each, *_assembled(pool, without(each), taught, metric, refitted.get(number, matrix)), is_refitted[number])
+        for number, each in enumerate(held)
+    ]
     progress("Learning", FOLDS + 1, FOLDS + 1)
 
     predicted = distances[:, :taught].argmin(axis=1)
@@ -95,11 +108,12 @@ def calibrated(
     whole = replace(whole, sharpness=_sharpness(held_distances[is_measured], classes[is_measured]))
 
     links = whole.neighbourhood.links(pool.vectors)
-    cues = np.column_stack(whole.cues(pool.values, distances, links))
+    cues = np.column_stack(whole.cues(pool.values, pool.vectors, distances, links))
     for fold in folds:
         own_links = Links(links.rows[fold.rows], links.similarity[fold.rows], links.weights[fold.rows])
         classifier = replace(fold.classifier, sharpness=whole.sharpness)
-        cues[fold.rows] = np.column_stack(classifier.cues(pool.values[fold.rows], fold.distances[fold.rows], own_links))
+        measured = pool.values[fold.rows], pool.vectors[fold.rows], fold.distances[fold.rows]
+        cues[fold.rows] = np.column_stack(classifier.cues(*measured, own_links))
     typical = cues[is_measured if is_measured.any() else links.rows[labelled].ravel()]
     usual = Usual(
         labelled=np.median(typical, axis=0),

@@ -114,7 +114,8 @@ class Classifier:
 
     def judge(self, values: Floats) -> Verdicts:
         """Classify some descriptors, (images, values)."""
-        return self.weigh(values)[0]
+        points, _, classes, cues = self.examine(values)
+        return self.verdicts(points, classes, cues)
 
     def weigh(self, values: Floats) -> tuple[Verdicts, Floats]:
         """Classify some descriptors, and also give the probability of each of the user's classes, (images, taught)."""
@@ -123,10 +124,10 @@ class Classifier:
 
     def examine(self, values: Floats) -> tuple[Floats, Floats, Ints, Cues]:
         """For some descriptors: their points, their distances, the nearest of the user's classes, and their cues."""
-        points = self.place(values)
+        points, vectors = self.place(values), self.search_projection(values)
         distances = self.distances(points)
-        links = self.neighbourhood.links(self.search_projection(values))
-        return points, distances, distances[:, : self.taught].argmin(axis=1), self.cues(values, distances, links)
+        cues = self.cues(values, vectors, distances, self.neighbourhood.links(vectors))
+        return points, distances, distances[:, : self.taught].argmin(axis=1), cues
 
     def chances(self, classes: Ints, cues: Cues) -> Floats:
         """(images, 3): the chances of `UNTAUGHT`, `WRONG` and `RIGHT`."""
@@ -139,10 +140,10 @@ class Classifier:
         chance = chances[:, RIGHT]
         return Verdicts(points, classes.astype(np.int32), chance, cautious(chance, known), known)
 
-    def cues(self, values: Floats, distances: Floats, links: Links) -> Cues:
-        """What the confidence rests on, for some descriptors with their `distances` and their `links`."""
+    def cues(self, values: Floats, vectors: Floats, distances: Floats, links: Links) -> Cues:
+        """What the confidence rests on, for some descriptors with their search `vectors`, `distances` and `links`."""
         own = distances[:, : self.taught]
-        classes, vectors = own.argmin(axis=1), self.search_projection(values)
+        classes = own.argmin(axis=1)
         best = softmax(-self.sharpness * own).max(axis=1).astype(float)
         differences = values - self.means[classes]
         return Cues(

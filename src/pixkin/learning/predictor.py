@@ -4,17 +4,21 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
+from pixkin.parallel import ordered_map, worker_count
 from pixkin.progress import Progress
 from pixkin.search.space import Space, read_in_parts
 from pixkin.tree.buckets import pick
 
 _FEWEST_TO_MEASURE = 10  # labels, under which no accuracy is estimated
+_WORTH_THREADS = 2048  # items, which is two parts
+_MOST_JUDGES = 3  # one thread reads for them all, and each has several parts waiting in memory
 
 Columns = TypeVar("Columns", bound=Iterable[Array])
 
@@ -43,8 +47,11 @@ def classified(
     judge: Callable[[Floats], Columns], room: Columns, space: Space, items: Ints, progress: Progress
 ) -> Columns:
     """`room`, filled with what `judge` makes of these items' descriptors, which are read a part at a time."""
-    for positions, values in read_in_parts(space.read, items, "Classifying", progress):
-        fill(room, positions, judge(values))
+    parts = read_in_parts(space.read, items, "Classifying", progress)
+    workers = min(worker_count(None), _MOST_JUDGES) if len(items) >= _WORTH_THREADS else 1
+    with closing(ordered_map(lambda part: (part[0], judge(part[1])), parts, workers)) as judged:
+        for positions, columns in judged:
+            fill(room, positions, columns)
     return room
 
 
