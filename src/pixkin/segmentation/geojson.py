@@ -30,9 +30,10 @@ def write(found: Segmentation | HeatMap, colours: Sequence[Colour], file: IO[str
         )  # both mean WGS 84, the first with longitude first
         head["crs"] = {"type": "name", "properties": {"name": f"urn:ogc:def:crs:{name}"}}
     file.write(json.dumps(head)[:-1] + ', "features": [')
+    encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
     for number, feature in enumerate(_classes(found, colours) if isinstance(found, Segmentation) else _tiles(found)):
         file.write(",\n" if number else "\n")
-        file.write(json.dumps(feature, separators=(",", ":"), allow_nan=False))
+        file.write(encode(feature))
     file.write("\n]}\n")
 
 
@@ -64,19 +65,22 @@ def _annotation(survey: Survey, name: str, cells: Flags, colour: Colour) -> Iter
 
 def _tiles(found: HeatMap) -> Iterator[dict[str, Any]]:
     square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
-    for corner in np.argwhere(found.survey.described):
-        measured = {"similarity": round(float(found.similarity[tuple(corner)]), 4)}
-        yield {
-            "type": "Feature",
-            "geometry": {"type": "Polygon", "coordinates": [_placed(found.survey, square + corner[::-1])]},
-            "properties": {"objectType": "tile", "measurements": measured, **measured},
-        }
+    for row, described in enumerate(found.survey.described):
+        columns = np.flatnonzero(described)
+        rings = _placed(found.survey, square + np.column_stack([columns, np.full_like(columns, row)])[:, None])
+        for ring, similarity in zip(rings, found.similarity[row, columns].tolist(), strict=True):
+            measured = {"similarity": round(similarity, 4)}
+            yield {
+                "type": "Feature",
+                "geometry": {"type": "Polygon", "coordinates": [ring]},
+                "properties": {"objectType": "tile", "measurements": measured, **measured},
+            }
 
 
 def _placed(survey: Survey, ring: outlines.Ring) -> Any:
-    """A ring's coordinates. Outer rings run anticlockwise in them, as the format asks."""
-    x, y = survey.cells.xs[ring[:, 0]], survey.cells.ys[ring[:, 1]]
+    """The coordinates of a ring, or of a stack of rings. Outer rings run anticlockwise in them, as the format asks."""
+    x, y = survey.cells.xs[ring[..., 0]], survey.cells.ys[ring[..., 1]]
     if not (place := survey.georeference):
-        return np.column_stack([x, y]).astype(int).tolist()
+        return np.stack([x, y], axis=-1).astype(int).tolist()
     a, b, _, d, e, _ = place.transform
-    return np.column_stack(on_map(place, x, y))[:: 1 if a * e > b * d else -1].tolist()
+    return np.stack(on_map(place, x, y), axis=-1)[..., :: 1 if a * e > b * d else -1, :].tolist()
