@@ -188,3 +188,21 @@ def test_sorting_a_search_by_words_keeps_to_the_best(visit, tmp_path):
         expect(page.locator("header")).to_contain_text("the best 24, sorted by name")
         shown = {int(tile.get_attribute("data-id")) for tile in page.locator(".tile[data-id]").all()}
         assert shown and shown <= {item.id for item in collection.pictures(under=tmp_path / "in" / "red")}
+
+
+@pytest.mark.chromium_only
+def test_text_that_comes_with_a_picture_of_itself_is_pasted_as_text(visit, few):
+    page = visit(few, "/search")
+    uploads = page.get_by_label("Words", exact=True).evaluate(
+        """async (field) => {
+            const [sent, original] = [[], window.fetch];
+            window.fetch = (address, options) => (sent.push(address), original(address, options));
+            const clipboardData = new DataTransfer();
+            clipboardData.setData("text/plain", "gull");
+            clipboardData.items.add(new File(["cell"], "image.png", { type: "image/png" }));
+            field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
+            await new Promise((resolve) => setTimeout(resolve));
+            return sent.filter((address) => address.includes("uploads"));
+        }"""
+    )
+    assert uploads == []

@@ -13,7 +13,7 @@ from pixkin.drawing.sheets import short_name, thumbnails
 from pixkin.evaluation.plots import plots
 from pixkin.evaluation.scores import Measurements
 from pixkin.evaluation.summary import tables
-from pixkin.text import printable
+from pixkin.text import counted, printable
 
 _MARK = b'<meta name="generator" content="pixkin">'
 _NO_REPORT = "is not one of pixkin's reports"
@@ -30,8 +30,10 @@ def write_report(result: Measurements, path: str | os.PathLike[str]) -> Path:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
+        undefined=jinja2.StrictUndefined,
         finalize=lambda value: printable(value) if isinstance(value, str | Path) else value,
     )
+    pages.filters["counted"] = counted
     pictures = thumbnails([mistake.path for mistake in result.mistakes], 200)
     page = pages.get_template("report.html").render(
         result=result,

@@ -87,11 +87,16 @@ function acceptFiles() {
   });
   addEventListener("dragleave", (event) => event.relatedTarget || root.classList.remove("dropping"));
   addEventListener("drop", (event) => {
+    if (!hasFiles(event)) return; // text may be dropped into a field
     event.preventDefault();
     root.classList.remove("dropping");
     searchWithFile(event.dataTransfer.files[0]);
   });
-  addEventListener("paste", (event) => searchWithFile(event.clipboardData.files[0]));
+  addEventListener("paste", ({ target, clipboardData }) => {
+    // What is copied from a spreadsheet or a document may come with a picture of itself.
+    const isTyping = target.matches?.("input, textarea") && clipboardData.getData("text/plain");
+    if (!isTyping) searchWithFile(clipboardData.files[0]);
+  });
 }
 
 if (localStorage.theme) root.dataset.theme = localStorage.theme;

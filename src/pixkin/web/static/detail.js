@@ -1,7 +1,7 @@
 // The large picture, with its files, its label, and why it matches the current query.
 
 import { details, idOf, post, preview, reference } from "./api.js";
-import { failure, fileName, fill, h, iconButton, loading, megabytes, notice, percent, picture } from "./dom.js";
+import { failure, fileName, fill, h, iconButton, loading, megabytes, notice, picture, sureness } from "./dom.js";
 import { canStep, stepFrom } from "./grid.js";
 import { label, nameForm } from "./labelling.js";
 import { follow, patch } from "./live.js";
@@ -65,7 +65,7 @@ export function showDetail(again = false) {
     [about, opened] = [fresh, opened ?? fresh.paths[0]];
     if (canStep() && !steppers[0].isConnected) stage.append(...steppers); // after a reload, the grid comes later
     form.elements[0].defaultValue = about.label ?? ""; // which leaves alone anything that was typed
-    const guess = about.predicted ? `Predicted: ${about.predicted}, ${percent(about.confidence)} sure` : "Like none of the taught classes";
+    const guess = about.predicted ? `Predicted: ${about.predicted}, ${sureness(about.confidence)} sure` : "Like none of the taught classes";
     patch(
       side,
       h("h2", {}, fileName(about.paths[0])),

@@ -38,7 +38,7 @@ const ICONS = {
   theme: "M20 14A8 8 0 0 1 10 4a8 8 0 1 0 10 10",
   rescan: "M20 12a8 8 0 1 1-3-6.2M20 4v4h-4",
   undo: "M9 14L4 9l5-5M4 9h10a5 5 0 0 1 0 11h-3",
-  lasso: "M7 16c-2.500-1-4-3-4-5 0-4 4-7 9-7s9 3 9 6-4 7-9 7h-2M8 15a2 2 0 1 0 0 4 2 2 0 0 0 0-4M8 19l-1 3",
+  lasso: "M7 16c-2.5-1-4-3-4-5 0-4 4-7 9-7s9 3 9 6-4 7-9 7h-2M8 15a2 2 0 1 0 0 4 2 2 0 0 0 0-4M8 19l-1 3",
   warning: "M12 4l10 17H2zM12 10v5M12 18v.01",
   picture: "M3 4h18v16H3zM3 17l6-6 5 5 2-2 5 5M16 8v.01",
 };
@@ -81,4 +81,6 @@ export const failure = (error, retry) =>
 export const count = (number, noun) => `${number.toLocaleString("en")} ${number === 1 ? noun : `${noun.replace(" or ", "s or ")}s`}`;
 export const fileName = (path) => path.split(/[\\/]/).at(-1);
 export const percent = (share) => `${Math.round(100 * share)}%`;
+// A confidence or an expected share, which must not round up to a promise.
+export const sureness = (chance) => percent(Math.min(chance, 0.99));
 export const megabytes = (bytes) => (bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`);

@@ -1,6 +1,6 @@
 // What is laid over a large picture. An overlay has `layers` to draw, a `legend`, and `say(point)` for the tile there.
 
-import { count, h, percent } from "./dom.js";
+import { count, h, percent, sureness } from "./dom.js";
 import { Layer, stripes, Tiles } from "./tiles.js";
 
 const [UNKNOWN, UNREADABLE] = [stripes("#3a3f47", "#c9cdd4"), stripes("#d11a2a", "#ffffff")];
@@ -41,7 +41,7 @@ export function classOverlay(found, size, colourOf) {
     say(point) {
       const at = tiles.at(point);
       if (at == null) return null;
-      return classes[at] < 0 ? "Like none of the classes" : `Predicted with its neighbours: ${names[classes[at]]}, ${percent(confidences[at])} sure`;
+      return classes[at] < 0 ? "Like none of the classes" : `Predicted with its neighbours: ${names[classes[at]]}, ${sureness(confidences[at])} sure`;
     },
   };
 }

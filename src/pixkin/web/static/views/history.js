@@ -31,7 +31,7 @@ export async function history({ from }, signal) {
     patch(list, changes.slice(0, PAGE).map(entry));
     patch(
       body,
-      changes.length ? list : notice("history", offset ? "No older changes" : "No changes yet", "Every change of labels, marks and class names is listed here."),
+      changes.length ? list : notice("history", offset ? "No older changes" : "No changes yet", "Every change of labels and marks is listed here, and every renaming of a class."),
       h(".pages", {}, offset > 0 && page("Newer", offset - PAGE), changes.length > PAGE && page("Older", offset + PAGE)),
     );
   });

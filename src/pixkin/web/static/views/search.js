@@ -1,5 +1,5 @@
 import { countListed, events, get, latest, post, slow, upload } from "../api.js";
-import { choice, count, failure, fill, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { choice, count, failure, fill, h, icon, iconButton, loading, notice, sureness } from "../dom.js";
 import { examplesPanel, hasLead } from "../examples.js";
 import { asShown, exportMenu } from "../export.js";
 import { filterBar, filtersOf, isFiltered, isOn, narrowing, sortOf, SORTS } from "../filters.js";
@@ -170,7 +170,7 @@ async function results(values, signal, { toolbar, bar, set }) {
     signal,
     activate: once && !searching ? openDetail : (item) => go("/search", { like: item.id, by: by === "auto" ? null : by, ...narrowing(values) }),
     actions: (item) => (searching ? marks.map((make) => make(item)) : []),
-    score: (score) => (searching ? score.toFixed(asked.text ? 3 : 2) : percent(score)),
+    score: (score) => (searching ? score.toFixed(asked.text ? 3 : 2) : sureness(score)),
     empty,
     onload,
   });

@@ -1,5 +1,5 @@
 import { countListed, events, get, latest, slow } from "../api.js";
-import { count, current, h, icon, iconButton, loading, notice, percent } from "../dom.js";
+import { count, current, h, icon, iconButton, loading, notice, sureness } from "../dom.js";
 import { download, exportMenu, menu, menuItem } from "../export.js";
 import { Grid } from "../grid.js";
 import { label, selection } from "../labelling.js";
@@ -17,7 +17,7 @@ function outlook({ classes, unknown, expected, expected_range: range, confused, 
   }
   const unlabelled = classes.reduce((sum, { predicted }) => sum + predicted, unknown);
   const [low, high] = [Math.floor(100 * range[0]), Math.ceil(100 * range[1])];
-  const share = h("strong", {}, percent(Math.min(expected, 0.99)));
+  const share = h("strong", {}, sureness(expected));
   return h(
     ".accuracy",
     {},
@@ -104,7 +104,7 @@ export async function teach({ class: name, show, was }, signal) {
     ...source,
     signal,
     empty,
-    score: percent,
+    score: sureness,
     onload: (total) =>
       (summary.textContent = queue
         ? "Select pictures, press L, and type their name"
