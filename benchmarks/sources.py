@@ -23,6 +23,7 @@ from pixkin.copies.keypoint_index import KeypointIndex, Voters
 from pixkin.copies.keypoints import Keypoints
 from pixkin.copies.postings import Postings
 from pixkin.copies.related import related_groups
+from pixkin.copies.sift import ScaleSpace
 from pixkin.copies.sources import find_sources
 
 
@@ -38,7 +39,8 @@ def dead_leaves(rng):
 def write_axes():
     """32 principal components, then 96 random mixtures of the first 64 that a mirror keeps or reverses."""
     rng, mirror = np.random.default_rng(0), keypoints.MIRRORED_BINS
-    sample = np.concatenate([keypoints.root_sift(dead_leaves(rng), 1000)[1] for _ in range(24)]).astype(float)
+    spaces = (ScaleSpace(dead_leaves(rng)) for _ in range(24))
+    sample = np.concatenate([each.described(np.arange(len(each.places)), 1000)[1] for each in spaces]).astype(float)
     sample = np.concatenate([sample, sample[:, mirror]])
     variances, axes = np.linalg.eigh(np.cov(sample.T))
     variances, axes = variances[:-65:-1], axes.T[:-65:-1]

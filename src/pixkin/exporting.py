@@ -108,7 +108,7 @@ def _divided(
 ) -> tuple[list[tuple[Record, str]], list[Failure]]:
     """Each file with its part of the split, and the files that could not be compared."""
     kin = kinship.find_kin(cache, wanted, progress, related=True)
-    return split.divided(cache.catalog, wanted, kin.pairs(), plan), kin.skipped
+    return split.divided(cache.catalog, wanted, kin.pairs(), kin.overlapping, plan), kin.skipped
 
 
 def _split_folders(cache: Cache, wanted: Filter, target: Path, options: Options, progress: Progress) -> Exported:

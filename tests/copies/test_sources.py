@@ -13,8 +13,9 @@ from pixkin.cache import Cache
 from pixkin.copies import keypoints
 from pixkin.copies.keypoint_index import KeypointIndex
 from pixkin.copies.keypoints import Keypoints, fit_transform
+from pixkin.copies.pairs import kin_pairs
 from pixkin.copies.postings import Postings
-from pixkin.copies.related import SAME_BYTES, SOURCE, related_groups, related_links
+from pixkin.copies.related import SAME_BYTES, SOURCE, related_groups
 from pixkin.copies.sources import find_sources
 from pixkin.copies.views import moved
 from pixkin.errors import CollectionError, ImageError
@@ -287,7 +288,7 @@ def test_a_group_has_its_source_first_and_says_how_each_differs(holding, folder)
 def test_groups_do_not_chain_along_a_panorama(holding):
     wide = scene(0, (900, 600))
     index = holding(**{f"p{left}": wide.crop((left, 0, left + 300, 200)) for left in range(0, 360, 60)})
-    assert len(related_links(index, Cache(index.catalog).space())) == 5
+    assert sum(not pair.shared for pair in kin_pairs(index, Cache(index.catalog).space())) == 5
     found = [[int(name[1:]) for name, _ in group] for group in groups(index)]
     assert found
     assert all(abs(left - group[0]) <= 60 for group in found for left in group)
@@ -313,7 +314,7 @@ def test_frames_of_a_burst_are_related_by_their_times(holding, folder):
 
 @pytest.mark.parametrize("turn", [None, *Image.Transpose])
 def test_sketches_stand_in_for_keypoints(holding, monkeypatch, turn):
-    monkeypatch.setattr("pixkin.copies.related._FEWEST_KEYPOINTS", 1000)
+    monkeypatch.setattr("pixkin.copies.pairs._FEWEST_KEYPOINTS", 1000)
     copy = scene(0).crop((0, 0, 270, 180))
     index = holding(a=scene(0), b=copy if turn is None else copy.transpose(turn))
     assert [[name for name, _ in group] for group in groups(index)] == [["a", "b"]]

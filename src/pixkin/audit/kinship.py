@@ -17,37 +17,47 @@ from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
 
-_SAME_BYTES, _COPY, _RELATED = 1.0, 0.9, 0.7  # scores, which put the closer kinship first
-_WORDS = {_SAME_BYTES: "the same file as", _COPY: "a copy of", _RELATED: "related to"}
+_SAME_BYTES, _COPY, _RELATED, _OVERLAPPING = 1.0, 0.9, 0.7, 0.6  # scores, which put the closer kinship first
+_WORDS = {
+    _SAME_BYTES: "the same file as",
+    _COPY: "a copy of",
+    _RELATED: "related to",
+    _OVERLAPPING: "shares a large part with",
+}
 
 
 class Kin(NamedTuple):
-    """Groups of items that are near copies, pairs of related ones, and the files that could not be compared."""
+    """Groups of items that are near copies, pairs of related ones, and the files that could not be compared.
+
+    `overlapping` pairs are not related but share a large part, and those that share most come first.
+    """
 
     copies: list[list[int]]
     related: list[tuple[int, int]]
+    overlapping: list[tuple[int, int]]
     skipped: list[Failure]
 
     def pairs(self) -> list[tuple[int, int]]:
-        """Enough pairs to connect all kin."""
+        """Enough pairs to connect all copies and related pictures."""
         return [*(pair for group in self.copies for pair in pairwise(group)), *self.related]
 
 
 def find_kin(cache: Cache, wanted: Filter, progress: Progress, *, related: bool) -> Kin:
-    """The copies among the files that pass `wanted`, and if asked, the edited versions and the frames of bursts."""
+    """The copies among the files that pass `wanted`, and if asked, the related and the overlapping pictures."""
     found = cache.copies(wanted, progress)
     skipped = [Failure(file.item_path, reason) for file, reason in found.unreadable.items()]
     skipped += [Failure(file.item_path, "it is not there as it was indexed") for file in found.absent]
     skipped += never_read(cache.catalog, wanted)
     copies = [[copy.item for copy in group] for group in found.near]
     if not related or not (space := cache.space(progress)):
-        return Kin(copies, [], skipped)
-    from pixkin.copies.related import related_links
+        return Kin(copies, [], [], skipped)
+    from pixkin.copies.pairs import kin_pairs
 
-    links = related_links(cache.keypoints(), space, wanted, progress)
+    pairs = kin_pairs(cache.keypoints(), space, wanted, progress)
     named = {each.path for each in skipped}
-    skipped += [each for each in links.unread if each.path not in named]
-    return Kin(copies, [(link.first, link.second) for link in links], skipped)
+    skipped += [each for each in pairs.unread if each.path not in named]
+    overlapping = sorted((pair for pair in pairs if pair.shared), key=lambda pair: -(pair.shared or 0))
+    return Kin(copies, [pair[:2] for pair in pairs if not pair.shared], [pair[:2] for pair in overlapping], skipped)
 
 
 def never_read(catalog: Catalog, wanted: Filter) -> list[Failure]:
@@ -59,6 +69,7 @@ def leaks(files: Mapping[int, list[Record]], parts: Mapping[bytes, Part], kin: K
     """One finding for each file that has kin in an earlier part of its split. It names the closest of them."""
     families: list[tuple[float, Iterable[int]]] = [(_SAME_BYTES, [item]) for item in files if len(files[item]) > 1]
     families += [*((_COPY, group) for group in kin.copies), *((_RELATED, pair) for pair in kin.related)]
+    families += [(_OVERLAPPING, pair) for pair in kin.overlapping]
     reported: set[Record] = set()
     for score, items in families:
         splits = defaultdict(list)

@@ -88,6 +88,10 @@ class Cells:
         """The share of the overlap that is flat in both planes."""
         return float(self._both_flat[self._valid].mean())
 
+    def agreeing_detail(self) -> float:
+        """The share of the overlap that agrees and is not flat."""
+        return float((1 - self._both_flat[self._agreeing]).sum() / max(self._valid.sum(), 1))
+
     def _changed(self) -> Flags:
         """The cells that disagree in more than faint detail."""
         energy = self._energy[0] / self.gain + self._energy[1] * self.gain

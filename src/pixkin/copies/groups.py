@@ -94,7 +94,7 @@ def _links(sketches: Sketches, spaces: Sequence[Floats], progress: Progress) -> 
     nearest = np.hstack([Index(index_of(vectors)).search(vectors, _NEIGHBOURS + 1, _BEAM)[1] for vectors in spaces])
     candidates = _symmetric(np.repeat(np.arange(count), nearest.shape[1]), nearest.ravel(), count)
     pairs = np.column_stack(candidates.nonzero())
-    kept, parts = [], list(chunks(len(pairs), 1024))
+    kept, parts = [], list(chunks(len(pairs), 4096))
     with closing(ordered_map(lambda part: sketches.plausible(pairs[part]), parts, None)) as results:
         for part, plausible in zip(parts, results, strict=True):
             kept.append(plausible)
@@ -186,7 +186,9 @@ class _Grower:
             linked = self._links.indices[self._links.indptr[start] : self._links.indptr[start + 1]].tolist()
             rows = [row for row in (start, *linked) if row in free and row not in seen]
             seen.update(rows)
-            yield from self._sketches.placements(leader, rows)
+            if rows:
+                placed = self._sketches.placed(np.array([(leader, row) for row in rows]))
+                yield from ((row, placement) for (_, row), placement in placed)
 
     def _verdict(self, leader: Version, other: Version, placement: Placement | None) -> Verdict | None:
         try:

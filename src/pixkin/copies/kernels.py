@@ -11,6 +11,7 @@ from pixkin.compiled import inline, summing_kernel
 
 _LEAST_OVERLAP = 0.7  # of each side, under which an alignment is given up
 _LEAST_GAIN = 0.3  # of the second picture's contrast against the first's, likewise
+_TURN_MARGIN = 0.25  # a turn that correlates so much less than the best one is not tried with crops
 _NOISE_VARIANCE = 0.05  # in squared levels; added to a correlation's divisor, so that flat pictures score 0
 
 
@@ -107,10 +108,13 @@ def align(first: Floats, second: Floats, fit: Floats, steps: int, moved: Floats)
 @summing_kernel
 def _standardise(values: Floats) -> None:
     """Centre in place and scale to nearly unit length, so that a dot product is a correlation."""
-    mean = values.sum() / len(values)
+    total = np.float32(0)
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / np.float32(len(values))
     for i in range(len(values)):
         values[i] -= mean
-    scale = 1 / (np.sqrt(_dot(values, values, len(values))) + 1)
+    scale = np.float32(1 / (np.sqrt(_dot(values, values, len(values))) + 1))
     for i in range(len(values)):
         values[i] *= scale
 
@@ -129,6 +133,7 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, threshold
     whole, part, moved = np.empty(size, np.float32), np.empty(size, np.float32), np.empty((side, side), np.float32)
     views, plain = np.empty((len(crops), side, side), np.float32), np.empty(size, np.float32)
     flat_views = views.reshape(len(crops), size)
+    unturned, uncropped = np.empty((len(turns), size), np.float32), np.empty(len(turns))
     for pair in range(len(pairs)):
         first, second = sketches[pairs[pair, 0]], sketches[pairs[pair, 1]]
         if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
@@ -137,19 +142,25 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, threshold
             for crop in range(len(crops)):
                 warp(whole.reshape(side, side), crops[crop], views[crop])
                 _standardise(flat_views[crop])
+            for turn in range(len(turns)):  # the first is turned back once, so that no second need be turned for this
+                for i in range(size):
+                    unturned[turn, turns[turn, i]] = flat_views[0, i]
         for i in range(size):
             plain[i] = second[i]
         _standardise(plain)
-        best, best_crop, best_turn = -1.0, 0, 0
+        best, best_crop, best_turn, least = -1.0, 0, 0, thresholds[0]
         for turn in range(len(turns)):
+            uncropped[turn] = _dot(unturned[turn], plain, size)
+            least = max(least, uncropped[turn] - _TURN_MARGIN)
+        for turn in range(len(turns)):
+            if uncropped[turn] < least:
+                continue
             for i in range(size):
                 part[i] = plain[turns[turn, i]]
             for crop in range(len(crops)):
                 correlation = _dot(flat_views[crop], part, size)
                 if correlation > best:
                     best, best_crop, best_turn = correlation, crop, turn
-                if crop == 0 and correlation < thresholds[0]:
-                    break
         if best >= thresholds[2]:
             found[pair, 0] = best
         elif best >= thresholds[1]:

@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pixkin.arrays import Floats, Ints
 from pixkin.copies import keypoints as finder
 from pixkin.copies.keypoints import Keypoints
+from pixkin.copies.miniatures import Miniature
 from pixkin.copies.postings import Postings
 from pixkin.copies.views import View, one_opencv_thread
 from pixkin.errors import CollectionError, ImageError
@@ -34,7 +35,7 @@ from pixkin.store.snapshots import Snapshot
 
 T = TypeVar("T")
 
-_BATCH = 128  # pictures whose keypoints are stored together, which is about a second's work
+_BATCH = 128  # pictures whose keypoints are stored together
 _MOST_CHANGES = 2000  # pictures that may come or go before a new snapshot, or a tenth of them if that is fewer
 
 
@@ -46,6 +47,28 @@ class Answer(list[T]):
         self.unread = sorted(set(unread), key=lambda failure: failure.path)
 
 
+class Features(NamedTuple):
+    """What is stored of one picture."""
+
+    keypoints: Keypoints
+    miniature: Miniature
+
+    @classmethod
+    def of(cls, view: View) -> "Features":
+        """Those of a picture."""
+        return cls(finder.find_keypoints(view, finder.STORED)[0], Miniature.of(view))
+
+    def to_bytes(self) -> bytes:
+        """As they are stored."""
+        return self.miniature.to_bytes() + self.keypoints.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Features":
+        """The reverse of `to_bytes`."""
+        miniature, end = Miniature.from_bytes(data)
+        return cls(Keypoints.from_bytes(data[end:]), miniature)
+
+
 @dataclass(frozen=True)
 class _Filed:
     """`complete_at` is the revision of the files at which no picture was lacking, or -1."""
@@ -54,7 +77,7 @@ class _Filed:
     complete_at: int
 
 
-KEYPOINTS = Snapshot("keypoints", _Filed, 1)
+KEYPOINTS = Snapshot("keypoints", _Filed, 2)
 
 
 def files_by_item(catalog: Catalog, items: Ints | list[int], wanted: Filter) -> dict[int, list[Record]]:
@@ -104,9 +127,13 @@ class KeypointIndex:
 
     def keypoints(self, items: Ints | list[int]) -> dict[int, Keypoints]:
         """The keypoints of those of these items that have been read."""
+        return {item: features.keypoints for item, features in self.features(items).items()}
+
+    def features(self, items: Ints | list[int]) -> dict[int, Features]:
+        """The same, each with its miniature."""
         rows = self._table.get(items)
         rows |= {item: self._unstored[item] for item in map(int, items) if item in self._unstored}
-        return {item: Keypoints.from_bytes(data) for item, data in rows.items()}
+        return {item: Features.from_bytes(data) for item, data in rows.items()}
 
     def voters(self, wanted: Filter = EVERYTHING, progress: Progress = silent) -> tuple[Voters, list[Failure]]:
         """Catch up with the pictures that pass `wanted`. Also returns those of them that cannot be read yet."""
@@ -177,7 +204,7 @@ class KeypointIndex:
 
         def find(files: list[Record]) -> tuple[int, bytes | list[Failure]]:
             try:
-                return files[0].item, finder.find_keypoints(View.of(files, bands)[1], finder.STORED)[0].to_bytes()
+                return files[0].item, Features.of(View.of(files, bands)[1]).to_bytes()
             except ImageError as error:
                 return files[0].item, failures(files, error)
 

@@ -2,6 +2,9 @@
 
 In a fit, a place is a complex number, so a similarity transform is `turn * place + shift`. A mirrored picture has the
 conjugate places, and the opposite directions.
+
+An entry of the inverted file is a keypoint's code. Its bucket tells its first `bits` bits, so those hold the picture's
+row and the keypoint's direction instead.
 """
 
 import math
@@ -12,12 +15,16 @@ from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, kernel
 
 TURNS = 12  # votes are counted apart for this many ranges of rotation, and for mirrored or not
+DIRECTION_BITS = 6
+_STEPS = 1 << DIRECTION_BITS
 _VOTING_BITS = 28  # of 128, the most by which two codes may differ to give a vote
 _MATCHING_BITS = 36  # and to take part in a fit, where geometry weeds out the wrong ones
 _VOTES = 6  # the most that one keypoint gives
 _LONGEST_SCAN = 256  # entries of one bucket; a fuller one holds a pattern too common to tell pictures apart
 _DOUBTFUL = 6  # a query tries every setting of this many of its key's least certain bits
 _GUESSES = 24  # the closest matches, each of which is tried as the transform
+_SETTLED = 16  # places that agree, from which starting at another of them is not worth the time
+_CLOSENESS = np.exp(-((np.arange(_VOTING_BITS + 1) / 18) ** 2))  # the weight of a vote, by the gap
 
 
 @inline
@@ -35,8 +42,8 @@ def _key(word: Scalar, bits: int) -> Scalar:
 
 
 @inline
-def _in_256ths(direction: Scalar) -> Scalar:
-    return np.int64(direction * (128 / math.pi)) & 255
+def _in_steps(direction: Scalar) -> Scalar:
+    return np.int64(direction * (_STEPS / math.tau) + 0.5) % _STEPS
 
 
 @kernel
@@ -47,17 +54,15 @@ def count_keys(codes: Array, bits: int, counts: Ints) -> None:
 
 
 @kernel
-def file_keypoints(
-    codes: Array, places: Floats, row: int, bits: int, free: Ints, all_codes: Array, rows: Ints, directions: Array
-) -> None:
+def file_keypoints(codes: Array, places: Floats, row: int, bits: int, free: Ints, entries: Array) -> None:
     """Put one picture's keypoints in their buckets. `free` holds each bucket's next entry."""
     for i in range(len(codes)):
         key = _key(codes[i, 0], bits)
         at = free[key]
-        if at < len(rows):
+        if at < len(entries):
             free[key] += 1
-            all_codes[at, 0], all_codes[at, 1] = codes[i, 0], codes[i, 1]
-            rows[at], directions[at] = row, _in_256ths(places[i, 3])
+            tag = row << DIRECTION_BITS | _in_steps(places[i, 3])
+            entries[at, 0], entries[at, 1] = codes[i, 0] ^ np.uint64(key ^ tag) << np.uint64(64 - bits), codes[i, 1]
 
 
 @kernel
@@ -87,45 +92,47 @@ def vote(
     own: int,
     bits: int,
     starts: Ints,
-    all_codes: Array,
-    rows: Ints,
-    directions: Array,
+    entries: Array,
 ) -> tuple[Ints, Floats]:
     """The ballots, each `row * 2 * TURNS` plus its kind of turn, and their weights. The row `own` gets none.
 
     `probes` has a row for each keypoint, or one for all. A keypoint that matches many entries counts for less.
     """
     ballots, weights = np.empty(2 * _VOTES * len(codes), np.int64), np.empty(2 * _VOTES * len(codes))
-    gaps, entries, count = np.empty(_VOTES, np.int64), np.empty(_VOTES, np.int64), 0
+    gaps, tags, count = np.empty(_VOTES + 1, np.int64), np.empty(_VOTES + 1, np.int64), 0
+    buckets, heads = np.empty((probes.shape[1], 2), np.int64), np.empty(probes.shape[1], np.uint64)
     for mirrored in range(2):
-        for i in range(len(codes)):
+        for i in range(len(codes) if len(entries) else 0):
             high, low = codes[i, 0] ^ mirror[0] * np.uint64(mirrored), codes[i, 1] ^ mirror[1] * np.uint64(mirrored)
+            flips = probes[i % len(probes)]
+            # With no branch between them, these reads wait for memory together. The heads only bring it nearer.
+            for k in range(len(flips)):
+                key = _key(high, bits) ^ flips[k]
+                buckets[k, 0], buckets[k, 1] = starts[key], min(starts[key + 1], starts[key] + _LONGEST_SCAN)
+                heads[k] = entries[min(starts[key], len(entries) - 1), 0]
             gaps[:], crowd = _VOTING_BITS + 1, 0.0
-            for probe in probes[i % len(probes)]:
-                key = _key(high, bits) ^ probe
-                for at in range(starts[key], min(starts[key + 1], starts[key] + _LONGEST_SCAN)):
-                    gap = _ones(high ^ all_codes[at, 0]) + _ones(low ^ all_codes[at, 1])
-                    if gap > _VOTING_BITS or rows[at] == own or not allowed[rows[at]]:
+            for k in range(len(flips)):
+                flipped = _ones(np.uint64(flips[k]))
+                for at in range(np.uint64(buckets[k, 0]), np.uint64(buckets[k, 1])):
+                    gap = flipped + _ones((high ^ entries[at, 0]) << np.uint64(bits)) + _ones(low ^ entries[at, 1])
+                    if gap > _VOTING_BITS:
                         continue
-                    crowd += _closeness(gap)
-                    worst = 0
-                    for j in range(_VOTES):
-                        worst = j if gaps[j] > gaps[worst] else worst
-                    if gap < gaps[worst]:
-                        gaps[worst], entries[worst] = gap, at
-            direction = _in_256ths(places[i, 3]) * (1 - 2 * mirrored)
+                    tag = _key(entries[at, 0], bits)
+                    if tag >> DIRECTION_BITS == own or not allowed[tag >> DIRECTION_BITS]:
+                        continue
+                    crowd += _CLOSENESS[gap]
+                    j = _VOTES
+                    while j and gaps[j - 1] > gap:  # the closest are kept in order
+                        gaps[j], tags[j], j = gaps[j - 1], tags[j - 1], j - 1
+                    gaps[j], tags[j] = gap, tag
+            direction = _in_steps(places[i, 3]) * (1 - 2 * mirrored)
             for j in range(_VOTES):
                 if gaps[j] <= _VOTING_BITS:
-                    turn = ((directions[entries[j]] - direction + 128 // TURNS) & 255) * TURNS >> 8
-                    ballots[count] = (np.int64(rows[entries[j]]) * 2 + mirrored) * TURNS + turn
-                    weights[count] = _closeness(gaps[j]) / (1 + crowd)
+                    turn = (tags[j] - direction + _STEPS // TURNS // 2) % _STEPS * TURNS // _STEPS
+                    ballots[count] = ((tags[j] >> DIRECTION_BITS) * 2 + mirrored) * TURNS + turn
+                    weights[count] = _CLOSENESS[gaps[j]] / (1 + crowd)
                     count += 1
     return ballots[:count], weights[:count]
-
-
-@inline
-def _closeness(gap: Scalar) -> Scalar:
-    return math.exp(-((gap / 18) ** 2))
 
 
 @kernel
@@ -151,13 +158,18 @@ def fit_similarity(
                 matches[count, 2] = other[2] / own[2] * complex(math.cos(angle), math.sin(angle))
                 matches[count, 3], gaps[count] = other[2], least >> 16
                 count += 1
-        agreeing = np.empty(count, np.int64)
+        agreeing, taken = np.empty(count, np.int64), np.zeros(count, np.bool_)
         for _ in range(min(_GUESSES, count)):
             guess = np.argmin(gaps[:count])
             gaps[guess] = 128
-            found, turn, shift = _grow(matches[:count], guess, agreeing)
+            if taken[guess]:  # it would lead to a transform that has been found
+                continue
+            size, turn, shift = _grow(matches[:count], guess, agreeing)
+            found = _distinct(matches, agreeing, size)
             if found > best[0]:
                 best = (found, mirrored == 1, turn, shift)
+            for i in range(size):
+                taken[agreeing[i]] |= found >= _SETTLED
     return best
 
 
@@ -189,10 +201,16 @@ def _grow(matches: Array, guess: Scalar, agreeing: Ints) -> tuple[int, complex, 
             return 0, turn, shift
         turn = product / spread
         shift = other - turn * own
-    distinct = 0  # SIFT gives a place once for each of its directions
+    return count, turn, shift
+
+
+@inline
+def _distinct(matches: Array, agreeing: Ints, count: int) -> int:
+    """The number of places among the first `count` that agree. SIFT gives a place once for each of its directions."""
+    distinct = 0
     for k in range(count):
         repeated = False
         for j in range(k):
             repeated |= matches[agreeing[j], 1] == matches[agreeing[k], 1]
         distinct += not repeated
-    return distinct, turn, shift
+    return distinct

@@ -15,25 +15,25 @@ import numpy as np
 
 from pixkin.arrays import Array, Floats
 from pixkin.copies.keypoint_kernels import fit_similarity
+from pixkin.copies.sift import ScaleSpace
 from pixkin.copies.views import AREA, View, area_of
 
-VERSION = 1  # raise it when keypoints come out differently, so that stored ones are found again
+VERSION = 2  # raise it when keypoints come out differently, so that stored ones are found again
 
 
 class Effort(NamedTuple):
-    """The pixels on which keypoints are sought, how many are described, and how many of those are kept."""
+    """The pixels on which keypoints are sought, from how many of the strongest places, and how many are kept."""
 
     area: int
-    described: int
+    strongest: int
     kept: int
 
 
-STORED = Effort(50_000, 560, 384)  # about 35 fall in a crop to 30% of each side
+STORED = Effort(50_000, 470, 384)  # about 35 fall in a crop to 30% of each side
 ASKED = Effort(AREA, 1000, 1000)  # a query's strongest keypoints may be finer than any that its source has
 
 _LEAST_AREA = 128 * 128  # a smaller picture is enlarged towards this, which brings out finer keypoints
 _MOST_ENLARGED = 3
-_CONTRAST = 0.008  # a fifth of OpenCV's default, so that haze and sky have keypoints too
 _GRID = 5  # keypoints are taken in turn from this many cells across and down, so that every part has some
 _ROW = np.dtype([("code", "<u8", 2), ("place", "<f2", 4)])
 
@@ -72,16 +72,6 @@ class Keypoints(NamedTuple):
         return cls(rows["code"].astype(np.uint64), rows["place"].astype(np.float32))
 
 
-def root_sift(plane: Array, most: int) -> tuple[Floats, Floats]:
-    """The x, y, diameter, direction and strength of a plane's strongest keypoints, and their descriptors."""
-    found, descriptors = cv2.SIFT.create(most, 3, _CONTRAST).detectAndCompute(plane, None)
-    if not found:
-        return np.zeros((0, 5)), np.zeros((0, 128), np.float32)
-    table = np.array([(*each.pt, each.size, math.radians(each.angle), each.response) for each in found])
-    table[:, :2] -= 0.25  # OpenCV doubles the picture first, and leaves this shift in
-    return table, np.sqrt(descriptors / np.maximum(descriptors.sum(axis=1, keepdims=True), 1))
-
-
 def find_keypoints(view: View, effort: Effort) -> tuple[Keypoints, Floats]:
     """The keypoints within any plain bars, and for each bit of their codes how far it is from flipping."""
     content = area_of(view.content)
@@ -91,19 +81,18 @@ def find_keypoints(view: View, effort: Effort) -> tuple[Keypoints, Floats]:
     plane = plane[top:bottom, left:right]
     if plane.size:
         plane = cv2.normalize(plane, None, 0, min(255, 4 * int(np.ptp(plane))), cv2.NORM_MINMAX)
-    table, descriptors = root_sift(plane if plane.size else np.zeros((1, 1), np.uint8), effort.described)
-    kept = _spread(table, plane.shape)[: effort.kept]
-    places = table[kept, :4]
+    space = ScaleSpace(plane if plane.size else np.zeros((1, 1), np.uint8))
+    places, descriptors = space.described(_spread(space.places[: effort.strongest], plane.shape), effort.kept)
     places[:, :2] = (places[:, :2] + np.array([left, top]) + 0.5) / to_pixels.diagonal()[:2]
     places[:, 2] /= to_pixels[0, 0]
-    along = (descriptors[kept] - _MEAN) @ _AXES.T
+    along = (descriptors - _MEAN) @ _AXES.T
     return Keypoints(_packed(along > 0), places.astype(np.float32)), np.abs(along)
 
 
 def _spread(table: Floats, shape: tuple[int, ...]) -> Array:
     """The order in which to keep keypoints: each cell's best, then each one's second best, and so on."""
     cells = (table[:, :2] * _GRID // np.maximum(shape[::-1], 1)) @ (1, _GRID)
-    order = np.lexsort((-table[:, 4] * np.sqrt(table[:, 2]), cells))  # large ones survive more edits
+    order = np.lexsort((-table[:, 3] * np.sqrt(table[:, 2]), cells))  # large ones survive more edits
     rank = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     return order[np.argsort(rank, kind="stable")]
 

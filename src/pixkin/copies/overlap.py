@@ -25,6 +25,7 @@ _LEAST_TYPICAL_MOVING = 0.85
 _MOST_REPLACED = 0.04  # of the overlap, the solid block in which one picture may show something else
 _MOST_SHIFTED = 0.12  # of the overlap; lettering or a bar changes how busy a cell is, and so adds little to this
 _PLAIN_SHARE = 0.5  # of the overlap that must be plain ground for marks to be compared
+_SPARSE = 0.2  # of the overlap, more than the lettering and the edges of a usual app take
 _MARK_AREAS = (AREA, 4 * AREA, 16 * AREA)  # the last shows the digits of an A4 page
 
 
@@ -144,17 +145,37 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
         return None
     transform, marked = canvas.transform, (False, False)
     if not moving and (cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)):
-        # What looks like a bar may be the empty part of a form, so marks are sought there too.
-        frames = intersection(first.frame, second.frame, np.linalg.inv(transform))[1]
-        for area in _MARK_AREAS:
-            canvas = _Canvas(first, second, transform, frames, area)
-            inside = canvas.inside(outline)
-            if area != AREA:
-                canvas.align(inside)
-            transform = canvas.transform
-            marked = own_marks(canvas.first, canvas.second(), inside, canvas.inside(frames), cells.gain)
-            if all(marked):
-                return None
-            if canvas.is_finest:
-                break
+        transform, marked = _marked(first, second, transform, outline, cells.gain)
+        if all(marked):
+            return None
     return Overlap(transform, outline, covered, cells.differing(), cells.busier(), cells.barer(), marked, cells.score())
+
+
+def share_a_template(first: View, second: View, transform: Floats) -> bool:
+    """Whether the two have only a form or an app's frame in common: sparse marks, or ground that each has filled in."""
+    outline = intersection(first.content, second.content, np.linalg.inv(transform))[1]
+    canvas = _Canvas(first, second, transform, outline, AREA)
+    canvas.align(inside := canvas.inside(outline))
+    cells = Cells(canvas.first, canvas.second(), inside)
+    if cells.agreeing_detail() < _SPARSE:
+        return True
+    is_form = cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)
+    return is_form and all(_marked(first, second, canvas.transform, outline, cells.gain)[1])
+
+
+def _marked(
+    first: View, second: View, transform: Floats, outline: Floats, gain: float
+) -> tuple[Floats, tuple[bool, bool]]:
+    """A finer transform, and which pictures have marks of their own."""
+    # What looks like a bar may be the empty part of a form, so marks are sought there too.
+    frames = intersection(first.frame, second.frame, np.linalg.inv(transform))[1]
+    for area in _MARK_AREAS:
+        canvas = _Canvas(first, second, transform, frames, area)
+        inside = canvas.inside(outline)
+        if area != AREA:
+            canvas.align(inside)
+        transform = canvas.transform
+        marked = own_marks(canvas.first, canvas.second(), inside, canvas.inside(frames), gain)
+        if all(marked) or canvas.is_finest:
+            break
+    return transform, marked

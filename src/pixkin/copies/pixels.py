@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from functools import cached_property
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -15,11 +16,24 @@ from pixkin.images.decode import decode
 from pixkin.images.frames import Holdings, digest_of_samples, holdings_of
 from pixkin.store.items import Record
 
+T = TypeVar("T")
+
 _SIDE, _SMALLEST_SIDE = 80, 16  # of the square on which pictures are first compared
 _REDUCTION = 0.7  # that square is at most this share of the shorter side of the preview
 _PREVIEW_AREA = 100_000  # the least pixels of a preview, which has up to four times as many
 _FULL_AREA = 16_000_000  # likewise at full size, so that a picture of 64 megapixels or more is halved
 _MOST_PIXELS = 8 * _FULL_AREA  # a larger one would be reduced so far that a small change could vanish
+
+
+class _Kept(Generic[T]):
+    """A cached property. That of Python 3.11 locks all instances at once, so no two threads could decode together."""
+
+    def __init__(self, make: Callable[["Version"], T]) -> None:
+        self._make, self.__doc__ = make, make.__doc__
+
+    def __get__(self, version: "Version", owner: type) -> T:
+        vars(version)[self._make.__name__] = value = self._make(version)
+        return value
 
 
 class Version:
@@ -28,24 +42,24 @@ class Version:
     def __init__(self, file: Record) -> None:
         self.file, self.area = file, file.width * file.height
 
-    @cached_property
+    @_Kept
     def holdings(self) -> Holdings:
         """How the file stores its picture."""
         if self.area >= _MOST_PIXELS:
             return Holdings(holdings_of(self.file.path, 2).kind, "the full size")
         return holdings_of(self.file.path, self.file.frames or 1)
 
-    @cached_property
+    @_Kept
     def extras(self) -> Extras:
         """What the file carries besides its picture. It is kept until `release`."""
         return extras_of(self.file.path, self.holdings.kind)
 
-    @cached_property
+    @_Kept
     def indices(self) -> bytes | None:
         """A hash of the palette's indices, where they may be classes."""
         return indices_of(self.file.path, self.holdings.kind) if self.holdings.palette else None
 
-    @cached_property
+    @_Kept
     def preview(self) -> Pixels:
         """The picture at a size that is cheap to keep and to compare. For a small one, that is its full size."""
         return self._decoded(_PREVIEW_AREA)
@@ -55,7 +69,7 @@ class Version:
         """Whether the preview is the full picture."""
         return len(self.preview) == self.file.height
 
-    @cached_property
+    @_Kept
     def full(self) -> Pixels:
         """The picture at full size. It is kept until `release`."""
         return self.preview if self.is_small else self._decoded(_FULL_AREA)
@@ -65,7 +79,7 @@ class Version:
         vars(self).pop("full", None)
         vars(self).pop("extras", None)
 
-    @cached_property
+    @_Kept
     def digest(self) -> bytes | None:
         """Equal for files with the same samples throughout, in whatever format. None equals nothing."""
         if self.holdings.beyond:
@@ -75,7 +89,7 @@ class Version:
         digest.update(pixels.data)
         return digest.digest()
 
-    @cached_property
+    @_Kept
     def span(self) -> int:
         """The levels from the preview's darkest pixel to its brightest, in the band where they are most."""
         return max(int(np.ptp(band)) for band in cv2.split(self.preview))
@@ -89,7 +103,7 @@ class Version:
         """Luma on a square of this side, and coarse colours."""
         return self._miniature if side == self.side else shrink(self.preview, side)
 
-    @cached_property
+    @_Kept
     def _miniature(self) -> tuple[Floats, Floats]:
         return shrink(self.preview, self.side)
 

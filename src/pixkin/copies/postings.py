@@ -11,35 +11,32 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints
 from pixkin.copies import keypoint_kernels as kernels
-from pixkin.copies.keypoints import MIRROR, STORED, Keypoints
+from pixkin.copies.keypoints import MIRROR, Keypoints
 
-_FEWEST_BITS, _MOST_BITS = 8, 26  # the table of buckets takes 512 MB at the most
+_FEWEST_BITS = 8
 
 
 @dataclass(frozen=True)
 class Postings:
-    """`items` has each row's item, in order. `starts` has each bucket's first entry, in the three arrays after it."""
+    """`items` has each row's item, in order. `starts` has each bucket's first entry, in `entries`."""
 
     items: Ints
     bits: int
     starts: Ints
-    codes: Array
-    rows: Ints
-    directions: Array
+    entries: Array
 
     @classmethod
     def build(cls, items: Ints, read: Callable[[], Iterable[tuple[int, Keypoints]]]) -> "Postings":
         """File the keypoints of these sorted items. `read` gives each row with its keypoints, and is called twice."""
-        bits = min(max((len(items) * STORED.kept).bit_length() - 2, _FEWEST_BITS), _MOST_BITS)
-        starts = np.zeros((1 << bits) + 1, np.int64)
+        bits = max(len(items).bit_length() + kernels.DIRECTION_BITS, _FEWEST_BITS)  # 3 to 6 entries to a bucket
+        # Each bucket's start is kept one place late, and becomes its end as the bucket fills.
+        starts = np.zeros((1 << bits) + 2, np.int64)
         for _, keypoints in read():
-            kernels.count_keys(keypoints.codes, bits, starts[1:])
-        total = int(np.cumsum(starts, out=starts)[-1])
-        entries = np.zeros((total, 2), np.uint64), np.zeros(total, np.int32), np.zeros(total, np.uint8)
-        free = starts.copy()
+            kernels.count_keys(keypoints.codes, bits, starts[2:])
+        entries = np.zeros((np.cumsum(starts, out=starts)[-1], 2), np.uint64)
         for row, keypoints in read():
-            kernels.file_keypoints(*keypoints, row, bits, free, *entries)
-        return cls(items, bits, starts, *entries)
+            kernels.file_keypoints(*keypoints, row, bits, starts[1:], entries)
+        return cls(items, bits, starts[:-1], entries)
 
     def flags(self, items: Ints) -> Flags:
         """For each row, whether it is one of these items."""
@@ -57,7 +54,6 @@ class Postings:
         row = int(np.searchsorted(self.items, own))
         if row == len(self.items) or self.items[row] != own:
             row = -1
-        entries = self.starts, self.codes, self.rows, self.directions
-        ballots, weights = kernels.vote(*keypoints, probes, MIRROR, allowed, row, self.bits, *entries)
+        ballots, weights = kernels.vote(*keypoints, probes, MIRROR, allowed, row, self.bits, self.starts, self.entries)
         kinds, which = np.unique(ballots, return_inverse=True)
         return self.items[kinds // (2 * kernels.TURNS)], np.bincount(which, weights).astype(float)

@@ -13,7 +13,7 @@ from pixkin.copies.pixel_kernels import is_copy
 from pixkin.copies.pixels import Version
 from pixkin.copies.precedence import SAME_SCALE, Side, laid, rank_among_equals, ranked
 from pixkin.copies.residual import Changes, explain, is_retouched
-from pixkin.copies.sketches import Placement
+from pixkin.copies.sketches import Placement, overhang
 from pixkin.store.items import Record
 
 _LEAST_SPAN = 24  # levels; in a flatter picture, such as a mask, compression cannot be told from content
@@ -72,8 +72,7 @@ def _of_pictures(first: Version, second: Version, placement: Placement | None) -
     luma, colours = (laid(each, placement.turn) for each in part.miniature(side))
     if not is_copy(*whole.miniature(side), luma, colours, fit) or (whole.holdings.beyond and part.holdings.beyond):
         return None
-    overhang = (fit[:2] - 1) / 2 + np.array([fit[2:], -fit[2:]])  # of `part`, past each edge of `whole`
-    if min(overhang.max(), -overhang.min()) > 1 / side:  # each shows a strip that the other lacks
+    if overhang(fit) > 1 / side:
         return None
     if not (whole.is_small and part.is_small):
         views = overlay(whole.preview, laid(part.preview, placement.turn), fit)

@@ -20,6 +20,9 @@ _FREQUENCIES = 6  # of the cosine transform, across and down, that go into a key
 _WORTH_CROPPING = 0.3  # the correlation of two whole sketches from which crops are tried
 _WORTH_ALIGNING = 0.88  # that of the best crop from which it is aligned
 _ALIGNED = 0.96  # that of two aligned sketches from which their pictures may be copies
+# Two pictures of which each shows a strip that the other lacks are no copies. A smooth picture fits itself nearly
+# as well when shifted, so that is trusted only under a correlation of _CLOSE, and from a spread of _FAINT levels.
+_MOST_OVERHANG, _CLOSE, _FAINT = 0.02, 0.99, 12
 _NEARLY_EQUAL = 1  # levels by which the sketches of equal pixels may differ, since formats reduce in different ways
 
 
@@ -38,6 +41,13 @@ _CROPS = _crops()
 _TURNS = np.array([turned(np.arange(_LUMA).reshape(SIDE, SIDE), turn).ravel() for turn in range(8)], np.uint8)
 
 
+def overhang(fits: Floats) -> Floats:
+    """For each fit, the share of a side that each picture shows beyond the other: the lesser of the two."""
+    scales, shifts = (fits[..., :2] - 1) / 2, fits[..., 2:]
+    beyond = np.concatenate([scales + shifts, scales - shifts], axis=-1)  # of the second, past each edge of the first
+    return np.asarray(np.minimum(beyond.max(axis=-1), -beyond.min(axis=-1)))
+
+
 @dataclass(frozen=True, slots=True)
 class Placement:
     """The second picture, after its `turn`, lies on the first by `fit`; or the other way round if `swapped`."""
@@ -53,9 +63,11 @@ class Sketches:
     def __init__(self, values: Pixels) -> None:
         self._luma = values[:, :_LUMA]
         self._smooth = np.concatenate([self._smoothed(part) for part in chunks(len(values))])
+        self._sums = self._smooth.sum(axis=1, dtype=np.int32)
         self._colour = values[:, _LUMA:].reshape(-1, 2, COLOUR_SIDE, COLOUR_SIDE)
         self.keys = np.concatenate([self._keys(part) for part in chunks(len(values))])
-        self._flat = np.concatenate([self._luma[part].std(axis=1) < _FLAT for part in chunks(len(values))])
+        spreads = np.concatenate([self._luma[part].std(axis=1, dtype=np.float32) for part in chunks(len(values))])
+        self._flat, self._faint = spreads < _FLAT, spreads < _FAINT
 
     def _smoothed(self, part: slice) -> Pixels:
         """Blurred luma. A crop shifts the sampling grid, which changes the finest pattern of a sketch entirely."""
@@ -88,12 +100,16 @@ class Sketches:
 
     def plausible(self, pairs: Ints) -> Ints:
         """Those pairs in which the second might be the first, or a crop of it. Quickest if sorted."""
-        kept: Ints = pairs[(self._paired(pairs, _ALIGNED)[:, 0] >= _ALIGNED) | self._nearly_equal(pairs)]
+        found = self._paired(pairs, _CLOSE)
+        is_nested = (overhang(found[:, 2:]) <= _MOST_OVERHANG) | self._faint[pairs[:, 0]]
+        kept: Ints = pairs[(found[:, 0] >= np.where(is_nested, _ALIGNED, _CLOSE)) | self._nearly_equal(pairs)]
         return kept
 
     def _nearly_equal(self, pairs: Ints) -> Array:
-        gaps = self._smooth[pairs[:, 0]].astype(np.int16) - self._smooth[pairs[:, 1]]
-        return np.asarray(abs(gaps).max(axis=1) <= _NEARLY_EQUAL)
+        near = abs(self._sums[pairs[:, 0]] - self._sums[pairs[:, 1]]) <= _NEARLY_EQUAL * _LUMA
+        gaps = self._smooth[pairs[near, 0]].astype(np.int16) - self._smooth[pairs[near, 1]]
+        near[near] = abs(gaps).max(axis=1) <= _NEARLY_EQUAL
+        return np.asarray(near)
 
     def twins(self) -> list[Ints]:
         """The sets of rows whose luma is the same to the last level."""
@@ -103,16 +119,13 @@ class Sketches:
         rows = rows[np.argsort(sets[rows], kind="stable")]
         return np.split(rows, np.flatnonzero(np.diff(sets[rows])) + 1)
 
-    def placements(self, first: int, others: list[int]) -> Iterator[tuple[int, Placement | None]]:
-        """Those of `others` that might be copies of `first`, and how. None leaves only equal pixels possible."""
-        if not others:
-            return
-        found = self._paired(np.array([*((first, other) for other in others), *((other, first) for other in others)]))
-        equal = self._nearly_equal(np.array([(first, other) for other in others]))
-        for other, direct, reverse, is_equal in zip(others, found, found[len(others) :], equal, strict=False):
+    def placed(self, pairs: Ints) -> Iterator[tuple[list[int], Placement | None]]:
+        """Those of these pairs that might be copies, and how. None leaves only equal pixels possible."""
+        found, equal = self._paired(np.concatenate([pairs, pairs[:, ::-1]])), self._nearly_equal(pairs)
+        for pair, direct, reverse, is_equal in zip(pairs.tolist(), found, found[len(pairs) :], equal, strict=False):
             swapped = bool(reverse[0] > direct[0])
             best = reverse if swapped else direct
             if best[0] >= _ALIGNED:
-                yield other, Placement(swapped, int(best[1]), best[2:])
+                yield pair, Placement(swapped, int(best[1]), best[2:])
             elif is_equal:
-                yield other, None
+                yield pair, None

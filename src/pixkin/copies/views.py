@@ -4,7 +4,6 @@ A place in a picture is measured from its top left corner in units of its longer
 at. A *transform* is the 3 x 3 matrix that takes such places in one picture to those in another.
 """
 
-import functools
 import math
 import os
 import threading
@@ -51,7 +50,10 @@ def one_opencv_thread() -> Iterator[None]:
 
 
 class View:
-    """A picture or a region of one. `extent` is its width and height in units of `side`, its longer side in pixels."""
+    """A picture or a region of one. `extent` is its width and height in units of `side`, its longer side in pixels.
+
+    `content` is the left, top, right and bottom of what lies within any plain bars, and `content_pixels` is its luma.
+    """
 
     def __init__(self, image: ImageLike, region: Region | None, bands: Bands) -> None:
         self._image, self._region, self._bands = image, region, bands
@@ -62,6 +64,10 @@ class View:
         self.frame = np.append([0, 0], self.extent)
         self.colour = picture.pixels
         self._grey = self._finest = _grey(picture)
+        top, bottom = _within_bars(self._grey)
+        left, right = _within_bars(self._grey[top:bottom].T)
+        self.content: Floats = np.array([left, top, right, bottom]) * np.tile(self.extent / self._grey.shape[::-1], 2)
+        self.content_pixels = self._grey[top:bottom, left:right]
 
     @classmethod
     def of(cls, files: list[Record], bands: Bands) -> tuple[Record, "View"]:
@@ -91,14 +97,6 @@ class View:
         """The transform from places to indices, for any array that holds the whole picture."""
         across, down = np.array(plane.shape[1::-1]) / self.extent
         return np.array([[across, 0, -0.5], [0, down, -0.5], [0, 0, 1]])
-
-    @functools.cached_property
-    def content(self) -> Floats:
-        """The left, top, right and bottom of what lies within any plain bars."""
-        top, bottom = _within_bars(self._grey)
-        left, right = _within_bars(self._grey[top:bottom].T)
-        box: Floats = np.array([left, top, right, bottom]) * np.tile(self.extent / self._grey.shape[::-1], 2)
-        return box
 
 
 def _grey(picture: Picture) -> Pixels:

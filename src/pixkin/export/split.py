@@ -1,8 +1,9 @@
 """Splitting pictures into train, val and test: seeded, stratified by label, and with kin kept together."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,9 +15,13 @@ from pixkin.paths import as_path
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
+from pixkin.text import counted
+
+Pairs: TypeAlias = Iterable[tuple[int, int]]
 
 _USUAL_SHARES = (0.8, 0.1, 0.1)
 _NAMES = ("train", "val", "test")
+_SHORT_CHAIN = 10  # files; a chain of no more is never cut, however few pictures there are
 
 
 class Plan(NamedTuple):
@@ -46,24 +51,82 @@ def split_table(catalog: Catalog, placed: Iterable[tuple[Record, str]]) -> Table
     return with_regions(catalog, ("path", "split", "label"), rows)
 
 
-def divided(catalog: Catalog, wanted: Filter, pairs: Iterable[tuple[int, int]], plan: Plan) -> list[tuple[Record, str]]:
-    """The part of each file that passes. The items of each of the `pairs` get one part, as do a picture's tiles."""
-    from scipy import sparse
-    from scipy.sparse.csgraph import connected_components
+def divided(catalog: Catalog, wanted: Filter, kin: Pairs, overlapping: Pairs, plan: Plan) -> list[tuple[Record, str]]:
+    """The part of each file that passes. A pair of items that are `kin` gets one part, as do a picture's tiles.
 
+    So does an `overlapping` pair, unless it is in a chain that no part has room for. The first of them are kept best.
+    """
     with catalog.database.transaction(write=False):
         files, live = catalog.items.records(wanted), catalog.items.live().tolist()
     # Contents are numbered in the order of their hashes, so the split does not depend on the order of indexing.
     content_of = {file.item: file.content for file in files}
     contents = dict.fromkeys(content_of[item] for item in live if item in content_of)
     numbers = {content: number for number, content in enumerate(contents)}
-    links = [[numbers[content_of[item]] for item in pair] for pair in pairs if all(item in content_of for item in pair)]
-    ends = tuple(np.array(links, np.int64).reshape(-1, 2).T)
-    graph = sparse.coo_array((np.ones(len(links)), ends), shape=(len(numbers), len(numbers)))
-    groups = connected_components(graph, directed=False)[1][[numbers[file.content] for file in files]]
+
+    def numbered(pairs: Pairs) -> Ints:
+        passing = (pair for pair in pairs if all(item in content_of for item in pair))
+        return np.array([[numbers[content_of[item]] for item in pair] for pair in passing], np.int64).reshape(-1, 2)
+
+    rows = np.array([numbers[file.content] for file in files], np.int64)
+    families = _components(len(numbers), numbered(kin))
+    links = families[numbered(overlapping)]
+    chains = chains_that_fit(np.bincount(families[rows]), links, plan.shares)
+    groups = chains[families[rows]]
     classes = {label: number for number, label in enumerate(sorted({file.label or "" for file in files}))}
     parts = assign(groups, np.array([classes[file.label or ""] for file in files], np.int64), *plan)
+    part_of = np.zeros(len(chains), np.int64)
+    part_of[families[rows]] = parts
+    parted = links[part_of[links[:, 0]] != part_of[links[:, 1]]]
+    _warn(int(np.isin(families[rows], parted).sum()), groups, parts, plan.shares)
     return [(file, _NAMES[part]) for file, part in zip(files, parts, strict=True)]
+
+
+def _components(count: int, links: Ints) -> Ints:
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
+    graph = sparse.coo_array((np.ones(len(links)), tuple(links.T)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+
+
+def chains_that_fit(sizes: Ints, links: Ints, shares: Floats) -> Ints:
+    """A chain, numbered from 0, for each family of so many files. Linked families share one where there is room.
+
+    Chains are placed from the largest down. One that no part has room for is cut into pieces that any part could take,
+    which are joined by the earliest links.
+    """
+    chains = _components(len(sizes), links)
+    totals, room = np.bincount(chains, sizes), shares[shares > 0] * sizes.sum()
+    slack, is_cut = max(room.min() / 2, _SHORT_CHAIN), np.zeros(len(totals), bool)
+    for chain in np.argsort(-totals, kind="stable")[: np.count_nonzero(totals > slack)]:
+        is_cut[chain] = totals[chain] > room.max() + slack
+        room[room.argmax()] -= 0 if is_cut[chain] else totals[chain]
+    if not is_cut.any():
+        return chains
+    from scipy.cluster.hierarchy import DisjointSet
+
+    loose = is_cut[chains[links[:, 0]]]
+    pieces, weights, kept = DisjointSet(np.unique(links[loose]).tolist()), sizes.tolist(), ~loose
+    for at, (first, second) in zip(np.flatnonzero(loose), links[loose].tolist(), strict=True):
+        if not pieces.connected(first, second) and (size := weights[pieces[first]] + weights[pieces[second]]) <= slack:
+            kept[at] = pieces.merge(first, second)
+            weights[pieces[first]] = size
+    return _components(len(sizes), links[kept])
+
+
+def _warn(parted: int, groups: Ints, parts: Ints, shares: Floats) -> None:
+    """Say so if overlapping pictures had to be parted, or if keeping a group together has starved a part."""
+    log, counts = logging.getLogger("pixkin"), np.bincount(parts, minlength=len(shares))
+    if parted:
+        log.warning(
+            "Overlapping pictures form a chain that is too long for any part, so it was cut. At least %s share a large"
+            " part with one in another part of the split. To avoid that, split by scene before cutting it into tiles.",
+            counted(parted, "picture"),
+        )
+    for name, count, due in zip(_NAMES, counts.tolist(), shares * len(parts), strict=True):
+        if count + 1 < due / 2:
+            text = "Only %s of the %s pictures are in %s, since up to %s belong together."
+            log.warning(text, f"{count:,}", f"{len(parts):,}", name, f"{np.bincount(groups).max():,}")
 
 
 def assign(groups: Ints, classes: Ints, shares: Floats, seed: int) -> Ints:
