@@ -15,10 +15,8 @@ from pixkin.arrays import Ints
 from pixkin.audit import kinship, outliers
 from pixkin.audit.findings import KINDS, LISTED_FROM, Finding, Findings
 from pixkin.audit.linked_names import linked_names, passing_names
-from pixkin.audit.page import as_page
 from pixkin.audit.quality import Inspection
 from pixkin.cache import Cache
-from pixkin.export.writing import writing_page
 from pixkin.factors.search_space import SAMPLE
 from pixkin.labels.split_folders import beside_parts, parts_of
 from pixkin.learning.model import Ground
@@ -71,7 +69,7 @@ def audit(cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, pr
         is_tile = np.isin(items, [tile.item for tile in tiles])
         for own in filter(len, (items[~is_tile], items[is_tile])):  # each kind has its own sharpness
             inspection = Inspection(catalog, own, files, progress)
-            found += inspection.findings(passing)
+            found += inspection.findings(passing, min(least, LISTED_FROM))
             skipped += inspection.skipped
     # A fault explains why a picture is odd, and a bad one leaves too little of it to doubt its label by.
     faulty = {each.id for each in found if each.score >= LISTED_FROM}
@@ -108,6 +106,9 @@ def audit_with_report(
     cache: Cache, wanted: Filter, kinds: tuple[str, ...], least: float, target: Path, progress: Progress
 ) -> Findings:
     """The same, also written as a web page. A target that cannot be used is refused before the work begins."""
+    from pixkin.audit.page import as_page
+    from pixkin.export.writing import writing_page
+
     with writing_page(cache.catalog, target) as page:
         found = audit(cache, wanted, kinds, least, progress)
         page.write(as_page(cache.catalog, found, kinds, progress))

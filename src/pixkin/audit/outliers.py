@@ -16,6 +16,7 @@ from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.protocol import Block, block_numbers
 from pixkin.factors.algebra import chunks
 from pixkin.factors.metrics import squared_distances
+from pixkin.parallel import ordered_map
 from pixkin.progress import Progress, silent
 from pixkin.search.space import Reader, read_in_parts
 
@@ -34,10 +35,13 @@ def odd_scores(items: Ints, read: Reader, blocks: Sequence[Block], progress: Pro
     sample = _Sample(items[:_SAMPLE], read(items[:_SAMPLE]), blocks)
     isolation, around = np.empty(len(items)), np.empty(len(items))
     isolation[:_SAMPLE], around[:_SAMPLE] = sample.isolation, sample.around
-    for positions, values in read_in_parts(read, items[_SAMPLE:], "Looking for odd pictures", progress):
-        distances, nearest = _smallest(_distances(sample.placed(values), sample.points))
-        isolation[_SAMPLE + positions] = distances.mean(axis=1)
-        around[_SAMPLE + positions] = np.median(sample.isolation[nearest], axis=1)
+
+    def measure(part: tuple[Ints, Floats]) -> None:
+        distances, nearest = _nearest(squared_distances(sample.placed(part[1]), sample.points))
+        isolation[_SAMPLE + part[0]] = distances.mean(axis=1)
+        around[_SAMPLE + part[0]] = np.median(sample.isolation[nearest], axis=1)
+
+    list(ordered_map(measure, read_in_parts(read, items[_SAMPLE:], "Looking for odd pictures", progress), None))
     middle, upper = np.maximum(np.quantile(sample.isolation, [0.5, 0.75]), sample.least_distance)
     usual = np.sqrt(upper * np.maximum(around, middle))
     low, high = np.maximum(np.quantile(isolation / usual, [0.25, 0.75]), 1e-6)
@@ -63,11 +67,14 @@ class _Sample:
         self.least_distance = 0.01 * np.sqrt(weights.sum())
         self.points = self.placed(values)
         self.isolation, nearest = np.empty(len(items)), np.empty((len(items), _NEIGHBOURS), np.int64)
-        for part in chunks(len(items), 512):
-            distances = _distances(self.points[part], self.points)
-            np.fill_diagonal(distances[:, part], np.inf)
-            smallest, nearest[part] = _smallest(distances)
-            self.isolation[part] = smallest.mean(axis=1)
+
+        def measure(part: slice) -> None:
+            squares = squared_distances(self.points[part], self.points)
+            np.fill_diagonal(squares[:, part], np.inf)
+            distances, nearest[part] = _nearest(squares)
+            self.isolation[part] = distances.mean(axis=1)
+
+        list(ordered_map(measure, chunks(len(items), 512), None))
         self.around = np.median(self.isolation[nearest], axis=1)
 
     def placed(self, values: Floats) -> Floats:
@@ -79,19 +86,14 @@ class _Sample:
 def _isolation_among_all(sample: _Sample, suspects: Ints, items: Ints, read: Reader, progress: Progress) -> Floats:
     points, nearest = sample.placed(read(suspects)), np.full((len(suspects), _NEIGHBOURS), np.inf)
     for positions, values in read_in_parts(read, items, "Checking odd pictures", progress):
-        distances = _distances(points, sample.placed(values))
-        distances[suspects[:, None] == items[positions]] = np.inf
-        nearest = _smallest(np.hstack([nearest, distances]))[0]
-    isolation: Floats = nearest.mean(axis=1)
+        squares = squared_distances(points, sample.placed(values))
+        squares[suspects[:, None] == items[positions]] = np.inf
+        nearest = np.partition(np.hstack([nearest, squares]), _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+    isolation: Floats = np.sqrt(nearest).mean(axis=1)
     return isolation
 
 
-def _distances(first: Floats, second: Floats) -> Floats:
-    squares = squared_distances(first, second)
-    distances: Floats = np.sqrt(squares, out=squares)
-    return distances
-
-
-def _smallest(distances: Floats) -> tuple[Floats, Ints]:
-    columns = np.argpartition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
-    return np.take_along_axis(distances, columns, axis=1), columns
+def _nearest(squares: Floats) -> tuple[Floats, Ints]:
+    """The roots of the smallest of each row, and their columns."""
+    columns = np.argpartition(squares, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS]
+    return np.sqrt(np.take_along_axis(squares, columns, axis=1)), columns

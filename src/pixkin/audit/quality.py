@@ -20,7 +20,6 @@ from pixkin.arrays import Flags, Floats, Ints
 from pixkin.audit.findings import LISTED_FROM, Finding
 from pixkin.audit.quality_measures import AREA, Close, Rough, close_measures, measures_of, rough_measures
 from pixkin.errors import ImageError
-from pixkin.indexing.tile_pixels import reading_order, tile_pixels
 from pixkin.parallel import ordered_map
 from pixkin.paths import as_path
 from pixkin.progress import Progress
@@ -61,8 +60,8 @@ class Inspection:
         self._close: dict[int, Close] = {}
         self.skipped: list[Failure] = []
 
-    def findings(self, wanted: Iterable[Record]) -> list[Finding]:
-        """The likeliest fault of each suspect that lies beside one of the `wanted`, however low its score."""
+    def findings(self, wanted: Iterable[Record], least: float) -> list[Finding]:
+        """The likeliest fault of each suspect that lies beside one of the `wanted`, if it scores at least `least`."""
         rough = rough_measures(self._catalog, self._items, self._progress)
         limits = _Limits(
             float(np.clip(_BLANK_SHARE * _quartile(rough.span), _ONE_COLOUR, _MOST_BLANK_SPAN)),
@@ -83,11 +82,10 @@ class Inspection:
         found = []
         for row, own in ratios.items():
             kind = next((kind for kind in own if own[kind] <= 1), min(own, key=own.__getitem__))
-            close = self._close[row]
-            for file in self._files_of(row):
+            close, score = self._close[row], LISTED_FROM ** own[kind]
+            for file in self._files_of(row) if score >= least else ():
                 is_void = close.span < _ONE_COLOUR and not file.region
                 if own[kind] <= usual.get((_home(file), kind), np.inf) or is_void:
-                    score = LISTED_FROM ** own[kind]
                     found.append(Finding.of(file, kind, score, _reason(kind, close, limits)))
         return found
 
@@ -104,10 +102,14 @@ class Inspection:
                 return error
 
         def of_tiles(tiles: list[Record]) -> Generator[Close | ImageError, None, None]:
+            from pixkin.indexing.tile_pixels import tile_pixels
+
             with closing(tile_pixels(self._catalog, tiles, AREA)) as pictures:
                 yield from (each if isinstance(each, ImageError) else measures_of(each.pixels) for each in pictures)
 
         if self._files_of(rows[0])[0].region:
+            from pixkin.indexing.tile_pixels import reading_order
+
             tiles = {row: max(self._files_of(row), key=lambda file: bool(file.status())) for row in rows}
             rows = sorted(rows, key=lambda row: reading_order(tiles[row]))
             results = of_tiles([tiles[row] for row in rows])

@@ -72,11 +72,21 @@ def close_measures(files: list[Record], bands: Bands) -> Close:
 def measures_of(pixels: Pixels) -> Close:
     """The close measures of RGB pixels."""
     image = Image.fromarray(pixels)
-    shares = np.cumsum(np.reshape(image.histogram(), (3, 256)), axis=1) / (image.width * image.height)
-    shadows, highlights = int((shares < _EXTREME).sum(axis=1).min()), int((shares < 1 - _EXTREME).sum(axis=1).max())
-    small = np.asarray(image.reduce(max(1, max(image.size) // _FLAT_SIDE)))
-    span = max(int(np.ptp(small[..., channel])) for channel in range(3))
+    counts = _counts(image)
+    shares = counts.cumsum(axis=1) / (image.width * image.height)
+    shadows, highlights = (
+        int((shares >= _EXTREME).any(axis=0).argmax()),
+        int((shares >= 1 - _EXTREME).all(axis=0).argmax()),
+    )
+    if (factor := max(image.size) // _FLAT_SIDE) > 1:
+        counts = _counts(image.reduce(factor))
+    present = counts > 0
+    span = 255 - int((present.argmax(axis=1) + present[:, ::-1].argmax(axis=1)).min())
     return Close(highlights, shadows, span, _sharpness(image.convert("L")))
+
+
+def _counts(image: Image.Image) -> Ints:
+    return np.fromiter(image.histogram(), np.int64, 3 * 256).reshape(3, 256)
 
 
 def _sharpness(luma: Image.Image) -> float:
@@ -87,8 +97,9 @@ def _sharpness(luma: Image.Image) -> float:
     """
     sizes = []
     while min(luma.size) >= 8:
-        plane = np.asarray(luma, np.float32)
+        plane = np.frombuffer(luma.tobytes(), np.uint8).astype(np.int16).reshape(luma.size[::-1])
         spots = plane[:-2, 1:-1] + plane[2:, 1:-1] + plane[1:-1, :-2] + plane[1:-1, 2:] - 4 * plane[1:-1, 1:-1]
-        sizes.append(float(np.square(np.square(spots)).mean()) ** 0.25)
+        squares = np.square(spots, dtype=np.float32).ravel()
+        sizes.append((float(squares @ squares) / len(squares)) ** 0.25)
         luma = luma.reduce(2)
     return sizes[0] / math.sqrt(max(sizes)) if any(sizes) else math.inf
