@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from pixkin.arrays import Floats, Pixels
+from pixkin.copies.marks import is_page
 from pixkin.copies.miniature_kernels import lay_on
 from pixkin.copies.views import View, area_of, scale_of
 
@@ -68,7 +69,7 @@ class Glance(NamedTuple):
 
 
 class Miniature(NamedTuple):
-    """`pixels` show the `box` within a picture's bars. `plain` is the share of the picture that is flat ground."""
+    """`pixels` show the `box` within a picture's bars. `plain` is its share of flat ground, or 1 for a page of type."""
 
     pixels: Pixels
     box: Floats
@@ -82,7 +83,8 @@ class Miniature(NamedTuple):
         size = [max(2, round(side * scale)) for side in plane.shape[::-1]]
         small = cv2.GaussianBlur(cv2.resize(plane, size, interpolation=cv2.INTER_AREA), (0, 0), _BLUR)
         spans = cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
-        return cls(small, view.content, np.count_nonzero(spans <= _FLAT_LEVELS) / plane.size)
+        plain = 1 if is_page(plane, np.ones_like(plane)) else np.count_nonzero(spans <= _FLAT_LEVELS) / plane.size
+        return cls(small, view.content, plain)
 
     def to_bytes(self) -> bytes:
         """As it is stored."""
