@@ -18,6 +18,11 @@ def reasons(collection):
     return [each.reason for each in collection.problems()]
 
 
+def is_hedged(reason):
+    claim = reason.partition("; if it stays so, ")[0]
+    return "may be an incomplete file" in claim and "damaged" not in claim
+
+
 def test_no_start_of_any_format_is_called_damaged_while_it_is_new(collection, tmp_path, monkeypatch):
     (folder := tmp_path / "downloads").mkdir()
     for path in GOLDEN:
@@ -27,7 +32,7 @@ def test_no_start_of_any_format_is_called_damaged_while_it_is_new(collection, tm
     failed = collection.index(folder).failed
     assert len(failed) > 5 * len(GOLDEN)
     told = [each for each in failed if "pip install" not in each.reason]
-    assert [each for each in told if "incomplete" not in each.reason or "damaged" in each.reason] == []
+    assert [each for each in told if not is_hedged(each.reason)] == []
 
     monkeypatch.setattr(arrivals, "PATIENCE", 0)
     assert [each.path for each in collection.index().failed] == [each.path for each in failed]
@@ -43,7 +48,7 @@ def test_an_old_file_is_called_truncated_at_once_and_a_new_one_is_read_when_whol
     os.utime(folder / "old.jpg", (time.time() - 600,) * 2)
     collection.index(folder)
     new, old = (line for line in cli("info").stdout.splitlines() if ".jpg" in line)
-    assert "incomplete" in new and "damaged" not in new and "damaged or truncated" in old
+    assert is_hedged(new) and "damaged or truncated" in old and not is_hedged(old)
     (folder / "new.jpg").write_bytes(whole.getvalue())
     assert collection.index().added == 1
 
@@ -55,7 +60,7 @@ def test_the_same_holds_for_tiles(collection, tmp_path, monkeypatch, name):
         picture(1, (4 * SIDE, 3 * SIDE)).save(path)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     collection.index(path.parent, tiles=SIDE)
-    assert (before := reasons(collection)) and all("incomplete" in each and "damaged" not in each for each in before)
+    assert (before := reasons(collection)) and all(map(is_hedged, before))
     monkeypatch.setattr(arrivals, "PATIENCE", 0)
     collection.index()
-    assert ["damaged or truncated" in each for each in reasons(collection)] == [True] * len(before)
+    assert ["damaged" in each and not is_hedged(each) for each in reasons(collection)] == [True] * len(before)

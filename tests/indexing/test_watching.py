@@ -95,9 +95,9 @@ def test_a_stalled_download_is_incomplete_until_it_has_stayed_so(watch, photos, 
     monkeypatch.setattr(watching, "_IDLE_SHARE", 1)
     (photos / "part.jpg").write_bytes((photos / "0.jpg").read_bytes()[:1000])
     eventually(lambda: watcher.reports[-1].failed)
-    assert "incomplete" in (reason := collection.problems()[0].reason) and "damaged" not in reason
+    assert collection.problems()[0].reason.startswith("it may be an incomplete file")
     monkeypatch.setattr(arrivals, "PATIENCE", 0)
-    eventually(lambda: "damaged or truncated" in watcher.reports[-1].failed[0].reason)
+    eventually(lambda: watcher.reports[-1].failed[0].reason.startswith("the JPEG data are damaged or truncated"))
     scans, looks = len(watcher.reports), len(watcher.looks)
     eventually(lambda: len(watcher.looks) > looks + 2)
     assert len(watcher.reports) == scans

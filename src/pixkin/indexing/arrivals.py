@@ -28,7 +28,7 @@ def is_recent(path: bytes) -> bool:
 def as_known_now(path: bytes, reason: str) -> str:
     """What can be said of a file that has just failed for this reason."""
     if _CLAIMS_DAMAGE.search(reason) and is_recent(path):
-        return f"{_ARRIVING}; if it stays so, it is truncated"
+        return f"{_ARRIVING}; if it stays so, {reason}"
     if _LACKS_ITS_START.search(reason) and is_recent(path):
         return f"{reason}, but {_ARRIVING}"
     return reason
