@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.neural_network import MLPClassifier
 
 from pixkin.descriptors.neural import unnamed_block
 from pixkin.factors.search_space import fit_basis
+from pixkin.learning import calibration
 from pixkin.learning import pool as pools
 from pixkin.learning.confidence import Network
 from pixkin.learning.outlook import range_of
@@ -55,6 +57,18 @@ def test_the_range_holds_the_expected_share_and_narrows(expected, labels, pictur
     low, high = range_of(expected, labels, pictures)
     later_low, later_high = range_of(expected, 2 * labels, 2 * pictures)
     assert 0 <= low <= later_low <= expected <= later_high <= high <= 1
+
+
+def test_the_range_reaches_the_truth_where_the_chances_are_too_high(collection, corel, monkeypatch):
+    network = calibration.fitted_network()
+    boastful = replace(network, output_bias=network.output_bias + 20 * (np.arange(3) == calibration.RIGHT))
+    monkeypatch.setattr(calibration, "fitted_network", lambda: boastful)
+    rng = np.random.default_rng(0)
+    collection.label({path: kind.name for kind in corel for path in rng.permutation(sorted(kind.iterdir()))[:40]})
+    report = collection.learn()
+    right = np.mean([each.label == each.path.parent.name for each in collection.classify()])
+    assert right < range_of(report.expected, 40, 600)[0]  # the usual range would miss it
+    assert report.expected_range[0] <= right < report.expected
 
 
 def test_one_untaught_class_among_nine_is_unknown_and_is_suggested(collection, corel):

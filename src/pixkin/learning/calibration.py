@@ -16,7 +16,7 @@ from pixkin.factors.metrics import embed, softmax
 from pixkin.factors.projection import Projection
 from pixkin.factors.starts import class_sums
 from pixkin.learning.classifier import Classifier, Verdicts
-from pixkin.learning.confidence import UNTAUGHT, Cues, Usual, fitted_network
+from pixkin.learning.confidence import RIGHT, UNTAUGHT, Cues, Usual, fitted_network
 from pixkin.learning.neighbourhood import Links
 from pixkin.learning.pool import Pool
 from pixkin.learning.predictor import held_out_accuracy
@@ -43,13 +43,15 @@ class Fit:
 
     `accuracy` is that on the labels: NaN where they are too few to tell. `held_out` has a verdict on each labelled
     image, in the order of the pool, made without its label. `confusion[a, b]` estimates how many of the pool's images
-    of class `a` are taken for class `b`.
+    of class `a` are taken for class `b`. `surprise` is how much more often the held-out labels were right than their
+    chances said, beyond what luck explains. It is negative if the chances are too high for this collection.
     """
 
     classifier: Classifier
     accuracy: float
     held_out: Verdicts
     confusion: Floats
+    surprise: float
 
 
 class _Fold(NamedTuple):
@@ -138,7 +140,7 @@ def calibrated(
     is_known = whole.verdicts(points, predicted, Cues(*cues.T)).known
     counted = np.where(labelled, ~is_only, is_known)
     confusion = shares[counted].T @ (held_classes[counted, None] == np.arange(taught)).astype(np.float32)
-    return Fit(whole, held_out_accuracy(right, taught), held_out, confusion)
+    return Fit(whole, held_out_accuracy(right, taught), held_out, confusion, _surprise(right, chances[:, RIGHT]))
 
 
 def _assembled(pool: Pool, classes: Ints, taught: int, metric: str, matrix: Floats) -> tuple[Classifier, Ints, Floats]:
@@ -178,6 +180,12 @@ def _drawn_towards(everyone: Floats, own: Floats) -> Floats:
 def _least_known(held_out: Floats) -> float:
     """The threshold of `known`, from the held-out labels' chances of being of a taught class."""
     return float(np.clip(np.quantile(held_out, _SHARE_UNKNOWN) if len(held_out) else 0, *_LEAST_KNOWN))
+
+
+def _surprise(right: Flags, chances: Floats) -> float:
+    """The share that is `right` less the mean of their `chances`, brought nearer to zero by its standard error."""
+    excess, error = (right - chances).sum(), np.sqrt((chances * (1 - chances)).sum())
+    return float(np.sign(excess) * max(abs(excess) - error, 0) / max(len(right), 1))
 
 
 def _unsettled(folds: list[_Fold], predicted: Ints, unlabelled: Flags) -> float:

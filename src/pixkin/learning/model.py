@@ -55,7 +55,7 @@ class Taught:
     """The classifier, the classes' `names`, and the `items` that it was taught with, sorted, with their `classes`.
 
     `accuracy` is cross-validated on those, or NaN if they are too few. `held_out` has the verdicts on those that the
-    fit looked at, and `confusion` is that of the `Fit`.
+    fit looked at, and `confusion` and `surprise` are those of the `Fit`.
     """
 
     classifier: Classifier
@@ -65,6 +65,7 @@ class Taught:
     accuracy: float
     held_out: HeldOut
     confusion: Floats
+    surprise: float
 
     def predict(self, space: Space, items: Ints, progress: Progress) -> Verdicts:
         """Classify some items. One that was taught gets its own label, with confidence 1."""
@@ -88,7 +89,7 @@ class FittedModel:
     index: Arrays
 
 
-MODEL = Snapshot("model", FittedModel, version=2)
+MODEL = Snapshot("model", FittedModel, version=3)
 
 
 class Ground(NamedTuple):
@@ -147,7 +148,14 @@ class Model(Predictor):
         order = np.argsort(labelled)
         held_out = HeldOut(labelled[chosen], fit.held_out.classes, fit.held_out.confidence, fit.held_out.known)
         taught = Taught(
-            fit.classifier, np.array(names), labelled[order], classes[order], fit.accuracy, held_out, fit.confusion
+            fit.classifier,
+            np.array(names),
+            labelled[order],
+            classes[order],
+            fit.accuracy,
+            held_out,
+            fit.confusion,
+            fit.surprise,
         )
         found = taught.predict(space, space.fitted.items, progress)
         columns = found.classes, found.chance, found.confidence, found.known
@@ -169,7 +177,7 @@ class Model(Predictor):
         """What cross-validation says."""
         taught, usual = self.fitted.taught, self.classifier.usual
         accuracy = None if math.isnan(taught.accuracy) else taught.accuracy
-        return Footing(usual.labels, usual.unsettled, taught.confusion, accuracy)
+        return Footing(usual.labels, usual.unsettled, taught.confusion, accuracy, taught.surprise)
 
     def without_own_labels(self, values: Floats, items: Ints) -> Guesses:
         """Classify some descriptors, each as if its item had no label."""

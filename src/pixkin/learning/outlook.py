@@ -32,17 +32,21 @@ def outlook(model: Predictor, unlabelled: Flags) -> Outlook:
     if not len(rows):
         return Outlook(None, None, _confused(model), None)
     expected = float(model.column("chance", rows).mean())
-    low, high = range_of(expected, footing.labels, len(rows))
     untaught = 1 - float(model.known[rows].mean())
+    low, high = range_of(expected, footing.labels, len(rows), footing.surprise * (1 - untaught))
     helps = 1 - expected > _SETTLED and max(footing.unsettled, untaught) > _SETTLED
     return Outlook(round(expected, 4), (round(low, 4), round(high, 4)), _confused(model), helps)
 
 
-def range_of(expected: float, labels_a_class: float, pictures: int) -> tuple[float, float]:
-    """The range that holds the true share of so many pictures about five times in six, on the benchmark sets."""
+def range_of(expected: float, labels_a_class: float, pictures: int, surprise: float = 0.0) -> tuple[float, float]:
+    """The range that holds the true share of so many pictures about five times in six, on the benchmark sets.
+
+    On other kinds of picture the chances can be too high or too low, however many labels there are. The labels show
+    that as a `surprise`. They may be no fair sample, so it stretches the range to that side, and moves nothing.
+    """
     spread = np.sqrt(expected * (1 - expected))
     margin = np.hypot((_SPREAD * spread + _LEAST_SPREAD) / labels_a_class**0.25, _NORMAL_95 * spread / pictures**0.5)
-    return max(0.0, float(expected - margin)), min(1.0, float(expected + margin))
+    return max(0.0, float(expected - margin + min(surprise, 0))), min(1.0, float(expected + margin + max(surprise, 0)))
 
 
 def _confused(model: Predictor) -> list[tuple[str, str]]:

@@ -65,13 +65,15 @@ class Footing(NamedTuple):
 
     `labels` is the number that it has for each class. `unsettled` is the share of its predictions that more labels
     might change. `confusion[a, b]` estimates how many images of class `a` are taken for class `b`. `accuracy` is
-    cross-validated on the labels, or None if they are too few.
+    cross-validated on the labels, or None if they are too few. `surprise` is the share by which the labels show its
+    chances to be too low.
     """
 
     labels: float
     unsettled: float
     confusion: Floats
     accuracy: float | None
+    surprise: float = 0.0
 
 
 @dataclass(frozen=True)
