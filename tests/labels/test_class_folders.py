@@ -22,6 +22,7 @@ def classes(top, folders):
     [
         ("train/a train/b val/a test/b", "a b a b"),
         ("Training/a Training/b Validation/A Testing/b/deep", "A b A b"),
+        ("train/a train/b validate/a tests/b heldout/a", "a b a b a"),
         ("train/a train/A test/a", "a A a"),
         ("train/a train/b", "a b"),
         ("train/a train/b test", "a b -"),

@@ -6,15 +6,16 @@ import re
 from pixkin.errors import InputError
 from pixkin.indexing.exclusions import is_wanted_folder
 from pixkin.indexing.finding import named_as_image, walk
+from pixkin.labels.split_folders import FILLER, PARTS
 from pixkin.paths import IGNORE_MARK
 
-_PART = r"(train(ing)?|trainval|val(id(ation)?)?|dev|eval(uation)?|test(ing)?|holdout|pred(ict(ion)?)?)"
-_FILLER = r"(set|data|dataset|images?|imgs?|split|dir|folder)"
-_SPLIT = re.compile(rf"((seg|{_FILLER})[-_ ]?)?{_PART}([-_ ]?({_FILLER}|\d+))?", re.IGNORECASE)
+# Two more parts hold class folders. They are none to a search for leaks, since they may share pictures on purpose.
+_PART = f"({'|'.join(PARTS)}|trainval|pred(ict(ion)?)?)"
+_SPLIT = re.compile(rf"((seg|{FILLER})[-_ ]?)?{_PART}([-_ ]?({FILLER}|\d+))?", re.IGNORECASE)
 # Any prefix will do, as in asl_train and asl_test, if all the folders have it. Alone, toy_train is a class.
 _PREFIXED = re.compile(rf"(.+)[-_ ]{_PART}", re.IGNORECASE)
 # Names that loaders need around loose images, and that are no class.
-_WRAPPER = re.compile(rf"{_FILLER}|all|unknown|unlabell?ed", re.IGNORECASE)
+_WRAPPER = re.compile(rf"{FILLER}|all|unknown|unlabell?ed", re.IGNORECASE)
 
 
 def class_files(top: bytes) -> list[tuple[bytes, str]]:

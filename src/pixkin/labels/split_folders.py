@@ -13,10 +13,10 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 # In the order of use. A leak is laid to the later part, which is the one that it spoils.
-_PARTS = ("train(?:ing)?", "val(?:id(?:ation|ate)?)?", "dev(?:el(?:opment)?)?", "eval(?:uation)?", "test(?:ing|s)?",
-          "h[oe]ldout")  # fmt: skip
-_FILLER = "(?:sets?|data|dataset|images?|imgs?|split|dir|folder|files)"
-_WORDS = [re.compile(f"{part}{_FILLER}?") for part in _PARTS]
+PARTS = ("train(?:ing)?", "val(?:id(?:ation|ate)?)?", "dev(?:el(?:opment)?)?", "eval(?:uation)?", "test(?:ing|s)?",
+         "h[oe]ldout")  # fmt: skip
+FILLER = "(?:sets?|data|dataset|images?|imgs?|split|dir|folder|files)"
+_WORDS = [re.compile(f"{part}{FILLER}?") for part in PARTS]
 
 
 class Part(NamedTuple):
@@ -57,4 +57,4 @@ def _read(name: str) -> tuple[int, tuple[str, ...]] | None:
     named = [(rank, word) for word in words for rank, pattern in enumerate(_WORDS) if pattern.fullmatch(word)]
     if len(named) != 1:  # train_val holds two parts on purpose
         return None
-    return named[0][0], tuple(word for word in words if word != named[0][1] and not re.fullmatch(_FILLER, word))
+    return named[0][0], tuple(word for word in words if word != named[0][1] and not re.fullmatch(FILLER, word))
