@@ -1,4 +1,4 @@
-"""Finding sources and related pictures. Name the parts to run: crops, sizes, unrelated, related, scale.
+"""Finding sources and related pictures. Name the parts to run: crops, sizes, unrelated, related, overlaps, scale.
 
 With --axes, write the axes of the keypoints' codes again instead. Then raise `keypoints.VERSION`.
 """
@@ -21,6 +21,7 @@ from pixkin.cache import Cache
 from pixkin.copies import keypoints
 from pixkin.copies.keypoint_index import KeypointIndex, Voters
 from pixkin.copies.keypoints import Keypoints
+from pixkin.copies.pairs import kin_pairs
 from pixkin.copies.postings import Postings
 from pixkin.copies.related import related_groups
 from pixkin.copies.sift import ScaleSpace
@@ -276,6 +277,48 @@ def related(each=30):
     table(("recall", *found, "edit put first"), rows)
 
 
+def with_block(share, mixed):
+    def make(image, donor, rng):
+        size = (np.array(image.size) * share**0.5).astype(int)
+        box = [*(corner := rng.integers(0, image.size - size)).tolist(), *(corner + size).tolist()]
+        (edit := image.copy()).paste(donor.resize(image.size).crop(box) if mixed else "black", box)
+        return image, edit
+
+    return make
+
+
+def two_tiles(image, donor, rng):
+    step = image.width // 3
+    return [image.crop((left, 0, left + 2 * step, image.height)) for left in (0, step)]
+
+
+SHARING = {
+    "10% blanked": with_block(0.1, False),
+    "25% blanked": with_block(0.25, False),
+    "50% blanked": with_block(0.5, False),
+    "25% replaced": with_block(0.25, True),
+    "55% replaced": with_block(0.55, True),
+    "tiles that share half": two_tiles,
+}
+
+
+def overlaps(each=30):
+    """Pairs that share a part, as leaks and splits look for them."""
+    rows, count = [], each * len(SHARING)
+    for name in ("corel1000", "ucmerced", "eurosat"):
+        rng, kinds = np.random.default_rng(0), [*SHARING.values()] * each
+        drawn = [opened(path) for path in rng.permutation(photos(name))[: 2 * count]]
+        made = (make(drawn[n], drawn[count + n], rng) for n, make in enumerate(kinds))
+        pictures, index = collection_of(saved((f"{n}_{k}", pair[k]) for n, pair in enumerate(made) for k in (0, 1)))
+        number = {each.item: int(each.name.split(b"_")[0]) for each in pictures._catalog.items.records()}
+        pairs = [
+            (number[pair.first], number[pair.second]) for pair in kin_pairs(index, Cache(pictures._catalog).space())
+        ]
+        found = np.bincount([a % len(SHARING) for a, b in pairs if a == b], minlength=len(SHARING))
+        rows.append((name, *found, sum(a != b for a, b in pairs)))
+    table((f"found, of {each}", *SHARING, "other pairs"), rows)
+
+
 def scale(counts=(1000, 100_000)):
     """Whole queries against the Corel photos, with the inverted file padded to each count.
 
@@ -312,6 +355,6 @@ def scale(counts=(1000, 100_000)):
 WORK = tempfile.TemporaryDirectory()
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (crops, sizes, unrelated, related, scale)}
+    parts = {part.__name__: part for part in (crops, sizes, unrelated, related, overlaps, scale)}
     for name in sys.argv[1:] or parts:
         (parts | {"--axes": write_axes})[name]()

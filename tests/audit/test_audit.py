@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from bs4 import BeautifulSoup
-from helpers import fill, not_on_windows
+from helpers import fill, not_on_windows, scene
 from PIL import Image, ImageFilter, ImageOps
 
 import pixkin
@@ -151,6 +151,26 @@ def test_leaks_of_exact_copies_near_ones_and_crops(collection, samples, tmp_path
     for filters in ({}, {"under": valid}, {"under": train}):
         found = collection.audit(kinds="leak", **filters)
         assert [(each.path, each.other) for each in found] == [(valid / a, train / b) for a, b in expected]
+
+
+def test_leaks_of_cutout_cutmix_and_overlapping_tiles(collection, tmp_path):
+    blanked, mixed, patched, wide = scene(0), scene(1), scene(2), scene(3, (600, 400))
+    blanked.paste("black", (60, 40, 230, 160))
+    mixed.paste(scene(8).crop((0, 0, 150, 200)))
+    (stranger := scene(9)).paste(patched.crop((0, 0, 110, 90)))
+    sets = {
+        "train": [scene(0), scene(1), wide.crop((0, 0, 200, 200)), patched],
+        "test": [blanked, mixed, wide.crop((100, 0, 300, 200)), stranger, wide.crop((100, 100, 300, 300))],
+    }
+    for part, images in sets.items():
+        (tmp_path / "set" / part).mkdir(parents=True)
+        for number, image in enumerate(images):
+            image.save(tmp_path / "set" / part / f"{number}.jpg", quality=90)
+    collection.index(tmp_path / "set")
+    found = collection.audit(kinds="leak")
+    assert pairs(found, tmp_path / "set") == [(f"test/{n}.jpg", f"train/{n}.jpg") for n in range(3)]
+    assert found[0].reason == "in test, and shares a large part with one in train"
+    assert not collection.duplicates(related=True)
 
 
 def pairs(findings, top):

@@ -160,6 +160,20 @@ def test_an_amended_line_has_no_source_but_a_stamped_page_has(holding):
         assert sources(index, page.resize((640, 880))) == ["page"]
 
 
+def test_bills_on_one_form_are_no_kin(holding):
+    index = holding(may=bill("118.20", "40.00"), june=bill("371.95", "62.10"))
+    assert kin_pairs(index, Cache(index.catalog).space()) == []
+
+
+def test_pictures_that_differ_in_a_block_are_told_apart_without_their_files(holding, folder):
+    (mixed := scene(0)).paste(scene(1).crop((0, 0, 120, 100)), (90, 50))
+    index = holding(a=scene(0), b=mixed)
+    index.voters()
+    shutil.rmtree(folder)
+    found = kin_pairs(index, Cache(index.catalog).space())
+    assert [0.6 < pair.shared < 0.8 for pair in found] == [True] and not found.unread
+
+
 def test_the_filter_and_the_count_hold(holding):
     index = holding(a=scene(0), b=scene(0).convert("L"), c=scene(1))
     assert sorted(sources(index, scene(0))) == ["a", "b"]

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import fill
+from helpers import fill, scene
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 import pixkin
 from pixkin.errors import InputError
-from pixkin.export.split import assign
+from pixkin.export.split import assign, chains_that_fit
 
 SHARES = st.sampled_from([(0.8, 0.1, 0.1), (0.7, 0, 0.3), (1 / 3, 1 / 3, 1 / 3), (0, 0.5, 0.5), (0.1, 0.2, 0.7)])
 
@@ -44,6 +44,47 @@ def test_a_group_is_never_parted(files, shares):
 def test_many_small_classes_still_fill_val_and_test():
     parts = assign(np.arange(300), np.arange(300) // 3, np.array([0.8, 0.1, 0.1]), 0)
     assert np.bincount(parts).tolist() == [240, 30, 30]
+
+
+def tiled(folder, scenes, count):
+    """Strips of so many tiles, each of which shares half with the next."""
+    folder.mkdir()
+    for seed in range(scenes):
+        strip = Image.new("RGB", (1800, 600))
+        for half in range(2):
+            strip.paste(scene(2 * seed + half, (900, 600)), (900 * half, 0))
+        for tile in range(count):
+            strip.crop((100 * tile, 200, 100 * tile + 200, 400)).save(folder / f"{seed}-{tile}.png")
+    return folder
+
+
+def test_overlapping_tiles_stay_together(collection, tmp_path, caplog):
+    collection.index(tiled(tmp_path / "tiles", 4, 3))
+    for seed in range(3):
+        homes = {(Path(row["path"]).name[0], row["split"]) for row in split(collection, shares=(50, 50), seed=seed)}
+        assert sorted(part for _, part in homes) == ["test", "test", "train", "train"]
+    assert "chain" not in caplog.text and "belong together" not in caplog.text
+
+
+def test_a_chain_that_swallows_the_set_is_reported(collection, tmp_path, caplog):
+    collection.index(tiled(tmp_path / "tiles", 1, 16))
+    assert len({row["split"] for row in split(collection, shares=(50, 50))}) == 1
+    assert "Only 0 of the 16 pictures are in test, since up to 16 belong together." in caplog.text
+
+
+def test_a_chain_that_no_part_can_hold_is_cut_and_reported(collection, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("pixkin.export.split._SHORT_CHAIN", 2)
+    collection.index(tiled(tmp_path / "tiles", 1, 16))
+    parts = {int(Path(row["path"]).stem[2:]): row["split"] for row in split(collection, shares=(50, 50))}
+    parted = {tile + step for tile in range(15) if parts[tile] != parts[tile + 1] for step in range(2)}
+    assert 6 <= Counter(parts.values())["test"] <= 10
+    assert f"At least {len(parted)} pictures share" in caplog.text
+
+
+def test_only_the_chains_that_find_no_room_are_cut():
+    links = np.array([(at, at + 1) for at in range(999) if at % 200 != 199])
+    chains = chains_that_fit(np.ones(1000, int), links, np.array([0.8, 0.1, 0.1]))
+    assert sorted(np.bincount(chains)) == [50] * 4 + [200] * 4
 
 
 def test_kin_stay_together_at_every_seed(collection, samples, tmp_path):
