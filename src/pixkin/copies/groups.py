@@ -59,7 +59,9 @@ def find_copies(catalog: Catalog, space: Space, wanted: Filter, progress: Progre
         links += _equal_links(twins, files, len(rows), progress)
         grower, done = _Grower(sketches, links, files, catalog.annotations.marks()), 0
         order, starts = by_class(connected_components(links, directed=False)[1][linked])
-        with closing(ordered_map(grower.groups, np.split(linked[order], starts[1:]), None)) as results:
+        # Parts of like size go together, since results come in order and a large one would keep the others waiting.
+        parts = sorted(np.split(linked[order], starts[1:]), key=len, reverse=True)
+        with closing(ordered_map(grower.groups, parts, None)) as results:
             for count, groups in results:
                 found.near.extend(groups)
                 progress("Comparing pictures", done := done + count, len(linked))

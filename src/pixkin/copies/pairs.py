@@ -15,7 +15,7 @@ import numpy as np
 
 from pixkin.arrays import Floats, Ints
 from pixkin.copies.keypoint_index import Answer, KeypointIndex, Voters, failures, files_by_item
-from pixkin.copies.keypoints import fit_transform
+from pixkin.copies.keypoints import Keypoints, fit_transform
 from pixkin.copies.miniatures import Glance, glance
 from pixkin.copies.overlap import Overlap, compare, share_a_template
 from pixkin.copies.relations import Relation, burst_gap, relation_of
@@ -38,6 +38,7 @@ _Opener: TypeAlias = Callable[[int], tuple[Record, View] | None]
 
 # A picture's candidates. A larger group is still found whole, since it grows through its members' own candidates.
 _BY_VOTE, _BY_LOOK, _BEAM = 6, 2, 6
+_VOTING = 192  # keypoints, the best of each part of a picture; both pictures of a pair vote, so half are enough
 _FEWEST_VOTES = 0.5  # about two closely matching keypoints
 _FEWEST_KEYPOINTS = 4  # that must agree on a transform
 _FEWEST_SHARED = 10  # for a shared part, which no file confirms; with fewer, two runways of ucmerced can pass
@@ -147,7 +148,9 @@ class Judge:
             return [
                 (item, other)
                 for item, keypoints in self._index.keypoints(items[part]).items()
-                for other, votes in voters.leading(keypoints, None, _BY_VOTE, item).items()
+                for other, votes in voters.leading(
+                    Keypoints(*(each[:_VOTING] for each in keypoints)), None, _BY_VOTE, item
+                ).items()
                 if votes >= _FEWEST_VOTES
             ]
 
