@@ -165,8 +165,8 @@ class KeypointIndex:
             ready = np.sort(live[known])
             changes = len(np.setxor1d(ready, filed.postings.items, assume_unique=True)) if filed else 0
             if filed is None or changes > min(_MOST_CHANGES, len(ready) // 10):
-                filed = self._filed = _Filed(self._postings(ready, progress), revision if known.all() else -1)
-                self._store(filed)
+                made = _Filed(self._postings(ready, progress), revision if known.all() else -1)
+                filed = self._filed = self._stored(made)
             fresh = np.setdiff1d(ready, filed.postings.items, assume_unique=True)
             self._parts = [filed.postings, self._postings(fresh, silent)]
             self._live, self._lacking = ready, live[~known]
@@ -185,13 +185,19 @@ class KeypointIndex:
 
         return Postings.build(items, read)
 
-    def _store(self, filed: _Filed) -> None:
-        """A collection that is read-only, or that another program is filing, keeps it in memory."""
+    def _stored(self, filed: _Filed) -> _Filed:
+        """The same, mapped from a new snapshot, so that the system can take its memory back.
+
+        A collection that is read-only, or that another program is filing, keeps it in memory.
+        """
         database = self.catalog.database
         if len(filed.postings.items) and not self._unstored:
             with suppress(CollectionError), writer_lock(database, wait=0, job=KEYPOINTS.name):
                 KEYPOINTS.switch_to(database, KEYPOINTS.write(database, filed, self._recipe))
                 KEYPOINTS.sweep(database)
+                if stored := KEYPOINTS.load(database, self._recipe):
+                    return stored[1]
+        return filed
 
     def _read(self, items: Ints, progress: Progress) -> tuple[list[Failure], int]:
         """Find and keep these items' keypoints. Returns the files that failed, and how many items did not."""
