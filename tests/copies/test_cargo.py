@@ -34,8 +34,8 @@ def windows(text):
     return {"exif": exif}
 
 
-def iptc(word):
-    record = b"\x1c\x02\x19" + struct.pack(">H", len(word)) + word
+def iptc(*datasets):
+    record = b"".join(struct.pack(">BBBH", 28, 2, number, len(value)) + value for number, value in datasets)
     body = b"Photoshop 3.0\08BIM\x04\x04\0\0" + struct.pack(">I", len(record)) + record
     return {"extra": b"\xff\xed" + struct.pack(">H", len(body) + 2) + body}
 
@@ -45,11 +45,12 @@ def iptc(word):
     [
         ({}, {"xmp": keywords("Zoë")}, "a keyword"),
         ({}, windows("Zoë"), "a keyword"),
-        ({}, iptc(b"beach"), "a keyword"),
+        ({}, iptc((25, b"beach")), "a keyword"),
         ({"xmp": keywords("sea")}, {"xmp": keywords("sea", "Zoë")}, "a keyword"),
         ({}, {"xmp": xmp(attributes='xmp:Rating="5"')}, "a rating"),
         ({}, {"xmp": xmp("<dc:description><rdf:Alt><rdf:li>Home</rdf:li></rdf:Alt></dc:description>")}, "a caption"),
         ({}, {"xmp": xmp(attributes='xmp:Rating="0" xmp:CreatorTool="an editor"')}, None),
+        ({}, {"xmp": xmp(attributes='xmlns:o="urn:o" o:C="1" o:B="2" o:A="3"')}, "other metadata (A, B and 1 more)"),
         ({"xmp": keywords("sea", "Zoë", "sun")}, windows("Zoë;sea"), None),
     ],
 )
@@ -217,3 +218,35 @@ def test_a_cameras_tags_that_were_carried_over_are_nothing_new(tmp_path, ending)
         with Image.open(source) as image:
             own = cargo_of(saved(tmp_path / f"a.{ending}", exif=image.info["exif"]))
         assert own and own <= cargo_of(source)
+
+
+def mirror(inner="", attributes=""):
+    return {"xmp": xmp(inner, f'xmlns:e="http://ns.adobe.com/exif/1.0/" {attributes}')}
+
+
+NOON = {36867: "2020:01:02 12:00:00"}
+IN_JAPAN = mirror(attributes='e:DateTimeOriginal="2020-01-02T12:00:00+09:00"')
+FLASH = mirror('<e:Flash e:Fired="True" e:Return="0" e:Mode="3" e:Function="False" e:RedEyeMode="False"/>')
+
+
+@pytest.mark.parametrize(
+    ("on_best", "on_copy", "lost"),
+    [
+        (exif(second=NOON), IN_JAPAN, "a time zone"),
+        (exif(second=NOON | {36881: "-09:00"}), IN_JAPAN, "a time zone"),
+        (exif(second=NOON | {36881: "+09:00"}), IN_JAPAN, None),
+        (IN_JAPAN, iptc((55, b"20200102"), (60, b"120000+0900")), None),
+        (IN_JAPAN, exif(second=NOON), None),
+        (exif(second={37385: 0x19}), FLASH, None),
+        (exif(second={37385: 0x18}), FLASH, "camera data"),
+        (exif(second={33437: 2.8, 41986: 1}), mirror(attributes='e:FNumber="28/10" e:ExposureMode="1"'), None),
+        (exif(second={33437: 4.0}), mirror(attributes='e:FNumber="28/10"'), "camera data"),
+        ({}, iptc((40, b"FBMD01000a9a0d0000"), (103, b"abcDEF123")), None),
+        ({}, iptc((40, b"Embargoed"), (103, b"Job 7")), "other metadata (IPTC 2:103, IPTC 2:40)"),
+        ({}, exif({285: "plot 7"}), "other metadata (PageName)"),
+        ({}, {"xmp": xmp(attributes=f'xmlns:o="urn:o" o:{"a" * 99}="1"')}, f"other metadata ({'a' * 40})"),
+    ],
+)
+def test_what_a_copy_has_beyond_the_best(tmp_path, on_best, on_copy, lost):
+    best = extras_of(bytes(saved(tmp_path / "best.jpg", **on_best)), "JPEG")
+    assert extras_of(bytes(saved(tmp_path / "copy.jpg", **on_copy)), "JPEG").beyond(best) == {lost} - {None}

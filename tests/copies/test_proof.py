@@ -125,8 +125,8 @@ VERSIONS = {
         lambda image: ImageEnhance.Brightness(image).enhance(1.2),
         ["brighter", "either may have the original tones"],
     ),
-    "mirrored.png": (ImageOps.mirror, ["mirrored", "saved as PNG"]),
-    "turned.jpg": (lambda image: image.rotate(90, expand=True), ["turned"]),
+    "mirrored.png": (ImageOps.mirror, ["mirrored", "saved as PNG", "either may be the right way round"]),
+    "turned.jpg": (lambda image: image.rotate(90, expand=True), ["turned", "either may be the right way round"]),
     "cut.jpg": (lambda image: image.crop((0, 0, 540, 400)), ["cropped to 90% of the frame"]),
 }
 
@@ -152,3 +152,20 @@ def test_a_jpeg_of_noise_pairs_with_its_own_pixels(groups, tmp_path, spread):
 def test_fewer_bits_are_not_more_detail(groups, cat):
     found = groups({"coarse.png": cat.point(lambda level: level // 8 * 8 + 4), "fine.png": cat})
     assert found == [(False, ["fine.png", "coarse.png"])]
+
+
+@pytest.mark.parametrize(("older", "newer"), [(6, 1), (1, 6), (1, 3), (1, 2)])
+def test_a_corrected_orientation_is_kept_and_a_baked_one_is_spare(collection, tmp_path, cat, older, newer):
+    (folder := tmp_path / "photos").mkdir()
+    for name, orientation in (("older.jpg", older), ("newer.jpg", newer)):
+        (tags := Image.Exif())[274] = orientation
+        cat.save(folder / name, exif=tags)
+    os.utime(folder / "older.jpg", (1e9, 1e9))
+    collection.index(folder)
+    assert collection.duplicates()[0].members[1].differences[-1] == "either may be the right way round"
+    assert collection.spare() == []
+    (folder / "newer.jpg").unlink()
+    with Image.open(folder / "older.jpg") as image:
+        ImageOps.exif_transpose(image).save(folder / "baked.jpg", quality=60)
+    collection.index(folder)
+    assert [path.name for path in collection.spare()] == ["baked.jpg"]

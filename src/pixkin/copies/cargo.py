@@ -17,6 +17,7 @@ from pixkin.images import jpeg_markers, jpeg_xl
 from pixkin.images.exif import Directory, reader
 from pixkin.images.pillow_formats import open_with_pillow
 from pixkin.paths import reachable
+from pixkin.text import printable
 
 _SETTINGS: tuple[int, ...] = (
     ExifTags.Base.ExposureTime,
@@ -26,6 +27,7 @@ _SETTINGS: tuple[int, ...] = (
 )
 _SAME_SETTING = 0.1  # programs round these, and a camera's smallest step, a third of a stop, is more
 _MOST_CLASSES = 64  # a palette picture with more colours is taken for a photo, whose indices mean nothing
+_LONGEST_TAG = 40  # letters of a name that are shown, since a file may make up its own
 _OPAQUE = {"colours": facts.PROFILE, "layer": "a depth map or gain map", "data": facts.EMBEDDED}  # by kind of block
 
 
@@ -33,11 +35,13 @@ _OPAQUE = {"colours": facts.PROFILE, "layer": "a depth map or gain map", "data":
 class Extras:
     """`settings` are by EXIF tag. `cargo` has the name for a user, and a hash, of each thing that deleting would lose.
 
-    A progressive JPEG `is_cut` if it ends before its last scan. `scans` is the picture's part of such a JPEG.
+    `tags` has the tag's name for some of those hashes. A progressive JPEG `is_cut` if it ends before its last scan.
+    `scans` is the picture's part of such a JPEG.
     """
 
     settings: dict[int, float] = field(default_factory=dict)
     cargo: set[tuple[str, bytes]] = field(default_factory=set)
+    tags: dict[bytes, str] = field(default_factory=dict)
     is_cut: bool = False
     scans: bytes = b""
 
@@ -55,7 +59,19 @@ class Extras:
 
     def add(self, found: Iterable[Fact]) -> None:
         """Note some cargo."""
-        self.cargo.update((name, hashlib.sha256(value).digest()) for name, value in found)
+        for name, value, tag in found:
+            self.cargo.add((name, digest := hashlib.sha256(value).digest()))
+            if tag:
+                self.tags[digest] = printable(tag[:_LONGEST_TAG])
+
+    def beyond(self, other: "Extras") -> set[str]:
+        """In words, the cargo that the other lacks, with the first two tags of each kind."""
+        lost, found = self.cargo - other.cargo, set()
+        for name in {name for name, _ in lost}:
+            tags = sorted({self.tags[digest] for own, digest in lost if own == name and digest in self.tags})
+            more = f" and {len(tags) - 2:,} more" if len(tags) > 2 else ""
+            found.add(f"{name} ({', '.join(tags[:2])}{more})" if tags else name)
+        return found
 
     @contextmanager
     def reading(self, data: bytes) -> Iterator[None]:

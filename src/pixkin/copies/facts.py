@@ -9,6 +9,7 @@ import math
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -22,6 +23,7 @@ EMBEDDED, PROFILE, COMMENT = "embedded data", "a colour profile", "a comment"
 _KEYWORD, _TITLE, _CAPTION, _RATING = "a keyword", "a title", "a caption", "a rating"
 _CREATOR, _COPYRIGHT, _DATE = "a creator's name", "a copyright notice", "a date"
 _CAMERA, _PLACE, _OTHER = "camera data", "a GPS position", "other metadata"
+_TIME_ZONE, _OFFSET = "a time zone", re.compile(r"(Z|[+-]\d\d:?\d\d)$")
 
 _TAG_WORDS: dict[int, str] = {
     Base.ImageDescription: _CAPTION,
@@ -31,6 +33,8 @@ _TAG_WORDS: dict[int, str] = {
     Base.Rating: _RATING,
     Base.DateTimeOriginal: _DATE,
     Base.DateTimeDigitized: _DATE,
+    Base.OffsetTimeOriginal: _DATE,
+    Base.OffsetTimeDigitized: _DATE,
 }
 _WINDOWS_WORDS: dict[int, str] = {
     Base.XPKeywords: _KEYWORD,
@@ -56,6 +60,10 @@ _TEXT_WORDS = {
 _RDF, _DUBLIN_CORE = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}", "{http://purl.org/dc/elements/1.1/}"
 _XMP_BASIC, _XMP_EXIF = "{http://ns.adobe.com/xap/1.0/}", "{http://ns.adobe.com/exif/1.0/}"
 _XMP_OF_TAGS = (_XMP_EXIF, "{http://ns.adobe.com/tiff/1.0/}", "{http://cipa.jp/exif/1.0/}")
+# XMP has EXIF's names for its tags, but for one. It spells out the flash's fields, which begin at these bits.
+_TAG_NUMBERS = {name: tag for tag, name in sorted(ExifTags.TAGS.items())}
+_TAG_NUMBERS["PhotographicSensitivity"] = Base.ISOSpeedRatings
+_FLASH_BITS = {"Fired": 0, "Return": 1, "Mode": 3, "Function": 5, "RedEyeMode": 6}
 # Within a property, these say nothing: RDF's own syntax, a text's language, and the size that face tags refer to.
 _XMP_SYNTAX = (_RDF, "{http://www.w3.org/XML/1998/namespace}", "{http://ns.adobe.com/xap/1.0/sType/Dimensions#}")
 _XMP_WORDS = {
@@ -76,17 +84,23 @@ _XMP_KINDS = {"Region": "a face tag or region", "camera-raw": "develop settings"
 
 
 class Fact(NamedTuple):
-    """Something that deleting a file would lose: its `name` for a user, and a `value` to look for in another."""
+    """Something that deleting a file would lose: its `name` for a user, and a `value` to look for in another.
+
+    Where the name says little, `tag` is what a metadata viewer calls it.
+    """
 
     name: str
     value: bytes
+    tag: str = ""
 
 
 def words(name: str, text: str | bytes) -> Iterator[Fact]:
     """The fact that a text states, unless it is empty or a program's stamp."""
     text = (text if isinstance(text, str) else text.decode(errors="backslashreplace")).strip(" \t\r\n\0")
     if name == _DATE:  # to the second, however it is written; a camera whose clock is not set writes zeros
-        text = re.sub(r"[-:/ T]", "", text)[:14].lstrip("0")
+        if offset := _OFFSET.search(text):
+            yield Fact(_TIME_ZONE, offset[0].replace("Z", "+0000").replace(":", "").encode())
+        text = re.sub(r"[-:/ T]", "", _OFFSET.sub("", text))[:14].lstrip("0")
     if text and not stamps.COMMENTS.fullmatch(text) and (name, text) != (_RATING, "0"):  # which cameras write for none
         yield Fact(name, text.encode(errors="backslashreplace"))
 
@@ -155,7 +169,8 @@ def _of_tag(first: Directory, directory: Directory, tag: int, value: Value) -> I
     elif directory is not first or tag in (Base.Make, Base.Model):
         yield from _of_value(_CAMERA, tag, value, digits=2)
     elif not stamps.is_default(tag, value):
-        yield from _of_value(_OTHER, tag, value)
+        for fact in _of_value(_OTHER, tag, value):
+            yield fact._replace(tag=ExifTags.TAGS.get(tag, f"tag 0x{tag:04x}"))
 
 
 def _of_value(name: str, tag: int, value: Value, digits: int = 17) -> Iterator[Fact]:
@@ -177,13 +192,36 @@ def of_xmp(xmp: bytes, tags: Iterable[str] = ()) -> Iterator[Fact]:
     properties = [each for root in roots for description in root for each in _properties(description)]
     saved = {leaves[0][1] for key, leaves in properties if key == f"{_XMP_BASIC}ModifyDate"}
     for key, leaves in properties:
+        tag = key.rpartition("}")[2]
         if key in _XMP_WORDS:
             for _, text in leaves:
                 if key != f"{_XMP_BASIC}CreateDate" or text not in saved:
                     yield from words(_XMP_WORDS[key], text)
-        elif not (stamps.XMP.fullmatch(key) or (key.startswith(_XMP_OF_TAGS) and key.partition("}")[2] in repeated)):
+        elif stamps.XMP.fullmatch(key) or (key.startswith(_XMP_OF_TAGS) and tag in repeated):
+            continue
+        elif key.startswith(_XMP_OF_TAGS) and tag in _TAG_NUMBERS:
+            yield from _of_mirror(_TAG_NUMBERS[tag], leaves)
+        else:
             name = next((name for part, name in _XMP_KINDS.items() if part in key), _OTHER)
-            yield Fact(name, repr((key, leaves)).encode())
+            yield Fact(name, repr((key, leaves)).encode(), tag if name == _OTHER else "")
+
+
+def _of_mirror(tag: int, leaves: list[tuple[str, str]]) -> Iterator[Fact]:
+    """Of an EXIF tag that is written in XMP, in the form that it has in EXIF."""
+    texts = [{"True": "1", "False": "0"}.get(text, text) for _, text in leaves]
+    value: Value = " ".join(texts).encode()
+    with suppress(ValueError, KeyError, ArithmeticError):  # it is text then
+        if tag == Base.Flash:
+            bits = (_FLASH_BITS[key.rpartition("}")[2]] for key, _ in leaves)
+            value = (sum(int(text) << bit for text, bit in zip(texts, bits, strict=True)),)
+        else:
+            value = tuple(int(top) / int(bottom or 1) for top, _, bottom in (text.partition("/") for text in texts))
+    if tag in _REWRITTEN:
+        yield Fact(_CAMERA, b"%d" % tag)
+    elif tag in _TAG_WORDS:
+        yield from words(_TAG_WORDS[tag], " ".join(texts))
+    else:
+        yield from _of_value(_CAMERA, tag, value, digits=2)
 
 
 def _properties(description: ElementTree.Element) -> Iterator[tuple[str, list[tuple[str, str]]]]:
@@ -216,13 +254,15 @@ def of_iptc(data: bytes) -> Iterator[Fact]:
         datasets.append(((record, number), data[at + 5 : (at := at + 5 + length)]))
     if data[at:].strip(b"\0"):
         yield Fact(EMBEDDED, data[at:])
+    if stamps.FACEBOOK.fullmatch(dict(datasets).get(stamps.FACEBOOK_IPTC[0], b"")):
+        datasets = [(key, value) for key, value in datasets if key not in stamps.FACEBOOK_IPTC]
     for key, value in datasets:
         if key in _IPTC_DATES:
             yield from words(_DATE, value + dict(datasets).get(_IPTC_DATES[key], b""))
         elif key in _IPTC_WORDS:
             yield from words(_IPTC_WORDS[key], value)
         elif key not in stamps.IPTC and key not in _IPTC_DATES.values() and value.strip(b" \0"):
-            yield Fact(_OTHER, bytes(key) + value)
+            yield Fact(_OTHER, bytes(key) + value, f"IPTC {key[0]}:{key[1]}")
 
 
 def of_resources(data: bytes) -> Iterator[Fact]:

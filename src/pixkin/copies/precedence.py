@@ -215,6 +215,8 @@ class _Claim(NamedTuple):
         """None if the other bears this one's marks, or is explained as this one blurred or compressed."""
         best, copy = self.side, self.other
         errors = self.their_errors
+        if best.turn or copy.turn:  # the one that was made later may be the correction
+            return _other_look(best, copy)
         if self.is_whole or self.was_resaved:
             return None
         if self.errors and self.errors.are_inherited and not _is_more_burnt(best, copy):

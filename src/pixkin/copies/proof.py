@@ -47,7 +47,7 @@ def compare(first: Version, second: Version, placement: Placement | None) -> Ver
     if not verdict or first.extras.is_another_exposure(second.extras):
         return None
     best, copy = (first, second) if verdict.best is first.file else (second, first)
-    lost = {name for name, _ in copy.extras.cargo - best.extras.cargo}
+    lost = copy.extras.beyond(best.extras)
     if verdict.same_pixels and copy.indices not in (None, best.indices):
         lost.add("palette indices")
     equal = verdict.same_pixels and (best.extras.cargo, best.indices) == (copy.extras.cargo, copy.indices)

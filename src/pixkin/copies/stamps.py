@@ -25,6 +25,7 @@ _TAG_NAMES = (
     # The program, the time of saving, and the structure of the tags themselves
     "Software ProcessingSoftware HostComputer DateTime SubsecTime OffsetTime ImageUniqueID NativeDigest "
     "ExifVersion FlashPixVersion FlashpixVersion GPSVersionID ExifOffset GPSInfo ExifInteroperabilityOffset "
+    "InteroperabilityIndex InteroperabilityVersion "
     "RatingPercent"  # repeats the rating
 )
 TAG_NAMES = frozenset(_TAG_NAMES.split())
@@ -44,6 +45,8 @@ XMP = re.compile(
 
 # IPTC datasets, as record and number: versions, the character set, and the program.
 IPTC = frozenset({(1, 0), (1, 90), (2, 0), (2, 65), (2, 70)})
+# Facebook writes this as the special instructions, and then an id of its own as the transmission reference.
+FACEBOOK, FACEBOOK_IPTC = re.compile(rb"FBMD[0-9a-f]+"), ((2, 40), (2, 103))
 
 # Photoshop's image resources: resolution, print and window settings, quality, thumbnails, versions, digests.
 RESOURCES = frozenset(
