@@ -1,95 +1,87 @@
-"""The files that belong to a picture by their name: sidecars, a Live Photo's video, a world file, annotations.
+"""The files that belong with a picture: sidecars, a Live Photo's video, annotations, a mask, the RAW file of a JPEG.
 
-Any file that is no image counts, whatever its ending, if it is called `NAME.*` beside `NAME.jpg`.
+They have its stem, and lie beside it or in a parallel folder, which is one whose path differs in one name. A parallel
+folder of the same kind of pictures is a backup or another camera's, and nothing in it belongs with this one's.
 """
 
 import hashlib
 import os
 import re
-import stat
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 
-from pixkin.file_flags import is_placeholder
-from pixkin.indexing.finding import named_as_image
-from pixkin.paths import reachable
+from pixkin.copies.namesakes import ANNOTATING, Namesakes, plain_size, stem_of
+from pixkin.images.formats import unread_kind
+from pixkin.paths import is_within_any, reachable
 
-# Data sets in the layouts of YOLO and of Pascal VOC keep their annotations in a parallel folder.
-_PARALLEL = {b"images": b"labels", b"jpegimages": b"annotations"}
-# Google Takeout puts the number of NAME(1).jpg last, as in NAME.jpg(1).json, and cuts a long name to 46 characters.
-_NUMBERED = re.compile(r"(.+?)(\.\w+(?:\.s[\w-]*)?)(\(\d+\))\.json")
-_CUT_AT = 46
-
-
-def _folded(name: bytes) -> str:
-    return unicodedata.normalize("NFC", os.fsdecode(name)).casefold()
-
-
-def _owners(name: str) -> Iterator[str]:
-    """The names, or the stems, of the pictures that a file may belong to, the longest first."""
-    if numbered := _NUMBERED.fullmatch(name):
-        yield numbered[1] + numbered[3]
-    while name := name.rpartition(".")[0]:
-        yield name
-
-
-class _Listing:
-    """One folder's `subfolders` by their folded names, and its `companions` by their owner's name or stem."""
-
-    def __init__(self, folder: bytes) -> None:
-        self.subfolders: dict[str, bytes] = {}
-        self.companions: dict[str, list[bytes]] = defaultdict(list)
-        images: list[bytes] = []
-        others: list[bytes] = []
-        with os.scandir(reachable(folder)) as entries:
-            for entry in entries:
-                if entry.is_dir():
-                    self.subfolders[_folded(entry.name)] = entry.name
-                else:
-                    (images if named_as_image(entry.name) else others).append(entry.name)
-        names = {key for name in map(_folded, images if others else ()) for key in (name, name.rpartition(".")[0])}
-        for name in others:
-            for owner in _owners(_folded(name)):
-                self.companions[owner].append(os.path.join(folder, name))
-                if owner in names:  # a.1.txt is a.1.jpg's, and so not a.jpg's
-                    break
+_LEVELS = 4  # of folders above a file, in which the name that differs may be
+# Names of folders that begin or end with such a word, as label_2 and JPEGImages do.
+_ANNOTATING, _OF_DATA_SET = (
+    re.compile(f"^({words})|({words})[a-z]*[-_ 0-9]*$".encode(), re.IGNORECASE)
+    for words in (ANNOTATING, f"ima?g|{ANNOTATING}")
+)
 
 
 class Companions:
-    """Finds them, and lists each folder once."""
+    """Finds them, and lists each folder once. `roots` are the indexed folders."""
 
-    def __init__(self) -> None:
-        self._listings: dict[bytes, _Listing] = {}
-        self._folders: dict[bytes, list[bytes]] = {}
+    def __init__(self, roots: Sequence[bytes]) -> None:
+        self._roots, self._listing, self._parallel = roots, cache(Namesakes), cache(self._parallel_by_stem)
+        self.of = cache(self._of)
 
-    def of(self, path: bytes) -> list[bytes] | None:
+    def _of(self, path: bytes) -> list[bytes] | None:
         """The companions of a picture's file, or None if a folder cannot be listed."""
-        folder, name = os.path.dirname(path), _folded(os.path.basename(path))
+        folder, name = os.path.split(path)
         try:
-            if folder not in self._folders:
-                self._folders[folder] = [folder, *self._parallel(folder)]
-            listings = [self._listing(each) for each in self._folders[folder]]
+            own = self._listing(folder)
+            found = [*(os.path.join(folder, each) for each in own.beside(name)), *self._elsewhere(own, stem_of(name))]
         except OSError:
             return None
-        keys = {name, name.rpartition(".")[0], name[:_CUT_AT]}
-        return sorted({each for own in listings for key in keys for each in own.companions.get(key, ())} - {path})
+        # An empty file holds nothing, but an empty annotation says that a picture shows no object.
+        return sorted(each for each in found if plain_size(each) != 0 or each.lower().endswith(b".txt"))
 
-    def _listing(self, folder: bytes) -> _Listing:
-        if folder not in self._listings:
-            self._listings[folder] = _Listing(folder)
-        return self._listings[folder]
-
-    def _parallel(self, folder: bytes) -> Iterator[bytes]:
-        """Such as data/labels/train for data/images/train."""
-        above, name = os.path.split(folder)
-        below: list[bytes] = []
-        while name and name.lower() not in _PARALLEL:
-            below.insert(0, name)
+    def _elsewhere(self, own: Namesakes, stem: str) -> Iterator[bytes]:
+        """Such as data/labels/train/x.txt for data/images/train/x.jpg. A video there is some other camera's."""
+        above, below = own.folder, tuple[bytes, ...]()
+        for _ in range(_LEVELS):
             above, name = os.path.split(above)
-        twin = name and self._listing(above).subfolders.get(_folded(_PARALLEL[name.lower()]))
-        if twin and os.path.isdir(reachable(path := os.path.join(above, twin, *below))):
-            yield path
+            # Outside the indexed folders, only those beside a data set's are listed.
+            if is_within_any(above, self._roots) or _OF_DATA_SET.search(name):
+                for other_name, other in self._parallel(above, below).get(stem, ()):
+                    is_named_apart = bool(_ANNOTATING.search(name)) != bool(_ANNOTATING.search(other_name))
+                    if other is not own and (
+                        not other.pictures or is_named_apart or own.holds_masks != other.holds_masks
+                    ):
+                        names = (each for each in other.by_stem[stem] if unread_kind(each) != "video")
+                        yield from (os.path.join(other.folder, each) for each in names)
+            below = (name, *below)
+
+    def _parallel_by_stem(self, above: bytes, below: tuple[bytes, ...]) -> dict[str, list[tuple[bytes, Namesakes]]]:
+        """The folders above/NAME/below that have a file of each stem, with their NAME."""
+        found = defaultdict(list)
+        for name in self._listing(above).subfolders:
+            try:
+                if below and below[0] not in self._listing(os.path.join(above, name)).subfolders:
+                    continue
+                other = self._listing(os.path.join(above, name, *below))
+            except OSError as error:
+                if isinstance(error, PermissionError) and _ANNOTATING.search(name):
+                    raise
+                continue
+            for stem in other.by_stem:
+                found[stem].append((name, other))
+        return found
+
+    def links(self) -> Iterator[bytes]:
+        """The symbolic links in the indexed folders. The catalog lacks them, since it has one name for each file."""
+        waiting = list(self._roots)
+        while waiting:
+            with suppress(OSError):
+                own = self._listing(waiting.pop())
+                yield from (os.path.join(own.folder, name) for name in own.links)
+                waiting += (os.path.join(own.folder, name) for name in own.subfolders - own.links if name[:1] != b".")
 
 
 class Contents:
@@ -104,24 +96,15 @@ class Contents:
         """Add these files."""
         for path in set(paths) - self._paths:
             self._paths.add(path)
-            self._unread[_size(path)].append(path)
+            self._unread[plain_size(path)].append(path)
 
     def __contains__(self, path: bytes) -> bool:
         if path in self._paths:
             return True
-        if (size := _size(path)) is None:
+        if (size := plain_size(path)) is None:
             return False
         self._digests[size].update(map(_digest, self._unread.pop(size, ())))
         return bool(self._digests[size]) and _digest(path) in self._digests[size]
-
-
-def _size(path: bytes) -> int | None:
-    """None if it is no plain file on this disk. Reading one that is kept in the cloud would fetch it."""
-    try:
-        status = os.stat(reachable(path))
-    except OSError:
-        return None
-    return status.st_size if stat.S_ISREG(status.st_mode) and not is_placeholder(status) else None
 
 
 def _digest(path: bytes) -> bytes:

@@ -4,6 +4,7 @@ import filecmp
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from pixkin.copies.companions import Companions, Contents
 from pixkin.copies.places import Places
 from pixkin.errors import InputError
 from pixkin.explore.listing import as_members
+from pixkin.images.formats import suffix_of
+from pixkin.indexing.finding import named_as_image
 from pixkin.indexing.locating import PathLike
 from pixkin.paths import as_path, reachable
 from pixkin.progress import Progress
@@ -95,18 +98,20 @@ class _File(NamedTuple):
     record: Record
     kept: bool
     is_link: bool
-    has_link: bool  # an indexed symbolic link leads to it
+    has_link: bool  # a symbolic link in the indexed folders leads to it
     spare_bytes: int
     companions: list[bytes] | None  # None if they could not be looked for
     places: Mapping[str | bytes, str]
     is_astray: bool  # it is not in a folder that is named after its label
+    standing: tuple[object, ...]  # the same for pictures that belong together, so that they stay or go together
 
 
 class _Disk:
     """Tells files from their names. Folders go by identity too, so that a link or another spelling changes nothing."""
 
     def __init__(self, catalog: Catalog, kept: set[Identity]) -> None:
-        self._kept, self._companions, self._places = kept, Companions(), Places(catalog)
+        self._kept, self._companions, self._places = kept, Companions(catalog.files.roots()), Places(catalog)
+        self._targets = {os.path.realpath(link) for link in self._companions.links()}
         self._folders: dict[bytes, bool] = {}
 
     def _is_kept(self, folder: bytes) -> bool:
@@ -120,6 +125,16 @@ class _Disk:
             self._folders[folder] = own or any(map(self._is_kept, parents))
         return self._folders[folder]
 
+    def _standing(self, record: Record) -> tuple[object, ...]:
+        """The more files belong together, the better, and then the older and the shorter the first picture's path."""
+        pictures = [record.path, *filter(named_as_image, self._companions.of(record.path) or ())]
+        files = {each for picture in pictures for each in (picture, *(self._companions.of(picture) or ()))}
+        first, mtime = min(pictures), record.mtime
+        if first != record.path:
+            with suppress(OSError):
+                mtime = os.stat(reachable(first)).st_mtime_ns
+        return -len(files), mtime // 10**9, len(first), first
+
     def files(self, records: Sequence[Record]) -> list[_File]:
         """The distinct files that these records of one item name, the one to keep first."""
         names = defaultdict(list)
@@ -132,20 +147,30 @@ class _Disk:
                 )
                 size = 0 if is_link or status.st_nlink > 1 else record.size
                 is_astray = not self._places.is_class_folder(record.folder, record.label)
-                around = self._companions.of(path), self._places.of(record.folder), is_astray
-                names[identity].append(_File(record, kept, is_link, False, size, *around))
+                around = self._companions.of(path), self._places.of(record.folder), is_astray, self._standing(record)
+                has_link = bool(self._targets) and not is_link and os.path.realpath(path) in self._targets
+                names[identity].append(_File(record, kept, is_link, has_link, size, *around))
         files = []
         for same in names.values():
             first = min(same, key=_preference)
-            has_link = not first.is_link and any(name.is_link for name in same)
+            has_link = not first.is_link and any(name.is_link or name.has_link for name in same)
             files.append(first._replace(kept=any(name.kept for name in same), has_link=has_link))
         return sorted(files, key=_preference)
 
 
 def _preference(file: _File) -> tuple[object, ...]:
     """Of equal files, the first by this order stays."""
-    path, belonging = file.record.path, (-len(file.companions or ()), file.is_astray, not file.places)
-    return file.is_link, not file.kept, not file.has_link, *belonging, file.record.mtime // 10**9, len(path), path
+    count, *age = file.standing
+    return (
+        file.is_link,
+        not file.kept,
+        not file.has_link,
+        count,
+        file.is_astray,
+        not file.places,
+        *age,
+        file.record.path,
+    )
 
 
 def ordered_files(
@@ -162,15 +187,24 @@ def _has_more_tags(file: Record, other: Record) -> bool:
     return bool((file.taken and not other.taken) or (file.camera and file.camera != other.camera))
 
 
+def _named(companion: bytes, file: _File) -> str:
+    """Its path from the folder that holds both."""
+    return printable(os.fsdecode(os.path.relpath(companion, os.path.commonpath([companion, file.record.folder]))))
+
+
 class _Stayers:
     """The companions and the places of those files of a group that stay."""
 
-    def __init__(self) -> None:
+    def __init__(self, best: _File) -> None:
         self._companions = Contents()
         self._places: set[str | bytes] = set()
+        self._borrowed: set[bytes] = set()  # companions in a parallel folder
+        self._endings = {suffix_of(each) for each in best.companions or ()}
+        self.add(best)
 
     def add(self, file: _File) -> None:
         self._companions.update(file.companions or ())
+        self._borrowed.update(each for each in file.companions or () if os.path.dirname(each) != file.record.folder)
         self._places.update(file.places)
 
     def lack(self, file: _File) -> Iterator[str]:
@@ -178,7 +212,12 @@ class _Stayers:
         if file.companions is None:
             yield "may have a companion file"
         elif own := next((each for each in file.companions if each not in self._companions), None):
-            yield f"has the companion file {printable(os.fsdecode(os.path.basename(own)))}"
+            if suffix_of(own) in self._endings and not named_as_image(own):
+                yield f"its companion file {_named(own, file)} differs from the best's"
+            else:
+                yield f"has the companion file {_named(own, file)}"
+        elif shared := self._borrowed.intersection(file.companions):  # nothing shows whose of the two it is
+            yield f"has the companion file {_named(min(shared), file)}"
         if name := next((name for place, name in file.places.items() if place not in self._places), None):
             yield f"is in {printable(name)} while the best is not"
 
@@ -194,9 +233,8 @@ def _reasons_to_keep(file: _File, best: Record) -> Iterator[str]:
 
 def _entries(members: Sequence[tuple[_File, Sequence[str], Sequence[str]]]) -> list[_Entry]:
     """From each file of a group, the best first, with its differences and the doubts about it."""
-    best, stayers = members[0][0], _Stayers()
+    best, stayers = members[0][0], _Stayers(members[0][0])
     entries: list[_Entry] = [(best.record, [], False, 0)]
-    stayers.add(best)
     for file, differences, doubts in members[1:]:
         reasons = dict.fromkeys([*doubts, *_reasons_to_keep(file, best.record), *stayers.lack(file)])
         is_bare = _has_more_tags(best.record, file.record) and not _has_more_tags(file.record, best.record)
@@ -222,6 +260,22 @@ def _near_group(members: list[tuple[_File, Copy]]) -> list[_Entry]:
     return _entries(entries)
 
 
+def _keep_together(groups: list[list[_Entry]], files: Iterable[_File]) -> None:
+    """Keep each spare file that belongs with a picture that stays, such as a mask whose photo has no copy."""
+    spare = {record.path for group in groups for record, _, is_spare, _ in group if is_spare}
+    bound = [(file, each) for file in files for each in file.companions or () if named_as_image(each)]
+    reasons: dict[bytes, str] = {}
+    while held := {
+        file.record.path: _named(each, file) for file, each in bound if file.record.path in spare and each not in spare
+    }:
+        spare -= held.keys()
+        reasons |= held
+    for group in groups:
+        for at, (record, words, is_spare, _) in enumerate(group):
+            if is_spare and record.path in reasons:
+                group[at] = record, [*words, f"belongs with {reasons[record.path]}"], False, 0
+
+
 def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
     """The exact groups, then the near ones.
 
@@ -241,6 +295,7 @@ def arrange(catalog: Catalog, found: Found, kept: set[Identity]) -> Groups:
         for kind in (exact, near)
         for group in sorted((group for group in kind if len(group) > 1), key=lambda group: group[0][0].path)
     ]
+    _keep_together(groups, (file for same in files.values() for file in same))
     members = iter(as_members(catalog, [entry for group in groups for entry in group]))
     reasons = dict.fromkeys(found.absent, _NOT_AS_INDEXED) | found.unreadable
     result = Groups(skipped=(Failure(as_path(file.path), reason) for file, reason in reasons.items()))
