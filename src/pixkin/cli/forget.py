@@ -37,13 +37,14 @@ def forget(
     collection = options.opened(path)
     result = collection.forget(folders, missing=missing, history=history, dry_run=True)
     changes = counted(collection.history(limit=0).total, "change")
-    if drops_files:
+    # A script is stopped only where the user's own work would go.
+    asks = not yes and (history or result.labels or (result.files and sys.stdin.isatty()))
+    if drops_files and (dry_run or asks):
         say(f"This would forget {_losses(result)}.")
-    if history:
+    if history and (dry_run or asks):
         say(f"This would erase the history, of {changes}. Nothing done so far could be undone afterwards.")
     if not dry_run:
-        # A script is stopped only where the user's own work would go.
-        if not yes and (history or result.labels or (result.files and sys.stdin.isatty())):
+        if asks:
             try:
                 click.confirm("Go on?", abort=True, err=True)
             except click.Abort:

@@ -67,6 +67,8 @@ def _show_report(report: "UndoReport", origin: "Change", redone: bool) -> None:
     if origin.kind != "names":
         state = "that undo" if redone else "it"
         show(f"Restored {amount(report.restored)} to the state before {state}{replaced}. {kept}")
+    if origin.kind == "forget" and not redone:
+        show("Of the missing files, only those with labels or marks are listed again. A scan finds any that come back.")
     if report.waiting:
         show(
             f"{counted(report.waiting, 'label')} will wait, for pictures that are in no indexed file. See: pixkin info"
