@@ -35,8 +35,10 @@ def test_no_start_of_any_format_is_called_damaged_while_it_is_new(collection, tm
     assert [each for each in told if not is_hedged(each.reason)] == []
 
     monkeypatch.setattr(arrivals, "PATIENCE", 0)
+    later = [each for each in reasons(collection) if "pip install" not in each]
+    assert all(each.endswith("completed since it was read") and "being written" not in each for each in later)
     assert [each.path for each in collection.index().failed] == [each.path for each in failed]
-    assert not any("incomplete file" in each for each in reasons(collection))
+    assert not any("incomplete file" in each or "completed since" in each for each in reasons(collection))
     assert any("damaged or truncated" in each for each in reasons(collection))
 
 
@@ -62,5 +64,6 @@ def test_the_same_holds_for_tiles(collection, tmp_path, monkeypatch, name):
     collection.index(path.parent, tiles=SIDE)
     assert (before := reasons(collection)) and all(map(is_hedged, before))
     monkeypatch.setattr(arrivals, "PATIENCE", 0)
+    assert not any("being written" in each for each in reasons(collection))
     collection.index()
     assert ["damaged" in each and not is_hedged(each) for each in reasons(collection)] == [True] * len(before)

@@ -34,6 +34,17 @@ def as_known_now(path: bytes, reason: str) -> str:
     return reason
 
 
+def as_known_later(reason: str, mtime: int) -> str:
+    """What can be said without a look at the disk, of a file that had this time of writing, in nanoseconds.
+
+    It may have been completed since it was read, so only a scan can call it damaged.
+    """
+    if not is_provisional(reason) or time.time() - mtime / 1e9 < PATIENCE:
+        return reason
+    plain = reason.replace(f"{_ARRIVING}; if it stays so, ", "").replace(f", but {_ARRIVING}", "")
+    return f"{plain}, unless it has been completed since it was read"
+
+
 def is_provisional(reason: str) -> bool:
     """Whether a reason holds only while its file is recent."""
     return _ARRIVING in reason
