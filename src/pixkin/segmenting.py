@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from pixkin import checks
 from pixkin.cache import Cache
@@ -114,7 +113,7 @@ def _stored(
 ) -> Stored:
     """What indexing has found already, if it cut tiles of the same size."""
     indexed = Tiling(grid.side, grid.scale)
-    if replace(tiling, step=None) != indexed or (grid.choice.keep_blank and not keep_blank):
+    if (tiling.side, tiling.scale) != (grid.side, grid.scale) or (grid.choice.keep_blank and not keep_blank):
         return Stored()
     undescribed = catalog.undescribed(list(tiles.values()))
     blank = set(regions(scene.size, indexed)[: grid.done]) - set(tiles) - {box for box, _ in grid.failed}

@@ -1,4 +1,4 @@
-"""The several images of an OME-TIFF file are one picture. Each is checked against a file that holds it alone."""
+"""The several images of an OME-TIFF file are one picture. Some are checked against the same pixels in one plane."""
 
 import io
 
@@ -47,17 +47,30 @@ def test_the_grid_is_about_square_and_full_if_it_can_be(count, columns):
 def test_wells_lie_side_by_side(make, options, largest_block, monkeypatch):
     monkeypatch.setattr(tiff_sheets, "_LARGEST_BLOCK", largest_block)
     monkeypatch.setattr(tiff_sheets, "_SQUARE", (40, 40))
-    data, alone = ome(*map(make, range(4)), **options), [decode(ome(make(seed)), WHOLE) for seed in range(4)]
-    expected = np.vstack([np.hstack([each.pixels for each in row]) for row in (alone[:2], alone[2:])])
-    shown = decode(data, WHOLE)
+    wells = list(map(make, range(4)))
+    down, across = (0, 1) if make is photo else (1, 2)
+    flat = np.concatenate([np.concatenate(row, across) for row in (wells[:2], wells[2:])], down)
+    data, plane = ome(*wells, **options), decode(ome(flat), WHOLE)
+    shown, expected = decode(data, WHOLE), plane.pixels
     assert np.array_equal(shown.pixels, expected)
-    assert shown.level == (None if make is photo else pytest.approx(np.mean([each.level for each in alone])))
+    assert shown.level == (None if make is photo else pytest.approx(plane.level))
     small = decode(data, 48 * 32)
     assert (small.width, small.height) == (192, 128)
     assert np.abs(small.pixels - expected.reshape(32, 4, 48, 4, 3).mean(axis=(1, 3))).max() <= 1
     with open_scene(data) as scene:
         part = scene.read((70, 50, 60, 30), (60, 30))
         assert np.array_equal(part.pixels, expected[50:80, 70:130]) and part.level == shown.level
+
+
+def test_images_of_any_size_and_depth_share_a_stretch_though_few_are_probed(monkeypatch):
+    monkeypatch.setattr(tiff_sheets, "_MOST_PROBED", 4)
+    random = np.random.default_rng(0)
+    wells = [random.integers(1000, 2000 + 500 * at, (1 + at % 2, 40, 60 - at), np.uint16) for at in range(9)]
+    for well in wells:
+        well[:, :4, :4] = 1700
+    with open_scene(ome(*((well, SCALE | {"axes": "ZYX"}) for well in wells))) as scene:
+        corners = [scene.read((x, y, 4, 4), (4, 4)).pixels for x, y, _, _ in scene.places.values()]
+    assert len(corners) == 9 and len(np.unique(corners)) == 1 and 20 < corners[0].max() < 100
 
 
 def test_scenes_of_one_scale_are_shown_and_a_label_is_not():

@@ -97,7 +97,7 @@ def segment(
     failures = [f"Cannot read the tile {with_commas(each.region)}: {each.reason}" for each in found.skipped]
     say_some(failures, "--json lists them all")
     say(f"{found.description}." if found else "Every tile that could be read is blank.")
-    if found.blank_area and choices["keep_blank"] is None:
+    if found.blank_area and not found.survey.is_ground and choices["keep_blank"] is None:
         say("Blank tiles were left out. If they are a class, such as fat, add --keep-blank.")
     for note in found.notes:
         say(note)

@@ -5,8 +5,12 @@ A model file has no collection to keep receipts in, so they lie beside the files
 
 import json
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from pixkin import checks
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, flush_to_disk, state_of
@@ -20,7 +24,7 @@ from pixkin.permissions import Permissions
 from pixkin.segmentation import geojson
 from pixkin.segmentation.maps import HeatMap, Segmentation
 
-OVERLAY, TILES, AREAS, SHAPES = FILES = "overlay.png", "tiles.csv", "areas.csv", "shapes.geojson"
+OVERLAY, TILES, AREAS, SHAPES, IMAGES = FILES = "overlay.png", "tiles.csv", "areas.csv", "shapes.geojson", "images.csv"
 _RECEIPTS = ".pixkin-segments"
 _PLACE = "x", "y", "width", "height"
 
@@ -29,6 +33,8 @@ def save_segmentation(
     found: Segmentation | HeatMap, folder: str | os.PathLike[str], *, replace: bool = False
 ) -> list[Path]:
     """Write overlay.png, tiles.csv, shapes.geojson and, unless it is a heat map, areas.csv into a folder.
+
+    The areas of each image of an OME file that holds several go in images.csv.
 
     Parameters
     ----------
@@ -55,6 +61,9 @@ def save_segmentation(
     if isinstance(found, Segmentation):
         rows = ((name, area, found.unit, share) for name, area, share in found.summary())
         tables[AREAS] = Table(("label", "area", "unit", "share"), rows)
+        if found.images:
+            each = ((image, *row[:2], found.unit, row[2]) for image in found.images for row in found.summary(image))
+            tables[IMAGES] = Table(("image", "label", "area", "unit", "share"), each)
     earlier, names = require_room(home, checks.flag("replace", replace)), [*tables, SHAPES, OVERLAY]
     try:
         home.mkdir(parents=True, exist_ok=True)
@@ -98,11 +107,21 @@ def _objection(file: Path) -> str | None:
 
 
 def _tiles(found: Segmentation | HeatMap) -> Table:
+    survey, (columns, rows) = found.survey, _findings(found)
+    if not survey.images:
+        return Table(columns, rows)
+    names = np.empty(survey.described.shape, object)
+    for name, cells in survey.images.items():
+        names[cells] = name
+    return Table((*columns, "image"), ((*row, name) for row, name in zip(rows, names[survey.described], strict=True)))
+
+
+def _findings(found: Segmentation | HeatMap) -> tuple[tuple[str, ...], Iterator[tuple[Any, ...]]]:
     areas = found.survey.cells.areas[found.survey.described].tolist()
     if isinstance(found, HeatMap):
-        return Table((*_PLACE, "similarity"), ((*each.region, each.similarity) for each in found))
+        return (*_PLACE, "similarity"), ((*each.region, each.similarity) for each in found)
     rows = (
         (*(each.region or ()), each.label, each.confidence, each.known, area, found.unit)
         for each, area in zip(found, areas, strict=True)
     )
-    return Table((*_PLACE, "label", "confidence", "known", "area", "unit"), rows)
+    return (*_PLACE, "label", "confidence", "known", "area", "unit"), rows

@@ -7,6 +7,7 @@ samples' mean, is kept beside the pixels as the picture's *level*.
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageStat
@@ -16,6 +17,9 @@ from pixkin.errors import ImageError
 from pixkin.images.choices import Choices
 
 LEVEL = "pixkin level"  # the key of the level in the `info` of an image from `to_eight_bits`
+STRETCH = "stretch"  # the name of the choice that `stretch_of` makes
+
+Stretch: TypeAlias = tuple[float, float, float | None]
 
 _OPAQUE_LEVELS = (1.0, 255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 _SAMPLED = 250_000  # about this many samples decide the range
@@ -102,7 +106,7 @@ def to_eight_bits(
     if rendered or samples.dtype in (np.uint8, bool):
         black, white, level = 0.0, _top_of(samples), None
     else:
-        black, white, level = choices.get("stretch", lambda: _stretch(colour))
+        black, white, level = choices.get(STRETCH, lambda: stretch_of(colour))
     _scale(colour, shown[..., :bands], black, white)
     if alpha:
         _scale(samples[..., -1], shown[..., -1], 0, choices.get("opaque", lambda: _opaque(samples[..., -1])))
@@ -115,7 +119,7 @@ def _top_of(samples: Array) -> float:
     return float(np.iinfo(samples.dtype).max) if samples.dtype.kind in "ui" else 1.0
 
 
-def _stretch(colour: Array) -> tuple[float, float, float | None]:
+def stretch_of(colour: Array) -> Stretch:
     """The values to show as black and as white, and the level."""
     top, values = _top_of(colour), _sampled(colour)
     if not values.size:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Self, TypeAlias
@@ -46,6 +46,7 @@ class Pyramid:
 
     `level` gives the level of deep samples, once a block has been read. A picture that is not `streamed` is one block.
     Only a picture of the ground has `no_data`, which says whether a light, even part of it is that.
+    `marks` gives the layers of `Scene.marks`, if any.
     """
 
     layers: Sequence[Layer]
@@ -56,6 +57,8 @@ class Pyramid:
     level: Callable[[], float | None] = lambda: None
     streamed: bool = True
     no_data: Callable[[Box], bool] | None = None
+    marks: Callable[[], Sequence[Layer]] = tuple
+    places: Mapping[str, tuple[int, int, int, int]] = field(default_factory=dict)
 
 
 class Scene:
@@ -75,6 +78,10 @@ class Scene:
         Frames, bands, time of capture and camera.
     streamed : bool
         Whether a region is read by itself. Otherwise the whole picture is decoded at the first read, and kept.
+    places : mapping of str to region
+        The images of a file that holds several, such as wells, by name.
+    is_ground : bool
+        Whether the picture is a map.
     """
 
     def __init__(self, pyramid: Pyramid, resources: ExitStack) -> None:
@@ -85,6 +92,7 @@ class Scene:
         self.levels = tuple(layer.downsample for layer in pyramid.layers)
         self.microns, self.georeference = pyramid.microns, pyramid.georeference
         self.metadata, self.streamed = pyramid.metadata, pyramid.streamed
+        self.places, self.is_ground = pyramid.places, pyramid.no_data is not None
         rows = int(3 * base.width * _KEPT_ROWS * max(base.block[1], _USUAL_TILE))
         one_block = 5 * math.prod(base.block)  # at every power of two, it takes 4 bytes for each of its pixels
         self._blocks = Blocks(max(_LEAST_ROOM, min(rows, _MOST_ROOM), one_block))
@@ -156,6 +164,11 @@ class Scene:
                 f"{self.height} high when upright."
             )
         return left, top, width, height
+
+    def marks(self) -> "Scene | None":
+        """A picture of this size that is white where the file has no data. None if it cannot mark any."""
+        layers = self._pyramid.marks()
+        return Scene(Pyramid(layers, self._pyramid.orientation), ExitStack()) if layers else None
 
     def shows_ground(self, region: Region) -> bool:
         """Whether a light, even region is snow, cloud or the like: the picture is georeferenced, and has data there."""

@@ -39,6 +39,7 @@ from pixkin.images.regions import Pyramid, Scene, upright_to_stored
 from pixkin.images.slides import Slide, needs_openslide
 from pixkin.images.tiff_blocks import TiffBlocks, can_stream
 from pixkin.images.tiff_layout import is_camera_raw, layout_of, open_tiff
+from pixkin.images.tiff_marks import marks_of
 from pixkin.images.tiff_samples import ORIENTATION
 from pixkin.images.tiff_sheets import Sheet, is_sheet
 
@@ -101,16 +102,20 @@ def _of_file(
             sheet = Sheet(layout.sheet, bands)
             scales = [stated_microns(each.levels[0].key, each.ome_index) or 0 for each in layout.sheet]
             microns = scales[0] if square_side(min(scales), max(scales)) else None
-            return Pyramid(sheet.layers, orientation, metadata, microns, level=cache(sheet.level))
+            pyramid = Pyramid(sheet.layers, orientation, metadata, microns, level=cache(sheet.level))
+            return replace(pyramid, marks=sheet.padding, places=sheet.places if orientation == 1 else {})
+        place = georeference_of(base.key, upright_to_stored(orientation, *size))
+        is_map = bool(place or base.key.is_geotiff)
         if can_stream(base.key) and not (several and size[0] * size[1] <= _LARGEST_PAGE):
             blocks = TiffBlocks(layout, len(base.grid) // 2, bands)
             pyramid = Pyramid(blocks.layers(), orientation, level=lambda: blocks.level)
+            if is_map:
+                pyramid = replace(pyramid, marks=lambda: marks_of(layout, blocks.has_opacity))
         else:
             pyramid = whole()
-        place = georeference_of(base.key, upright_to_stored(orientation, *size))
         microns = place.microns(*upright_size(*size, orientation)) if place else None
         microns = microns or stated_microns(base.key, layout.ome_index)
-        marks = no_data.of_tiff(base.key) if place or base.key.is_geotiff else None
+        marks = no_data.of_tiff(base.key) if is_map else None
         return replace(pyramid, metadata=metadata, microns=microns, georeference=place, no_data=marks)
 
 

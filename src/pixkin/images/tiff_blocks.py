@@ -4,10 +4,10 @@ import itertools
 import math
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import simplejpeg
@@ -18,7 +18,7 @@ from pixkin.errors import ImageError
 from pixkin.images.choices import Choices
 from pixkin.images.colour import to_srgb
 from pixkin.images.damage import at_place
-from pixkin.images.depth import LEVEL
+from pixkin.images.depth import LEVEL, STRETCH, Stretch
 from pixkin.images.jpeg_markers import read_segments
 from pixkin.images.layers import Box, Layer, downsample_of
 from pixkin.images.limits import MAX_PIXELS
@@ -26,8 +26,10 @@ from pixkin.images.pending import Bands, reduce_image
 from pixkin.images.picture import pixels_of
 from pixkin.images.tiff_colours import COLOUR_SAMPLES
 from pixkin.images.tiff_layout import Layout, Stack
-from pixkin.images.tiff_painting import Painter
+from pixkin.images.tiff_painting import Fetch, Painter
 from pixkin.images.tiff_samples import RGB, YCBCR, Page, Plane, unsupported_feature
+
+T = TypeVar("T")
 
 _JPEG = 7  # compression
 _STRIP_ROWS = 64  # thin strips are decoded this many rows at a time, so that a tile is pasted from a few blocks
@@ -59,11 +61,14 @@ def block_of(key: Page) -> tuple[int, int]:
 class TiffBlocks:
     """The picture of a file at one time. All its blocks, at every level, share one stretch.
 
-    `level` is that of deep samples, once a block has been decoded.
+    `level` is that of deep samples, once a block has been decoded. `stretches` may give, by channel, those that it
+    shares with other pictures.
     """
 
-    def __init__(self, layout: Layout, time: int, bands: Bands) -> None:
-        self._layout = layout
+    def __init__(
+        self, layout: Layout, time: int, bands: Bands, stretches: Callable[[], Mapping[int, Stretch]] = dict
+    ) -> None:
+        self._layout, self._stretches = layout, stretches
         self._painter = partial(Painter, layout, time=time, bands=bands, like_base=True)
         self._base = self._painter(layout.levels[0])
         self._made: dict[str, Any] = {}
@@ -83,6 +88,14 @@ class TiffBlocks:
             with suppress(ImageError):
                 self._probe()
         return self.level
+
+    def has_opacity(self) -> bool:
+        """Whether a band is shown as opacity. One that is tagged so may be a measurement."""
+        return not self._choices.get("measured", lambda: True)
+
+    def samples(self, share: float) -> dict[int, Array]:
+        """By channel, samples from all over the picture: this `share` of as many as a stretch is chosen from."""
+        return self._probed_with(self._base.samples, int(share * _PROBED_PIXELS))
 
     def layer(self, stack: Stack) -> Layer:
         """One of the levels, which `can_stream` has accepted."""
@@ -108,31 +121,39 @@ class TiffBlocks:
         with self._probing:
             if self._probed:
                 return
-            key, choices = self._base.key, Choices(self._made)
-            boxes, image = _probed_boxes(key), None
-            if key.imagewidth * key.imagelength <= _PROBED_PIXELS:
-                with suppress(ImageError), at_place("TIFF", boxes[0], 1):
-                    image = self._base.paint(Plane.read, (key.imagewidth, key.imagelength), choices)
-            if image is None:
-                size = boxes[0][2] - boxes[0][0], (boxes[0][3] - boxes[0][1]) * len(boxes)
-                image = self._base.paint(partial(_stacked, boxes), size, choices)
+            choices = Choices(self._made)
+            for channel, stretch in self._stretches().items():
+                own = choices.of(channel) if self._layout.levels[0].channels > 1 else choices
+                own.get(STRETCH, partial(tuple, stretch))
+            image = self._probed_with(partial(self._base.paint, choices=choices), _PROBED_PIXELS)
             self.level = image.info.get(LEVEL)
             to_srgb(reduce_image(image, 1, choices), None, choices)  # for the choices that these make
             self._probed = True
 
+    def _probed_with(self, look: Callable[[Fetch, tuple[int, int]], T], pixels: int) -> T:
+        """A `look` at the whole picture if it is sound and has at most so many pixels, or else at some blocks."""
+        key = self._base.key
+        boxes = _probed_boxes(key, pixels // 2)
+        if key.imagewidth * key.imagelength <= pixels:
+            with suppress(ImageError), at_place("TIFF", boxes[0], 1):
+                return look(Plane.read, (key.imagewidth, key.imagelength))
+        return look(partial(_stacked, boxes), (boxes[0][2] - boxes[0][0], (boxes[0][3] - boxes[0][1]) * len(boxes)))
 
-def _probed_boxes(key: Page) -> list[Box]:
-    """Blocks of one size, from all over the picture."""
+
+def spread(count: int, among: int) -> Array:
+    """Up to `count` of the numbers below `among`, from all over a grid that they count row by row."""
+    return np.arange(among) if count >= among else ((0.5 + _GOLDEN * np.arange(count)) % 1 * among).astype(int)
+
+
+def _probed_boxes(key: Page, pixels: int) -> list[Box]:
+    """Blocks of one size, from all over the picture, with about so many pixels."""
     wide, tall = block_of(key)
     across, down = max(1, key.imagewidth // wide), max(1, key.imagelength // tall)
-    count = max(1, _PROBED_PIXELS // (2 * wide * tall))
-    numbers = np.arange(across * down)
-    if count < len(numbers):
-        numbers = ((0.5 + _GOLDEN * np.arange(count)) % 1 * len(numbers)).astype(int)
-        if key.is_tiled:
-            shape = -(-key.imagelength // tall), -(-key.imagewidth // wide)
-            sizes = np.resize(key.databytecounts, shape)[:down, :across].ravel()
-            numbers = np.append(numbers, np.argsort(sizes, kind="stable")[-_FULLEST:])
+    numbers = spread(max(1, pixels // (wide * tall)), across * down)
+    if key.is_tiled and len(numbers) < across * down:
+        shape = -(-key.imagelength // tall), -(-key.imagewidth // wide)
+        sizes = np.resize(key.databytecounts, shape)[:down, :across].ravel()
+        numbers = np.append(numbers, np.argsort(sizes, kind="stable")[-_FULLEST:])
     corners = ((number % across * wide, number // across * tall) for number in np.unique(numbers).tolist())
     return [(x, y, min(x + wide, key.imagewidth), min(y + tall, key.imagelength)) for x, y in corners]
 

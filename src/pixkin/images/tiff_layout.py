@@ -80,6 +80,8 @@ class Layout:
         The planes are alike, and only their pixels can tell a stack from a scanned document.
     ome_index : int
         Which of an OME file's images is shown.
+    name : str
+        What the file calls that image.
     sheet : sequence of Layout
         An OME file's images that belong together, such as positions, wells or scenes, if it has several.
     """
@@ -90,6 +92,7 @@ class Layout:
     later_pages: Sequence[Page] = ()
     may_be_paper: bool = False
     ome_index: int = 0
+    name: str = ""
     sheet: "Sequence[Layout]" = ()
 
 
@@ -158,7 +161,7 @@ def _from_series(file: Any) -> Layout | None:
 
     def alone(series: Any, full: Stack) -> Layout:
         smaller = (level for level in map(_stack, series.levels[1:]) if level.grid.shape == full.grid.shape)
-        return Layout([full, *smaller], images, frames, ome_index=numbers[id(series)])
+        return Layout([full, *smaller], images, frames, ome_index=numbers[id(series)], name=series.name or "")
 
     layouts = list(map(alone, real, images))
     largest = max(layouts, key=lambda each: area_of(each.levels[0].key))

@@ -79,6 +79,15 @@ class Painter:
         image.info[LEVEL] = sum(deep) / len(deep) if deep else None
         return image
 
+    def samples(self, fetch: Fetch, size: tuple[int, int]) -> dict[int, Array]:
+        """By channel, the samples that `paint` would stretch."""
+        alone = self._stack.channels == 1
+        bands = self.selection.colours if alone else [0]
+        return {
+            number: self._projected(self.planes(number), lambda plane: fetch(plane, bands), size, Choices(), False)
+            for number in ([0] if alone else self.chosen or range(self._stack.channels))
+        }
+
     def _single_channel(self, fetch: Fetch, size: tuple[int, int], choices: Choices) -> Image.Image:
         def projected(selection: colours.Selection) -> Array:
             def read(plane: Plane) -> Array:

@@ -1,8 +1,9 @@
 """Cutting a scene into tiles: their grid, their pixels, and which of them are blank."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
@@ -27,19 +28,42 @@ _DUST, _GRAIN = 0.02, 12
 
 @dataclass(frozen=True, slots=True)
 class Tiling:
-    """Square tiles of `side` pixels, `step` apart, in the picture shrunk by `scale`. With no `step` they just touch."""
+    """Square tiles of `side` pixels, `step` apart, in the picture shrunk by `scale`. With no `step` they just touch.
+
+    `cuts` are the places along x and along y at which the grid starts anew, as at the edges of an OME file's images.
+    """
 
     side: int
     scale: float = 1.0
     step: int | None = None
+    cuts: tuple[tuple[int, ...], ...] = ((), ())
 
     @property
     def span(self) -> int:
         """The side of a tile in pixels of the full picture."""
         return max(1, round(self.side * self.scale))
 
+    def within(self, images: Collection[TileRegion], size: tuple[int, int]) -> "Tiling":
+        """The same tiles, kept within each of the images of a sheet, unless those are smaller than a tile."""
+        cuts = []
+        for axis, length in enumerate(size):
+            starts = {image[axis] for image in images}
+            ends = {image[axis] + image[axis + 2] for image in images if image[axis + 2] >= self.span}
+            fit = all(end - start >= self.span for start, end in pairwise([*sorted(starts), length]))
+            cuts.append(tuple(sorted((starts | ends) - {0, length})) if fit else ())
+        return replace(self, cuts=tuple(cuts))
+
+    def parts(self, length: int, axis: int) -> Iterator[tuple[int, int]]:
+        """The start and the end of each stretch between the cuts along x, which is axis 0, or y."""
+        return pairwise([0, *self.cuts[axis], length])
+
+    def starts_along(self, length: int, axis: int) -> list[int]:
+        """Where tiles start along a side of the full picture. One in a part that is too short for it moves back."""
+        parts = self.parts(length, axis)
+        return [max(0, min(start + at, end - self.span)) for start, end in parts for at in self.starts(end - start)]
+
     def starts(self, length: int) -> list[int]:
-        """Where tiles start along a side of the full picture. The last moves back so as to end at the edge."""
+        """Where tiles start along a length without cuts. The last moves back so as to end at the edge."""
         last, stride = max(0, length - self.span), max(1.0, (self.step or self.side) * self.scale)
         starts = (round(number * stride) for number in range(math.ceil(last / stride)))
         return [*(start for start in starts if start < last), last]
@@ -73,8 +97,8 @@ def regions(size: tuple[int, int], tiling: Tiling) -> list[TileRegion]:
     So the last row and column overlap their neighbours, unless the tiles fit exactly. Where a side of the picture is
     shorter than a tile, so is that of its tiles.
     """
-    width, height, lefts = min(tiling.span, size[0]), min(tiling.span, size[1]), tiling.starts(size[0])
-    return [(left, top, width, height) for top in tiling.starts(size[1]) for left in lefts]
+    width, height, lefts = min(tiling.span, size[0]), min(tiling.span, size[1]), tiling.starts_along(size[0], 0)
+    return [(left, top, width, height) for top in tiling.starts_along(size[1], 1) for left in lefts]
 
 
 def read_tiles(

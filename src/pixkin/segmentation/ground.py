@@ -1,6 +1,7 @@
 """The part of a picture that each tile stands for, and its area on the specimen or on the ground."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from pixkin.arrays import Floats
 from pixkin.images.scene import Georeference, Scene
 from pixkin.images.tiling import Tiling
+from pixkin.results import Box
 
 _METRES = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "kilometre": 1000.0}
 WGS_84 = 4326
@@ -39,7 +41,7 @@ class Cells:
         With `on_edges`, and a step that divides the side, they move by up to half a step to where tiles' edges are. A
         tile then covers a cell wholly or not at all.
         """
-        xs, ys = (_borders(tiling, length, on_edges) for length in (scene.width, scene.height))
+        xs, ys = (_borders(tiling, length, axis, on_edges) for axis, length in enumerate(scene.size))
         pixels, place = np.outer(np.diff(ys), np.diff(xs)), scene.georeference
         if place and (system := coordinate_system(place)):
             return cls(xs, ys, _on_globe(xs, ys, place, system) / 1e6, "km²"), []
@@ -51,6 +53,22 @@ class Cells:
         if scene.microns and not place:
             return cls(xs, ys, pixels * scene.microns**2 / 1e6, "mm²"), []
         return cls(xs, ys, pixels, "pixels"), notes
+
+    def regions(self, numbers: range) -> list[Box]:
+        """The regions of some cells, which are counted row by row."""
+        rows, columns = np.divmod(numbers, len(self.xs) - 1)
+        x, y = self.xs[columns], self.ys[rows]
+        found = np.column_stack([x, y, self.xs[columns + 1] - x, self.ys[rows + 1] - y])
+        return list(map(tuple, found.astype(int).tolist()))
+
+    def of_images(self, places: Mapping[str, Box]) -> dict[str, tuple[slice, slice]]:
+        """The rows and columns of each image of a sheet. It is empty if some cell lies across two."""
+        if not all(x in self.xs and y in self.ys for x, y, _, _ in places.values()):
+            return {}
+        return {
+            name: (slice(*np.searchsorted(self.ys, [y, y + height])), slice(*np.searchsorted(self.xs, [x, x + width])))
+            for name, (x, y, width, height) in places.items()
+        }
 
 
 def coordinate_system(place: Georeference) -> Any:
@@ -73,12 +91,17 @@ def on_map(place: Georeference, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return a * x + b * y + c, d * x + e * y + f
 
 
-def _borders(tiling: Tiling, length: int, on_edges: bool) -> Floats:
+def _borders(tiling: Tiling, length: int, axis: int, on_edges: bool) -> Floats:
+    parts = (start + _ends(tiling, end - start, on_edges) for start, end in tiling.parts(length, axis))
+    return np.concatenate([[0], *parts]).astype(float)
+
+
+def _ends(tiling: Tiling, length: int, on_edges: bool) -> Floats:
     starts, side, step = np.array(tiling.starts(length)), tiling.side, tiling.step or tiling.side
     inner = (starts[:-1] + starts[1:] + tiling.span) // 2
     if on_edges and side % step == 0:
         inner = starts[1:] + round((side // step - 1) // 2 * step * tiling.scale)
-    return np.concatenate([[0], inner, [length]]).astype(float)
+    return np.append(inner, length)
 
 
 def _on_globe(xs: Floats, ys: Floats, place: Georeference, system: Any) -> Floats:

@@ -1,13 +1,14 @@
 """What `segment` returns: a list with an entry for each tile, which also knows the picture and the areas."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
+from pixkin.checks import refusal
 from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Georeference
@@ -24,7 +25,10 @@ UNKNOWN, BLANK, UNREADABLE = "(unknown)", "(blank)", "(unreadable)"
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """How a picture was cut. `described` and `blank` are (rows, columns); a tile that is neither was `skipped`."""
+    """How a picture was cut. `described` and `blank` are (rows, columns); a tile that is neither was `skipped`.
+
+    A cell without data is blank, and has no area. `images` has the rows and columns of each image of an OME file.
+    """
 
     image: ImageLike
     bands: Bands
@@ -35,6 +39,8 @@ class Survey:
     blank: Flags
     skipped: list[TileFailure]
     notes: list[str]
+    images: dict[str, tuple[slice, slice]] = field(default_factory=dict)
+    is_ground: bool = False
 
     @property
     def path(self) -> Path | None:
@@ -72,6 +78,7 @@ class TileMap(list[T]):
         How many pixels of the full picture one of those is wide.
     unit : {"mm²", "km²", "pixels"}
         That of all areas. A pixel counts once, for one of the tiles whose centres are nearest.
+        Pixels that hold no data count for nothing.
     blank_area, unreadable_area : float
     skipped : list of TileFailure
         The tiles that could not be read, each with its `region`.
@@ -122,14 +129,29 @@ class Segmentation(TileMap[Prediction]):
         """For each tile, (rows, columns), whether it is like no class."""
         return self.survey.described & (self.classes < 0)
 
-    def summary(self) -> list[tuple[str, float, float | None]]:
+    @property
+    def images(self) -> list[str]:
+        """The names of the positions, wells or scenes of an OME file that holds several."""
+        return list(self.survey.images)
+
+    def summary(self, image: str | None = None) -> list[tuple[str, float, float | None]]:
         """The name, area and share of each class, the largest first, and then of the parts that have no class.
 
-        Shares are of what was looked at, so the blank and the unreadable parts have none.
+        Shares are of what was looked at, so the blank and the unreadable parts have none. Name one of the `images`
+        to get its own areas.
         """
-        seen = [*sorted(self.areas.items(), key=lambda each: -each[1]), (UNKNOWN, self.unknown_area)]
+        if image is not None and image not in self.survey.images:
+            raise refusal("image", "one of the names in `images`", image)
+        survey, part = self.survey, np.s_[:, :] if image is None else self.survey.images[image]
+        areas, classes = survey.cells.areas[part], self.classes[part]
+        described, blank = survey.described[part], survey.blank[part]
+        sums = np.bincount(classes[classes >= 0], areas[classes >= 0], len(self.areas)).astype(float).tolist()
+        unknown, left_out, unread = (
+            float(areas[each].sum()) for each in (described & (classes < 0), blank, ~(described | blank))
+        )
+        seen = [*sorted(zip(self.areas, sums, strict=True), key=lambda each: -each[1]), (UNKNOWN, unknown)]
         total = sum(area for _, area in seen)
-        unseen = (BLANK, self.blank_area), (UNREADABLE, self.unreadable_area)
+        unseen = (BLANK, left_out), (UNREADABLE, unread)
         return [
             *((name, area, area / total if total else None) for name, area in seen),
             *((name, area, None) for name, area in unseen if area),

@@ -33,7 +33,7 @@ def by_cover(cells: Cells, grids: Sequence[Calls], classes: int) -> Calls:
     A cell's confidence is the mean over its voters, in which those for another class count as 0.
     """
     own = grids[0]
-    covers = [(_cover(cells.ys, grid.tiling), _cover(cells.xs, grid.tiling)) for grid in grids]
+    covers = [(_cover(cells.ys, grid.tiling, 1), _cover(cells.xs, grid.tiling, 0)) for grid in grids]
     votes = [
         np.where(grid.given, _LABELLED, grid.known * grid.confidence.astype(float) ** _SHARPNESS) for grid in grids
     ]
@@ -51,11 +51,11 @@ def by_cover(cells: Cells, grids: Sequence[Calls], classes: int) -> Calls:
     return own._replace(best=best, confidence=confidence, known=own.known | (most > 0))
 
 
-def _cover(borders: Floats, tiling: Tiling) -> Any:
+def _cover(borders: Floats, tiling: Tiling, axis: int) -> Any:
     """Along one axis, a sparse matrix of the share of each cell that each tile covers."""
     from scipy.sparse import csr_array
 
-    starts, lows, highs = np.array(tiling.starts(int(borders[-1]))), borders[:-1], borders[1:]
+    starts, lows, highs = np.array(tiling.starts_along(int(borders[-1]), axis)), borders[:-1], borders[1:]
     first, last = np.searchsorted(starts + tiling.span, lows, "right"), np.searchsorted(starts, highs)
     cells = np.repeat(np.arange(len(lows)), last - first)
     tiles = np.concatenate(list(map(np.arange, first, last)))

@@ -60,7 +60,7 @@ def _judged(
 ) -> tuple[Survey, list[Box], overlaps.Calls]:
     reach = math.ceil(job.tiling.side / (job.tiling.step or job.tiling.side))
     survey, boxes, own = job.survey(judge.chances, len(judge.names) + 1, on_edges=use_neighbours and reach > 1)
-    given = _apply_labels(job, own, judge.names, labels)
+    given = _apply_labels(job, own, judge.names, labels) & (survey.cells.areas > 0)
     survey = replace(survey, described=survey.described | (given & survey.blank), blank=survey.blank & ~given)
     own[~survey.described] = 0
     alone = own[..., :-1].argmax(axis=2)
@@ -97,7 +97,7 @@ def is_region(like: object) -> TypeGuard[Box]:
 def _apply_labels(job: Job, own: Floats, names: list[str], labels: Mapping[Box, str]) -> Flags:
     """Make the labelled share of each tile certain. Returns the tiles that lie wholly under one label."""
     scene, tiling = job.scene, job.tiling
-    xs, ys = np.array(tiling.starts(scene.width)), np.array(tiling.starts(scene.height))
+    xs, ys = np.array(tiling.starts_along(scene.width, 0)), np.array(tiling.starts_along(scene.height, 1))
     width, height = min(tiling.span, scene.width), min(tiling.span, scene.height)
     numbers = {name: number for number, name in enumerate(names)}
     shares, exact = np.zeros_like(own), []

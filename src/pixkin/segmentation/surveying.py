@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,13 @@ from pixkin.factors.algebra import chunks
 from pixkin.images.inputs import ImageLike
 from pixkin.images.pending import Bands
 from pixkin.images.scene import Scene
-from pixkin.images.tiling import Tiling, is_blank_in, read_tiles, regions
+from pixkin.images.tiling import Tiling, is_blank, is_blank_in, read_tiles, regions
 from pixkin.parallel import one_blas_thread, ordered_map
 from pixkin.progress import Progress
 from pixkin.results import Box, TileFailure
+from pixkin.segmentation import gaps
 from pixkin.segmentation.ground import Cells
-from pixkin.segmentation.maps import Survey
+from pixkin.segmentation.maps import Survey, amount
 
 # These bound the memory: each tile has a Python object, and weighing neighbours holds several copies of its numbers.
 MOST_TILES, _MOST_NUMBERS = 1_000_000, 25_000_000
@@ -71,9 +72,14 @@ class Job:
         boxes = regions(self.scene.size, self.tiling)
         numbers = np.zeros((len(boxes), width), np.float32)
         described, blank = np.zeros((2, len(boxes)), bool)
+        cells, notes = Cells.of(self.scene, self.tiling, on_edges=on_edges)
+        marks, missing = self.scene.marks(), np.zeros(len(boxes))
 
         def work(run: slice) -> tuple[int, list[tuple[Box, str]]]:
-            found = self._described(boxes[run])
+            if marks:
+                found, missing[run] = self._beside_gaps(marks, boxes[run], cells.regions(range(len(boxes))[run]))
+            else:
+                found = self._described(boxes[run])
             described[run] = [isinstance(each, np.ndarray) for each in found]
             blank[run] = [each is None for each in found]
             if values := [each for each in found if isinstance(each, np.ndarray)]:
@@ -87,21 +93,48 @@ class Job:
             for done, failed in runs:
                 skipped += (TileFailure(path, why, box) for box, why in failed)
                 self.progress("Segmenting", done, len(boxes))
-        if len(skipped) == len(boxes):
+        if skipped and len(skipped) == np.count_nonzero(missing < 1):
             raise ImageError(f"Cannot read any tile of {os.fspath(path)}: {skipped[0].reason.rstrip('.')}.")
-        cells, notes = Cells.of(self.scene, self.tiling, on_edges=on_edges)
+        absent = cells.areas * missing.reshape(shape)
+        if self.scene.is_ground and absent.any():
+            notes.append(f"Areas leave out the {amount(absent.sum())} {cells.unit} that the file marks as no data.")
+        cells, notes = replace(cells, areas=cells.areas - absent), [*self.notes, *notes]
         place, flags = self.scene.georeference, (described.reshape(shape), blank.reshape(shape))
-        survey = Survey(self.image, self.bands, place, self.tiling, cells, *flags, skipped, [*self.notes, *notes])
+        images = cells.of_images(self.scene.places)
+        survey = Survey(
+            self.image, self.bands, place, self.tiling, cells, *flags, skipped, notes, images, self.scene.is_ground
+        )
         return survey, boxes, numbers.reshape(*shape, width)
 
     def _shape(self, most: int) -> tuple[int, int]:
-        rows, columns = (len(self.tiling.starts(length)) for length in (self.scene.height, self.scene.width))
+        columns, rows = (len(self.tiling.starts_along(length, axis)) for axis, length in enumerate(self.scene.size))
         if rows * columns > most:
             raise InputError(
                 f"That would make {rows * columns:,} tiles, and the limit is {most:,}. "
                 "Choose a larger --step or --tile, or a coarser --level."
             )
         return rows, columns
+
+    def _beside_gaps(
+        self, marks: Scene, boxes: list[Box], cells: list[Box]
+    ) -> tuple[list[Floats | str | None], list[float]]:
+        """`_described` where the file may mark pixels as holding no data, and the share of each cell that it marks."""
+        of_cells = gaps.missing_shares(marks, self.tiling, cells)
+        of_tiles = of_cells if cells == boxes else gaps.missing_shares(marks, self.tiling, boxes)
+        shares = {box: share for box, share, own in zip(boxes, of_tiles, of_cells, strict=True) if own < 1}
+        whole = [box for box, share in shares.items() if not share]
+        found = dict(zip(whole, self._described(whole), strict=True))
+        partial, area = [box for box in shares if box not in found], decoded_area([self.descriptor])
+        for box, picture in zip(partial, read_tiles(self.scene, self.tiling, partial, area), strict=True):
+            try:
+                if isinstance(picture, ImageError):
+                    raise picture
+                picture = gaps.filled(picture, marks, self.tiling, box, area)
+                if self.keep_blank or self.scene.is_ground or not is_blank(picture):
+                    found[box] = as_floats(checked_values(self.descriptor, picture))
+            except ImageError as error:
+                found[box] = str(error)
+        return [found.get(box) for box in boxes], of_cells
 
     def _described(self, boxes: Sequence[Box]) -> list[Floats | str | None]:
         """For each tile its descriptor, or why it cannot be read, or None if it is blank."""

@@ -120,7 +120,7 @@ class Asked:
                 f"The picture is {scene.width:,} by {scene.height:,} pixels, and a tile would be {span:,.0f}. "
                 "Choose a smaller --tile or a finer --level, or take the picture whole with pixkin classify."
             )
-        return replace(tiling, step=self.step), notes
+        return replace(tiling, step=self.step).within(scene.places.values(), scene.size), notes
 
 
 def whole_size(width: float, height: float, microns: float | None = None) -> TileSize:
