@@ -23,13 +23,20 @@ _ANNOTATING, _OF_DATA_SET = (
     for words in (ANNOTATING, f"ima?g|{ANNOTATING}")
 )
 
+_Kind = tuple[bool, bool] | None
+
+
+def _kind(name: bytes, folder: Namesakes) -> _Kind:
+    """Whether a folder is named as annotations are, and whether it holds masks. None if it has no pictures."""
+    return (bool(_ANNOTATING.search(name)), folder.holds_masks) if folder.pictures else None
+
 
 class Companions:
     """Finds them, and lists each folder once. `roots` are the indexed folders."""
 
     def __init__(self, roots: Sequence[bytes]) -> None:
         self._roots, self._listing, self._parallel = roots, cache(Namesakes), cache(self._parallel_by_stem)
-        self.of = cache(self._of)
+        self.of, self._of_other_kinds = cache(self._of), cache(self._find_other_kinds)
 
     def _of(self, path: bytes) -> list[bytes] | None:
         """The companions of a picture's file, or None if a folder cannot be listed."""
@@ -43,20 +50,21 @@ class Companions:
         return sorted(each for each in found if plain_size(each) != 0 or each.lower().endswith(b".txt"))
 
     def _elsewhere(self, own: Namesakes, stem: str) -> Iterator[bytes]:
-        """Such as data/labels/train/x.txt for data/images/train/x.jpg. A video there is some other camera's."""
+        """Such as data/labels/train/x.txt for data/images/train/x.jpg."""
         above, below = own.folder, tuple[bytes, ...]()
         for _ in range(_LEVELS):
             above, name = os.path.split(above)
             # Outside the indexed folders, only those beside a data set's are listed.
-            if is_within_any(above, self._roots) or _OF_DATA_SET.search(name):
-                for other_name, other in self._parallel(above, below).get(stem, ()):
-                    is_named_apart = bool(_ANNOTATING.search(name)) != bool(_ANNOTATING.search(other_name))
-                    if other is not own and (
-                        not other.pictures or is_named_apart or own.holds_masks != other.holds_masks
-                    ):
-                        names = (each for each in other.by_stem[stem] if unread_kind(each) != "video")
-                        yield from (os.path.join(other.folder, each) for each in names)
+            is_sought = is_within_any(above, self._roots) or _OF_DATA_SET.search(name)
+            if is_sought and len(self._parallel(above, below).get(stem, ())) > 1:
+                yield from self._of_other_kinds(above, below, stem, _kind(name, own))
             below = (name, *below)
+
+    def _find_other_kinds(self, above: bytes, below: tuple[bytes, ...], stem: str, kind: _Kind) -> list[bytes]:
+        """The files of a stem in the parallel folders that are not of this kind. A video there is another camera's."""
+        folders = (other for name, other in self._parallel(above, below)[stem] if _kind(name, other) != kind)
+        paths = (os.path.join(other.folder, name) for other in folders for name in other.by_stem[stem])
+        return [path for path in paths if unread_kind(path) != "video"]
 
     def _parallel_by_stem(self, above: bytes, below: tuple[bytes, ...]) -> dict[str, list[tuple[bytes, Namesakes]]]:
         """The folders above/NAME/below that have a file of each stem, with their NAME."""
