@@ -35,8 +35,8 @@ def collages(count):
             rng = np.random.default_rng(number - copy)
 
             def cut(kind, size):
-                left, top = rng.integers(0, 400 - size)
-                return photos[kind].crop((left, top, left + size[0], top + size[1]))
+                corner = rng.integers(0, 400 - size)
+                return photos[kind].crop([*corner.tolist(), *(corner + size).tolist()])
 
             image = cut(kind := rng.integers(10), rng.integers(120, 240, 2))
             for _ in range(3):
