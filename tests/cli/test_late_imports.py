@@ -33,5 +33,13 @@ def test_a_rescan_that_finds_nothing_loads_no_kernel(indexed):
     assert not loaded_by("index") & LIBRARIES
 
 
+def test_indexing_does_without_scipy(samples, tmp_path):
+    index = ["index", samples, "-c"]
+    loaded_by(*index, tmp_path / "first.pixkin")  # Numba's compiler needs SciPy, so the kernels must be in its cache
+    loaded = loaded_by(*index, tmp_path / "second.pixkin")
+    assert "numba" in loaded
+    assert "scipy.linalg" not in loaded
+
+
 def test_help_loads_not_even_numpy():
     assert not loaded_by("--help") & (LIBRARIES | {"numpy", "PIL", "pixkin.collection"})

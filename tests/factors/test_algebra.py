@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pixkin.factors.algebra import rough_leading_eigen
+from pixkin.factors.algebra import add_cross_product, rough_leading_eigen
 
 
 def with_spectrum(values):
@@ -26,3 +26,10 @@ def test_a_matrix_of_low_rank_gives_its_own_eigenvalues_and_then_zeros(rank):
     values, vectors = rough_leading_eigen(with_spectrum(wanted)[0], 256)
     np.testing.assert_allclose(values, wanted[:256], atol=1e-5)
     assert np.isfinite(vectors).all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 300), (200, 128), (200, 129), (130, 385)])
+def test_a_cross_product_is_added_to_the_lower_triangle(shape):
+    table, total = np.random.default_rng(0).standard_normal(shape), np.ones((shape[1], shape[1]))
+    add_cross_product(total, table)
+    np.testing.assert_allclose(np.tril(total), np.tril(1 + np.einsum("ij,ik->jk", table, table)), atol=1e-10)

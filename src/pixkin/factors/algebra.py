@@ -9,7 +9,10 @@ from pixkin.arrays import Array, Floats, Ints
 from pixkin.parallel import one_blas_thread, ordered_map
 
 CACHED_ROWS = 256  # of descriptors, so that a step's intermediate arrays stay in the processor's cache
+_SMALL = 700  # rows of a matrix on which SciPy's single precision saves a small part of the time to import it
 _QUICKLY_SOLVED = 1200  # rows of a matrix whose exact eigenvectors take under a tenth of a second
+_PANEL = 128  # columns of a product: enough for BLAS to run at full speed, and little above the diagonal is wasted
+_RIDGE = 1e-13  # of a trace: above the rounding of float64, and below the square of any ratio that float32 resolves
 _SPARE_VECTORS = 32  # beyond those wanted, since the last of an iterated subspace settle most slowly
 
 
@@ -24,22 +27,38 @@ def by_parts(work: Callable[[slice], Array], count: int) -> Array:
         return np.concatenate(list(ordered_map(work, chunks(count, CACHED_ROWS), None if count > CACHED_ROWS else 1)))
 
 
+def add_cross_product(total: Floats, table: Floats) -> None:
+    """Add `table.T @ table` to the lower triangle of `total`, in panels that are spread over the cores."""
+
+    def add(part: slice) -> None:
+        total[part.start :, part] += table[:, part.start :].T @ table[:, part]
+
+    with one_blas_thread():
+        list(ordered_map(add, chunks(len(total), _PANEL), None if min(table.shape) > _PANEL else 1))
+
+
 def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues, falling, and their vectors as columns. Only the lower triangle is read."""
-    from scipy import linalg
-
-    size = len(symmetric)
-    # For a few eigenvalues of a large matrix, Lanczos iteration is quicker. It cannot start on a matrix of zeros.
-    if size > 500 and 10 * count < size and symmetric.any():
-        from scipy.sparse.linalg import LinearOperator, eigsh
-
-        # SciPy's own product, since NumPy's BLAS threads would compete with SciPy's for the cores.
-        multiply = partial(linalg.get_blas_funcs("symv", (symmetric,)), 1, np.asfortranarray(symmetric), lower=True)
-        operator = LinearOperator(symmetric.shape, multiply, dtype=symmetric.dtype)
-        values, vectors = eigsh(operator, count, which="LA", v0=np.random.default_rng(0).random(size))
-    else:
-        values, vectors = linalg.eigh(symmetric, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(symmetric) if len(symmetric) < _SMALL else _by_scipy(symmetric, count)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
+
+
+def _by_scipy(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    """At least the `count` largest eigenvalues, rising, and their vectors."""
+    from scipy import linalg
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    found: tuple[Floats, Floats]
+    with one_blas_thread():
+        # For a few eigenvalues, Lanczos iteration is quicker. It cannot start on a matrix of zeros.
+        if 10 * count < len(symmetric) and symmetric.any():
+            symv = linalg.get_blas_funcs("symv", (symmetric,))
+            multiply = partial(symv, 1, np.asfortranarray(symmetric), lower=True)
+            operator = LinearOperator(symmetric.shape, multiply, dtype=symmetric.dtype)
+            found = eigsh(operator, count, which="LA", v0=np.random.default_rng(0).random(len(symmetric)))
+        else:
+            found = linalg.eigh(symmetric, driver="evd", check_finite=False)
+    return found
 
 
 def rough_leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
@@ -48,8 +67,6 @@ def rough_leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     It serves a fit that takes hundreds of factors only to mix them again. The method is subspace iteration from a
     random start (Halko, Martinsson and Tropp, 2011).
     """
-    from scipy import linalg
-
     size = len(symmetric)
     if size < _QUICKLY_SOLVED or not 2 * count < size <= 10 * count:
         return leading_eigen(symmetric, count)
@@ -59,10 +76,24 @@ def rough_leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
         return by_parts(lambda part: whole[part] @ vectors, size)
 
     start = np.random.default_rng(0).standard_normal((size, count + _SPARE_VECTORS), whole.dtype)
-    apart = linalg.lu(times(start), permute_l=True, check_finite=False)[0]  # cheaper than QR, and it has the same span
-    basis = linalg.qr(times(apart), mode="economic", check_finite=False)[0]
+    basis = _orthonormal(times(_orthonormal(times(start))))
     values, vectors = leading_eigen(basis.T @ times(basis), count)
     return values, basis @ vectors
+
+
+def _orthonormal(vectors: Floats) -> Floats:
+    """Orthonormal columns with the same span, by Cholesky QR. Where the span runs out, they are shorter."""
+    exact = vectors.astype(np.float64)
+    inner = exact.T @ exact
+    inner += (_RIDGE * np.trace(inner) or 1) * np.eye(len(inner))
+    straightened: Floats = (exact @ whitening(inner)).astype(vectors.dtype)
+    return straightened
+
+
+def whitening(positive: Floats) -> Floats:
+    """Axes on which a positive definite matrix is the identity: `axes.T @ positive @ axes`."""
+    axes: Floats = np.linalg.inv(np.linalg.cholesky(positive)).T
+    return axes
 
 
 def fixed_signs(axes: Floats) -> Floats:

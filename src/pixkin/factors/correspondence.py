@@ -7,7 +7,7 @@ import numpy as np
 
 from pixkin.arrays import Flags, Floats, Ints
 from pixkin.errors import InputError
-from pixkin.factors.algebra import fixed_signs, leading_eigen, rough_leading_eigen
+from pixkin.factors.algebra import add_cross_product, by_parts, fixed_signs, leading_eigen, rough_leading_eigen
 from pixkin.factors.metrics import squared_distances
 
 
@@ -158,8 +158,6 @@ def solve(
     Factors with no inertia are left out. Memory grows with the square of the shorter side of the table only.
     With `rough`, the last of hundreds of factors need not be exact.
     """
-    from scipy.linalg import get_blas_funcs
-
     eigen = rough_leading_eigen if rough else leading_eigen
     sums, rows = np.zeros(()), 0
     with np.errstate(over="ignore"):
@@ -174,6 +172,9 @@ def solve(
     scale = np.divide(1, np.sqrt(masses), out=np.zeros_like(masses), where=masses > 0)
 
     def residuals(chunk: Floats) -> Floats:
+        return by_parts(lambda part: standardised(chunk[part]), len(chunk))
+
+    def standardised(chunk: Floats) -> Floats:
         # The paper's P less its trivial factor. Removing that first keeps the small eigenvalues accurate.
         weights = chunk.sum(axis=1, dtype=np.float64, keepdims=True)
         centred: Floats = chunk.astype(dtype)
@@ -189,10 +190,9 @@ def solve(
         values, left = eigen(table @ table.T, min(count, rows))
         axes: Floats = table.T @ left / np.sqrt(np.maximum(values, np.finfo(values.dtype).tiny))
     else:
-        product: Floats = np.zeros((len(masses), len(masses)), dtype, order="F")
-        accumulate = get_blas_funcs("syrk", (product,))
+        product: Floats = np.zeros((len(masses), len(masses)), dtype)
         for chunk in read():
-            product = accumulate(1, residuals(chunk).T, beta=1, c=product, lower=True, overwrite_c=True)
+            add_cross_product(product, residuals(chunk))
         inertia = product.diagonal().copy()
         values, axes = eigen(product, min(count, len(masses)))
     real = _above_rounding(values)

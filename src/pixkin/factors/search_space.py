@@ -14,7 +14,7 @@ import numpy as np
 from pixkin.arrays import Floats, Ints
 from pixkin.descriptors.level import assuming_usual_level, axes_between_classes, has_level, with_usual_level
 from pixkin.descriptors.protocol import Block, block_numbers
-from pixkin.factors.algebra import CACHED_ROWS, by_parts, chunks, fixed_signs, nearest_others, neighbour_count
+from pixkin.factors.algebra import by_parts, chunks, fixed_signs, nearest_others, neighbour_count, whitening
 from pixkin.factors.correspondence import Components, Solution, solve
 from pixkin.factors.projection import Projection, unit
 from pixkin.parallel import one_blas_thread, ordered_map
@@ -75,25 +75,21 @@ class Analysis:
         return self.solution.rows(self.table(values))
 
 
+@one_blas_thread()
 def analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
     """At most `count` factors of a sample of descriptors, whose `blocks` are balanced first."""
-    import scipy.linalg  # noqa: F401  # now, so that the limit reaches its BLAS
-
-    with one_blas_thread():
-        return _analyse(sample, blocks, count)
-
-
-def _analyse(sample: Floats, blocks: Sequence[Block], count: int) -> Analysis:
     block_of, weights = block_numbers(blocks), np.array([block.weight for block in blocks])
-    mean, parts = sample.mean(axis=0), list(chunks(len(sample), CACHED_ROWS))
-    variance = np.sum([np.square(sample[part] - mean).sum(axis=0) for part in parts], axis=0) / len(sample)
+    mean = sample.mean(axis=0)
+    squares = by_parts(lambda part: np.square(sample[part] - mean).sum(axis=0, keepdims=True), len(sample))
+    variance = squares.sum(axis=0) / len(sample)
     if any(block.signed for block in blocks):
         floors = np.array([1e-12 if block.signed else _QUIET_BLOCK * _SMOOTHING for block in blocks])
         balance = np.sqrt(weights / (np.bincount(block_of, variance) + floors))[block_of].astype(np.float32)
         return Analysis(-mean, balance, Components.of((sample - mean) * balance, count))
     inertia = np.bincount(block_of, variance / (mean + _SMOOTHING))
     balance = (weights / (inertia + _QUIET_BLOCK))[block_of].astype(np.float32)
-    solution = solve(lambda: ((sample[part] + _SMOOTHING) * balance for part in parts), count, np.float32, rough=True)
+    table = by_parts(lambda part: (sample[part] + _SMOOTHING) * balance, len(sample))
+    solution = solve(lambda: (table[part] for part in chunks(len(table))), count, np.float32, rough=True)
     return Analysis(_SMOOTHING, balance, solution)
 
 
@@ -150,8 +146,6 @@ def suited_to_labels(basis: Basis, values: Floats, labels: Ints) -> Basis:
 
 def _neighbour_discriminant_axes(factors: Floats) -> Floats:
     """Discriminant analysis in which each image's nearest neighbours stand in for its class."""
-    from scipy import linalg
-
     count, size = factors.shape
     neighbours = nearest_others(unit(factors[:, :_NEIGHBOUR_FACTORS]), neighbour_count(count, _MOST_NEIGHBOURS))
     points = unit(factors)
@@ -166,9 +160,9 @@ def _neighbour_discriminant_axes(factors: Floats) -> Floats:
     total = (points.T @ points / count).astype(np.float64)
     # A small sample is shrunk more, and the floor serves one whose neighbours are all identical.
     shrinkage = max(0.1, 100 / count) * max(np.trace(within), 0.01) / size
-    with one_blas_thread():
-        ratios, axes = linalg.eigh(total, within + shrinkage * np.eye(size))
-    return fixed_signs((axes * np.abs(ratios) ** 0.25)[:, ::-1][:, :DIMENSIONS])
+    white = whitening(within + shrinkage * np.eye(size))
+    ratios, axes = np.linalg.eigh(white.T @ total @ white)
+    return fixed_signs((white @ axes * np.abs(ratios) ** 0.25)[:, ::-1][:, :DIMENSIONS])
 
 
 def _plain_space(sample: Floats, scale: Floats) -> Projection:
