@@ -1,18 +1,21 @@
 """Which of two versions of a picture lies nearer the original, as far as their pixels tell."""
 
 import io
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import cv2
 import numpy as np
 from PIL import Image
-from scipy.fft import dctn
+from scipy.fft import dct, dctn
 
-from pixkin.arrays import Array, Floats, Pixels
+from pixkin.arrays import Array, Floats, Ints, Pixels
 from pixkin.copies.overlay import Cutout, luma, smoothed
+from pixkin.copies.quantiles import median, quantile
 
 _WINDOW = 768  # pixels; the side of the middle part that is looked at
 _FEWEST_COEFFICIENTS = 200
+_WAVES = dct(np.eye(8), norm="ortho")
+_BLOCK_WAVES = np.kron(_WAVES, _WAVES)[:, 1:].astype(np.float32)  # JPEG's transform of a block, without its mean
 _SEAM = 2  # pixels on either side of a border's edge, which resampling blurs
 _PLAIN = 16  # levels by which a border may stray from its colour, since a JPEG rings beside an edge
 # These are measured on the Corel photos and their versions in benchmarks/copies.py. Errors are in steps of
@@ -56,62 +59,74 @@ def mean_gap(first: Pixels, second: Pixels) -> float:
 
 def _coefficients(pixels: Pixels) -> Floats:
     plane = _middle(pixels)
-    blocks = plane.reshape(len(plane) // 8, 8, -1, 8).swapaxes(1, 2)
-    return np.asarray(dctn(blocks, axes=(2, 3), norm="ortho")).reshape(-1, 64)[:, 1:]
+    return plane.reshape(len(plane) // 8, 8, -1, 8).swapaxes(1, 2).reshape(-1, 64) @ _BLOCK_WAVES
 
 
-class Errors(NamedTuple):
-    """How far another picture's cosine coefficients lie from a JPEG's, in the JPEG's steps of quantisation.
+class Quantised(NamedTuple):
+    """Those cosine coefficients of a JPEG that show its quantisation: their places among all, values and steps."""
+
+    places: Ints
+    values: Floats
+    steps: Floats
+
+    @classmethod
+    def of(cls, jpeg: Pixels, steps: Array | None) -> Self | None:
+        """Of a JPEG with these `steps`. None if they tell nothing."""
+        if steps is None or min(jpeg.shape[:2]) < 8:
+            return None
+        own = _coefficients(jpeg)
+        for table in (steps, steps.T):  # the picture may have been turned upright
+            step = table.ravel()[1:].astype(np.float32)
+            # Those that do not round to 0. Finer steps than 3 are lost in the rounding of pixels.
+            places = np.flatnonzero(abs(own) > np.where(step > 2, step / 2, np.inf))
+            found = cls(places, own.take(places), step.take(places % len(step)))
+            multiples = found.values / found.steps
+            if len(places) >= _FEWEST_COEFFICIENTS and median(abs(multiples - multiples.round())) < _INHERITED:
+                return found
+        return None
+
+
+class Errors:
+    """How far the cosine coefficients of a picture on a JPEG's grid lie from the JPEG's, in steps of quantisation.
 
     The JPEG's own are whole multiples of the steps. Those of the picture that it was made from lie anywhere within
     half a step of them, and those of a picture that was made from it stay close to them.
     """
 
-    median: float
-    misses: float  # the share that rounding cannot explain
-    scaled: float  # the median, after allowing for a blur or a change of contrast
-    fine: float  # the median where the steps are finest
-    coarse: float  # and where they are coarsest
+    def __init__(self, jpeg: Quantised, other: Pixels) -> None:
+        self._jpeg, self._theirs = jpeg, _coefficients(other).take(jpeg.places)
+        self._errors = abs(self._theirs - jpeg.values) / jpeg.steps
+        self.misses = np.count_nonzero(self._errors > _PAST_ROUNDING) / len(jpeg.places)  # more than rounding explains
+
+    @property
+    def median(self) -> float:
+        """The median error."""
+        return median(self._errors)
+
+    @property
+    def scaled(self) -> float:
+        """The median, after allowing for a blur or a change of contrast."""
+        places, own, steps = self._jpeg
+        frequencies = places % _BLOCK_WAVES.shape[1]
+        gain = np.bincount(frequencies, self._theirs * own) / (np.bincount(frequencies, own * own) + 1e-6)
+        return median(abs(self._theirs / np.maximum(gain, 0.05).astype(np.float32).take(frequencies) - own) / steps)
 
     @property
     def are_rounding(self) -> bool:
         """Whether the JPEG looks made from the other picture."""
-        return self.median >= _ROUNDED and self.misses < _FEW_MISSES
+        return self.misses < _FEW_MISSES and self.median >= _ROUNDED
 
     @property
     def are_grain(self) -> bool:
         """Whether they keep their size as the steps grow, as added noise does and rounding does not."""
-        return self.coarse < _EVEN * self.fine
+        steps = self._jpeg.steps
+        fine, coarse = steps <= quantile(steps, 0.25), steps >= quantile(steps, 0.85)
+        return median(self._errors[coarse]) < _EVEN * median(self._errors[fine])
 
     @property
     def are_inherited(self) -> bool:
         """Whether the other picture looks made from the JPEG."""
-        return self.scaled < _INHERITED and not self.are_rounding
-
-
-def jpeg_errors(jpeg: Pixels, steps: Array | None, other: Pixels) -> Errors | None:
-    """The errors of `other`, which lies on the grid of a JPEG with these `steps`. None if they tell nothing."""
-    if steps is None or min(jpeg.shape[:2]) < 8:
-        return None
-    own = _coefficients(jpeg)
-    for table in (steps, steps.T):  # the picture may have been turned upright
-        step = np.maximum(table.ravel()[1:], 1).astype(np.float32)
-        multiples = (own / step).round()
-        used = (multiples != 0) & (step > 2)  # finer steps are lost in the rounding of pixels
-        if used.sum() >= _FEWEST_COEFFICIENTS and np.median(abs(own / step - multiples)[used]) < _INHERITED:
-            break
-    else:
-        return None
-    theirs = _coefficients(other)
-    errors = abs((theirs - own) / step)[used]
-    gain = (theirs * own * used).sum(axis=0) / ((own * own * used).sum(axis=0) + 1e-6)  # of each frequency
-    scaled = abs((theirs / np.maximum(gain, 0.05) - own) / step)[used]
-    sizes = np.broadcast_to(step, used.shape)[used]
-    low, high = np.quantile(sizes, (0.25, 0.85))
-    median, typical, fine, coarse = (
-        float(np.median(each)) for each in (errors, scaled, errors[sizes <= low], errors[sizes >= high])
-    )
-    return Errors(median, float((errors > _PAST_ROUNDING).mean()), typical, fine, coarse)
+        return not self.are_rounding and self.scaled < _INHERITED
 
 
 def is_parent(own: Errors | None, theirs: Errors | None) -> bool:
@@ -158,16 +173,16 @@ def is_enlargement(large: Cutout, reduced: Pixels, small: Pixels, steps: Array |
     Otherwise it must have next to no finer detail, and less than `small` at that one's own size. The first alone holds
     for any soft photo too, and the second for any sharpened thumbnail.
     """
-    if steps is not None and large.is_covered:
-        size = large.pixels.shape[1::-1]
-        errors, blocky = (
-            jpeg_errors(large.pixels, steps, np.asarray(Image.fromarray(small).resize(size, way)))
-            for way in (Image.Resampling.LANCZOS, Image.Resampling.NEAREST)
-        )
-        if errors and blocky and blocky.are_rounding and blocky.misses < errors.misses:
+    if large.is_covered and (jpeg := Quantised.of(large.pixels, steps)):
+        image, size = Image.fromarray(small), large.pixels.shape[1::-1]
+        errors = Errors(jpeg, np.asarray(image.resize(size, Image.Resampling.LANCZOS)))
+        if errors.are_rounding:
             return True
-        if errors and (errors.are_rounding or errors.scaled > _OWN_DETAIL):
-            return errors.are_rounding
+        blocky = Errors(jpeg, np.asarray(image.resize(size, Image.Resampling.NEAREST)))
+        if blocky.are_rounding and blocky.misses < errors.misses:
+            return True
+        if errors.scaled > _OWN_DETAIL:
+            return False
     if sharpness_ratio(reduced, small) >= ENLARGED_SHARPNESS:
         return False
     left, top, right, bottom = large.box.round().astype(int).tolist()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pixkin.arrays import Floats, Pixels
-from pixkin.compiled import summing_kernel
+from pixkin.arrays import Floats, Ints, Pixels
+from pixkin.compiled import kernel, summing_kernel
 from pixkin.copies.kernels import align, warp
 
 _TILES = 8  # across and down; also the grid of the colours
@@ -124,6 +124,42 @@ def _colour_gap(whole: Floats, part: Floats, fit: Floats) -> float:
                 hue = part[y, x, channel] - part[y, x, 1]
                 own, other, gap = own + moved[y, x] ** 2, other + hue**2, gap + (moved[y, x] - hue) ** 2
     return float(np.sqrt(gap) / (0.25 * (np.sqrt(own) + np.sqrt(other)) + 4 * _TILES))
+
+
+@kernel
+def block_peaks(plane: Floats, side: int) -> Floats:
+    """The largest magnitude in each block of this side."""
+    rows, columns = plane.shape
+    peaks = np.empty((-(-rows // side), -(-columns // side)), np.float32)
+    for y in range(len(peaks)):
+        line = np.zeros(peaks.shape[1] * side, np.float32)
+        for row in plane[y * side : (y + 1) * side]:
+            for x in range(columns):
+                line[x] = abs(row[x]) if abs(row[x]) > line[x] else line[x]
+        for x in range(peaks.shape[1]):
+            peak = np.float32(0)
+            for value in line[x * side : (x + 1) * side]:
+                peak = value if value > peak else peak
+            peaks[y, x] = peak
+    return peaks
+
+
+@kernel
+def tally_levels(before: Pixels, after: Pixels, step: int, low: int, high: int) -> Ints:
+    """Three rows with a sum for each level of `before`, over every `step`-th pixel across and down.
+
+    They count its samples, count those that lie between `low` and `high` in `after`, and add up how far these rise.
+    """
+    sums = np.zeros((3, 256), np.int64)
+    for y in range(0, before.shape[0], step):
+        for x in range(0, before.shape[1], step):
+            for band in range(3):
+                old, new = before[y, x, band], np.int64(after[y, x, band])
+                sums[0, old] += 1
+                if low < new < high:
+                    sums[1, old] += 1
+                    sums[2, old] += new - old
+    return sums
 
 
 @summing_kernel

@@ -43,14 +43,23 @@ class Side(NamedTuple):
         steps = self.version.holdings.steps
         return 0 if steps is None else float(steps.mean())
 
-    def as_jpeg(self, other: "Side") -> tuple[descent.Errors | None, float]:
-        """The other's errors and its resaving gap against this one, if this is a JPEG and the grid is its own."""
-        holdings = self.version.holdings
-        if self.pixels.shape != self.view.pixels.shape or not holdings.encoding:
-            return None, np.inf
+    def errors(self, other: "Side") -> descent.Errors | None:
+        """The other's errors against this one as a JPEG."""
+        pair = self._as_jpeg(other)
+        jpeg = pair and descent.Quantised.of(pair[0], self.version.holdings.steps)
+        return descent.Errors(jpeg, pair[1]) if pair and jpeg else None
+
+    def gap(self, other: "Side") -> float:
+        """The other's resaving gap against this one as a JPEG."""
+        pair = self._as_jpeg(other)
+        return descent.resaving_gap(pair[0], self.version.holdings.encoding, pair[1]) if pair else np.inf
+
+    def _as_jpeg(self, other: "Side") -> tuple[Pixels, Pixels] | None:
+        """Both pictures as this one lies, if this is a JPEG and the grid is its own."""
+        if self.pixels.shape != self.view.pixels.shape or not self.version.holdings.encoding:
+            return None
         back = self.turn if self.turn > 3 else -self.turn % 4  # a mirroring undoes itself
-        own, theirs = (laid(each.pixels, back) for each in (self, other))
-        return descent.jpeg_errors(own, holdings.steps, theirs), descent.resaving_gap(own, holdings.encoding, theirs)
+        return laid(self.pixels, back), laid(other.pixels, back)
 
 
 class Precedence(NamedTuple):
@@ -63,7 +72,7 @@ class Precedence(NamedTuple):
 
 def laid(pixels: Array, turn: int) -> Array:
     """The pixels after one of the eight turns, in one piece of memory."""
-    return np.ascontiguousarray(turned(pixels, turn))
+    return np.ascontiguousarray(turned(pixels, turn) if turn else pixels)
 
 
 def lacks(file: Record) -> int:
@@ -110,7 +119,7 @@ def _is_enlarged(large: Side, small: Side) -> bool:
 
 def _of_two_sizes(large: Side, small: Side) -> Precedence:
     """The large one has finer detail, but that may be dither, grain or blocks that were laid over an enlargement."""
-    errors = small.as_jpeg(large)[0]
+    errors = small.errors(large)
     softer = descent.sharpness_ratio(large.pixels, small.pixels) < descent.ENLARGED_SHARPNESS
     dithered = large.version.holdings.palette and not small.version.holdings.palette
     inherited, reduced = errors and errors.are_inherited, errors and errors.are_rounding
@@ -244,7 +253,7 @@ class _Claim(NamedTuple):
 
 
 def _of_one_size(first: Side, second: Side) -> Precedence:
-    own, other = first.as_jpeg(second), second.as_jpeg(first)
+    own, other = (first.errors(second), first.gap(second)), (second.errors(first), second.gap(first))
     ratio = descent.sharpness_ratio(first.pixels, second.pixels)
     claims = _Claim(first, second, *own, *other, ratio), _Claim(second, first, *other, *own, 1 / ratio)
     claim = max(claims, key=_Claim.merits)

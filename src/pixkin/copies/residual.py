@@ -13,6 +13,8 @@ from PIL import Image
 
 from pixkin.arrays import Array, Floats, Pixels
 from pixkin.copies.overlay import smoothed
+from pixkin.copies.pixel_kernels import block_peaks, tally_levels
+from pixkin.copies.quantiles import median, quantile
 
 _BLOCK = 8  # pixels
 _MOST_PIXELS = 16_000_000  # a larger picture is halved, which bounds the memory
@@ -22,6 +24,10 @@ _GAINS = (0.6, 1.6)  # the change of contrast that a copy may have
 _CLIPPED = (4, 248)  # levels outside these may have been cut off, and tell nothing of the curve
 _BLURS = (1.0, 2.5)  # the sigmas of the Gaussians from which the blur is mixed
 _UNEXPLAINED = 0.3  # the most of a copy's detail, by amplitude, that may be left in the residual
+
+_LEVELS = np.arange(256.0)
+_POWERS = np.vander(_LEVELS / 128 - 1, 4)
+_RIDGE = np.diag([1, 1, 0.1, 0.1])  # leaves levels as they are where the picture has too few to tell
 
 
 class _Limit(NamedTuple):
@@ -49,11 +55,10 @@ def explain(best: Pixels, copy: Pixels) -> Changes | None:
     if best[..., 0].size > _MOST_PIXELS:
         best, copy = (np.asarray(Image.fromarray(each).reduce(2)) for each in (best, copy))
     step = max(1, int(np.sqrt(best.size / 3 / _SAMPLES)))
-    before, after = (cv2.blur(each, (5, 5))[::step, ::step].ravel().astype(np.intp) for each in (best, copy))
-    curve = _tone_curve(before, after)
-    if curve is None:
+    counts, kept, rises = tally_levels(cv2.blur(best, (5, 5)), cv2.blur(copy, (5, 5)), step, *_CLIPPED)
+    curve, shares = _tone_curve(kept, rises), counts / counts.sum()
+    if not _GAINS[0] <= (_spread(curve, shares) + 0.1) / (_spread(_LEVELS, shares) + 0.1) <= _GAINS[1]:
         return None
-    shift = curve[before] - before
     expected, found = (
         cv2.split(cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb)) for each in (cv2.LUT(best, curve), copy.astype(np.float32))
     )
@@ -70,39 +75,36 @@ def explain(best: Pixels, copy: Pixels) -> Changes | None:
     if not all(_within(smoothed(found[band] - expected[band], 2.5), detail, _CHROMA) for band in (1, 2)):
         return None
     blur = float(weights @ np.square(_BLURS))  # about the variance of the blur, in squared pixels
-    return Changes(float(shift.mean()), bool(abs(shift).mean() > 2), blur > 0.3)
+    shift = curve - _LEVELS
+    return Changes(float(shift @ shares), bool(abs(shift) @ shares > 2), blur > 0.3)
 
 
-def _tone_curve(before: Array, after: Array) -> Floats | None:
-    """The cubic that takes the one's levels to the other's, as a table. None if it changes the contrast too much."""
-    levels = np.arange(256, dtype=np.float32)
-    kept = (after > _CLIPPED[0]) & (after < _CLIPPED[1])
-    counts = np.bincount(before[kept], minlength=256)
-    if not counts.any():
-        return levels
-    powers = np.vander(levels.astype(float) / 128 - 1, 4)
-    sums = np.bincount(before[kept], after[kept] - before[kept].astype(float), 256)
-    # The ridge leaves levels as they are where the picture has too few to tell.
-    weights = np.linalg.solve(powers.T * counts @ powers + np.diag([1, 1, 0.1, 0.1]), powers.T @ sums)
-    curve = (levels + powers @ weights).clip(0, 255).astype(np.float32)
-    gain = (curve[before].std() + 0.1) / (before.std() + 0.1)
-    return curve if _GAINS[0] <= gain <= _GAINS[1] else None
+def _tone_curve(counts: Array, rises: Array) -> Floats:
+    """The cubic, as a table, that best fits how often each level occurs and by how much it rises in all."""
+    weights = np.linalg.solve(_POWERS.T * counts @ _POWERS + _RIDGE, _POWERS.T @ rises)
+    return np.asarray((_LEVELS + _POWERS @ weights).clip(0, 255), np.float32)
+
+
+def _spread(levels: Array, shares: Array) -> float:
+    """The standard deviation of levels that occur in these shares."""
+    return float(np.sqrt(np.square(levels - levels @ shares) @ shares))
 
 
 def _block_peaks(plane: Array) -> Floats:
-    """The largest magnitude in each block."""
-    peaks = cv2.dilate(abs(plane), np.ones((_BLOCK, _BLOCK), np.uint8), anchor=(0, 0))
-    return np.asarray(peaks[::_BLOCK, ::_BLOCK], np.float32)
+    return block_peaks(plane.astype(np.float32, copy=False), _BLOCK)
 
 
 def _within(residual: Floats, detail: Floats, limit: _Limit) -> bool:
     """Whether no block stands out from those that have `detail`, nor a very sharp one from its like."""
-    peaks, most = _block_peaks(residual), detail.max()
-    busy = detail >= max(min(np.quantile(detail, 0.5), most / 8), most / 32)
-    usual = np.full_like(peaks, np.quantile(peaks[busy], 0.75))
+    peaks = _block_peaks(residual)
+    if peaks.max() <= limit.floor:
+        return True
+    most = detail.max()
+    busy = detail >= max(min(median(detail), most / 8), most / 32)
+    usual = np.full_like(peaks, quantile(peaks[busy], 0.75))
     for share in (1 / 8, 1 / 4):
         if (sharp := detail >= share * most).sum() >= _MANY_BLOCKS:
-            usual[sharp] = np.maximum(usual[sharp], np.quantile(peaks[sharp], 0.75))
+            usual[sharp] = np.maximum(usual[sharp], quantile(peaks[sharp], 0.75))
     return bool((peaks <= np.minimum(limit.floor + limit.factor * usual, limit.most)).all())
 
 
