@@ -159,10 +159,8 @@ def detail_gain(first: Pixels, second: Pixels) -> float:
 
 def colour_change(first: Pixels, second: Pixels) -> tuple[float, float]:
     """The second's saturation against the first's, and the levels of colour that differ in the worst place."""
-    own, other = (
-        smoothed(cv2.cvtColor(_window(each).astype(np.float32), cv2.COLOR_RGB2YCrCb)[..., 1:] - 0.5, 4)
-        for each in (first, second)
-    )
+    bands = (cv2.split(cv2.cvtColor(_window(each).astype(np.float32), cv2.COLOR_RGB2YCrCb)) for each in (first, second))
+    own, other = (np.array([smoothed(band - 0.5, 4) for band in each[1:]]) for each in bands)
     return float((abs(other).mean() + 1) / (abs(own).mean() + 1)), float(abs(own - other).max())
 
 

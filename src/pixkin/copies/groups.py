@@ -33,7 +33,8 @@ from pixkin.tree.buckets import Index, index_of
 # Candidates for each picture, and the buckets searched for them. A larger group is still found whole, since it grows
 # through its members' own candidates.
 _NEIGHBOURS, _BEAM = 8, 6
-_KEPT_VERSIONS = 64  # bounds the memory of one thread
+_KEPT_AREA = 25_000_000  # pixels of previews, which bounds the memory of one thread
+_LEAST_AREA = 20_000  # a smaller preview counts as this, for the miniature and all else that is kept with it
 
 
 def find_copies(catalog: Catalog, space: Space, wanted: Filter, progress: Progress, *, exact: bool = False) -> Found:
@@ -117,11 +118,19 @@ class _Versions:
     def __init__(self, files: dict[int, Record]) -> None:
         self._files = files
         self._kept: dict[int, Version] = {}
+        self._area = 0
 
     def __getitem__(self, row: int) -> Version:
-        self._kept[row] = version = self._kept.pop(row, None) or Version(self._files[row])
-        if len(self._kept) > _KEPT_VERSIONS:
-            del self._kept[next(iter(self._kept))]
+        self._kept[row] = version = self.pop(row) or Version(self._files[row])
+        self._area += max(version.preview_area, _LEAST_AREA)
+        while self._area > _KEPT_AREA:
+            self.pop(next(iter(self._kept)))
+        return version
+
+    def pop(self, row: int) -> Version | None:
+        """Stop keeping a row's version."""
+        if version := self._kept.pop(row, None):
+            self._area -= max(version.preview_area, _LEAST_AREA)
         return version
 
 
@@ -152,6 +161,7 @@ class _Grower:
                 leader, members = self._group_from(start, free, versions)
                 for row in (leader, *members):
                     del free[row]
+                    versions.pop(row)
                 if members:
                     copies = (Copy(self._files[row].item, *members[row][1:]) for row in sorted(members, key=promise))
                     groups.append([Copy(self._files[leader].item), *copies])

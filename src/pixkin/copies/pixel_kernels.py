@@ -127,6 +127,19 @@ def _colour_gap(whole: Floats, part: Floats, fit: Floats) -> float:
 
 
 @kernel
+def widest_span(pixels: Pixels) -> int:
+    """The levels from the darkest RGB pixel to the brightest, in the band where they are most."""
+    lines = pixels.reshape(len(pixels), 3 * pixels.shape[1])
+    low, high = lines[0].copy(), lines[0].copy()
+    for line in lines:
+        for i in range(len(line)):
+            low[i], high[i] = min(low[i], line[i]), max(high[i], line[i])
+    for i in range(3, len(low)):
+        low[i % 3], high[i % 3] = min(low[i % 3], low[i]), max(high[i % 3], high[i])
+    return int(max(high[0] - low[0], high[1] - low[1], high[2] - low[2]))
+
+
+@kernel
 def block_peaks(plane: Floats, side: int) -> Floats:
     """The largest magnitude in each block of this side."""
     rows, columns = plane.shape

@@ -5,12 +5,11 @@ import os
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-import cv2
 import numpy as np
 
 from pixkin.arrays import Floats, Pixels
 from pixkin.copies.cargo import Extras, extras_of, indices_of
-from pixkin.copies.pixel_kernels import shrink
+from pixkin.copies.pixel_kernels import shrink, widest_span
 from pixkin.errors import ImageError
 from pixkin.images.decode import decode
 from pixkin.images.frames import Holdings, digest_of_samples, holdings_of
@@ -65,6 +64,11 @@ class Version:
         return self._decoded(_PREVIEW_AREA)
 
     @property
+    def preview_area(self) -> int:
+        """The most pixels that the preview may have."""
+        return min(self.area, 4 * _PREVIEW_AREA)
+
+    @property
     def is_small(self) -> bool:
         """Whether the preview is the full picture."""
         return len(self.preview) == self.file.height
@@ -92,7 +96,7 @@ class Version:
     @_Kept
     def span(self) -> int:
         """The levels from the preview's darkest pixel to its brightest, in the band where they are most."""
-        return max(int(np.ptp(band)) for band in cv2.split(self.preview))
+        return widest_span(self.preview)
 
     @property
     def side(self) -> int:

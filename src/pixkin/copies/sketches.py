@@ -95,14 +95,17 @@ class Sketches:
         """The rows of `pair_up`, with no alignment once a correlation is `enough`. Two blank sketches always match."""
         thresholds = np.array([_WORTH_CROPPING, _WORTH_ALIGNING, enough])
         found = pair_up(self._smooth, np.ascontiguousarray(pairs, np.int64), _CROPS, _TURNS, thresholds)
-        found[self._flat[pairs].all(axis=1)] = (1, 0, *_CROPS[0])
+        found[self._flat[pairs[:, 0]] & self._flat[pairs[:, 1]]] = (1, 0, *_CROPS[0])
         return found
 
     def plausible(self, pairs: Ints) -> Ints:
         """Those pairs in which the second might be the first, or a crop of it. Quickest if sorted."""
         found = self._paired(pairs, _CLOSE)
-        is_nested = (overhang(found[:, 2:]) <= _MOST_OVERHANG) | self._faint[pairs[:, 0]]
-        kept: Ints = pairs[(found[:, 0] >= np.where(is_nested, _ALIGNED, _CLOSE)) | self._nearly_equal(pairs)]
+        rows = np.flatnonzero(found[:, 0] >= _ALIGNED)
+        is_nested = (overhang(found[rows, 2:]) <= _MOST_OVERHANG) | self._faint[pairs[rows, 0]]
+        passing = self._nearly_equal(pairs)
+        passing[rows] |= is_nested | (found[rows, 0] >= _CLOSE)
+        kept: Ints = pairs[passing]
         return kept
 
     def _nearly_equal(self, pairs: Ints) -> Array:
@@ -121,11 +124,11 @@ class Sketches:
 
     def placed(self, pairs: Ints) -> Iterator[tuple[list[int], Placement | None]]:
         """Those of these pairs that might be copies, and how. None leaves only equal pixels possible."""
-        found, equal = self._paired(np.concatenate([pairs, pairs[:, ::-1]])), self._nearly_equal(pairs)
-        for pair, direct, reverse, is_equal in zip(pairs.tolist(), found, found[len(pairs) :], equal, strict=False):
+        found = self._paired(np.concatenate([pairs, pairs[:, ::-1]]))
+        for pair, direct, reverse in zip(pairs.tolist(), found, found[len(pairs) :], strict=False):
             swapped = bool(reverse[0] > direct[0])
             best = reverse if swapped else direct
             if best[0] >= _ALIGNED:
                 yield pair, Placement(swapped, int(best[1]), best[2:])
-            elif is_equal:
+            elif self._nearly_equal(np.array([pair]))[0]:
                 yield pair, None
