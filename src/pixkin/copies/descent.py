@@ -96,7 +96,8 @@ class Errors:
     def __init__(self, jpeg: Quantised, other: Pixels) -> None:
         self._jpeg, self._theirs = jpeg, _coefficients(other).take(jpeg.places)
         self._errors = abs(self._theirs - jpeg.values) / jpeg.steps
-        self.misses = np.count_nonzero(self._errors > _PAST_ROUNDING) / len(jpeg.places)  # more than rounding explains
+        # The share that rounding cannot explain.
+        self.misses = int(np.count_nonzero(self._errors > _PAST_ROUNDING)) / len(jpeg.places)
 
     @property
     def median(self) -> float:
@@ -219,8 +220,8 @@ def is_framed(view: Cutout) -> bool:
 
 def burnt_share(pixels: Pixels) -> float:
     """The share of the samples that are at either end of their range."""
-    some = pixels[::3, ::3]
-    return float(((some > 250) | (some < 3)).mean())
+    some = pixels[::3, ::3].transpose(2, 0, 1).copy()  # NumPy is slow over rows of three
+    return int(np.count_nonzero((some > 250) | (some < 3))) / some.size
 
 
 def level_count(pixels: Pixels) -> int:

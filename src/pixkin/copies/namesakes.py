@@ -124,8 +124,8 @@ class Namesakes:
         """The names of a picture's sidecars, and of the pictures of its stem that have another role."""
         stem, ending = os.path.splitext(name := _folded(picture))
         keys = {name, stem, name[:_CUT_AT]}
-        if (original := _VARIANT.sub("", stem) + ending) not in self._names:
+        if (original := _VARIANT.sub("", stem) + ending) in self._by_owner and original not in self._names:
             keys.add(original)
         sidecars = {each for key in keys for each in self._by_owner.get(key, ())}
-        pictures = filter(named_as_image, self.by_stem.get(stem_of(picture), ()))
+        pictures = filter(named_as_image, set(self.by_stem.get(stem_of(picture), ())) - {picture})
         return sidecars.union(each for each in pictures if _role(each) != _role(picture)) - {picture}

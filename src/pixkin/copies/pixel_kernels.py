@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pixkin.arrays import Floats, Ints, Pixels
-from pixkin.compiled import kernel, summing_kernel
+from pixkin.arrays import Floats, Ints, Pixels, Scalar
+from pixkin.compiled import inline, kernel, summing_kernel
 from pixkin.copies.kernels import align, warp
 
 _TILES = 8  # across and down; also the grid of the colours
@@ -173,6 +173,28 @@ def tally_levels(before: Pixels, after: Pixels, step: int, low: int, high: int) 
                     sums[1, old] += 1
                     sums[2, old] += new - old
     return sums
+
+
+@inline
+def _luma(red: Scalar, green: Scalar, blue: Scalar) -> Scalar:
+    return np.float32(0.299) * red + np.float32(0.587) * green + np.float32(0.114) * blue
+
+
+@kernel
+def toned_planes(first: Pixels, curve: Floats, second: Pixels) -> Floats:
+    """Four planes: the luma of `first` through a tone `curve`, that of `second`, and how far their Cr and Cb differ.
+
+    These are by BT.601, as in JPEG.
+    """
+    planes = np.empty((4, first.shape[0], first.shape[1]), np.float32)
+    for y in range(first.shape[0]):
+        for x in range(first.shape[1]):
+            red, green, blue = curve[first[y, x, 0]], curve[first[y, x, 1]], curve[first[y, x, 2]]
+            own, other = _luma(red, green, blue), _luma(second[y, x, 0], second[y, x, 1], second[y, x, 2])
+            planes[0, y, x], planes[1, y, x] = own, other
+            planes[2, y, x] = np.float32(0.713) * ((second[y, x, 0] - other) - (red - own))
+            planes[3, y, x] = np.float32(0.564) * ((second[y, x, 2] - other) - (blue - own))
+    return planes
 
 
 @summing_kernel

@@ -13,7 +13,7 @@ from PIL import Image
 
 from pixkin.arrays import Array, Floats, Pixels
 from pixkin.copies.overlay import smoothed
-from pixkin.copies.pixel_kernels import block_peaks, tally_levels
+from pixkin.copies.pixel_kernels import block_peaks, tally_levels, toned_planes
 from pixkin.copies.quantiles import median, quantile
 
 _BLOCK = 8  # pixels
@@ -59,10 +59,8 @@ def explain(best: Pixels, copy: Pixels) -> Changes | None:
     curve, shares = _tone_curve(kept, rises), counts / counts.sum()
     if not _GAINS[0] <= (_spread(curve, shares) + 0.1) / (_spread(_LEVELS, shares) + 0.1) <= _GAINS[1]:
         return None
-    expected, found = (
-        cv2.split(cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb)) for each in (cv2.LUT(best, curve), copy.astype(np.float32))
-    )
-    plain, target = smoothed(expected[0], 1), smoothed(found[0], 1)
+    expected, found, *chroma = toned_planes(_locked(best), curve, _locked(copy))
+    plain, target = smoothed(expected, 1), smoothed(found, 1)
     residual, terms = target - plain, [smoothed(plain, sigma) - plain for sigma in _BLURS]
     design = np.column_stack([term[::step, ::step].ravel() for term in terms]).astype(float)
     weights = np.linalg.solve(design.T @ design + np.eye(2), design.T @ residual[::step, ::step].ravel())
@@ -72,11 +70,18 @@ def explain(best: Pixels, copy: Pixels) -> Changes | None:
     if residual.std() > _UNEXPLAINED * max(target.std(), 1e-3) or not _within(residual, detail, _LUMA):
         return None
     # Formats store colour more coarsely than brightness.
-    if not all(_within(smoothed(found[band] - expected[band], 2.5), detail, _CHROMA) for band in (1, 2)):
+    if not all(_within(smoothed(plane, 2.5), detail, _CHROMA) for plane in chroma):
         return None
     blur = float(weights @ np.square(_BLURS))  # about the variance of the blur, in squared pixels
     shift = curve - _LEVELS
     return Changes(float(shift @ shares), bool(abs(shift) @ shares > 2), blur > 0.3)
+
+
+def _locked(pixels: Pixels) -> Pixels:
+    """In one piece and read-only, since a kernel is compiled anew for each kind of array."""
+    view = np.ascontiguousarray(pixels).view()
+    view.flags.writeable = False
+    return view
 
 
 def _tone_curve(counts: Array, rises: Array) -> Floats:

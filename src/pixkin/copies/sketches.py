@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from pixkin.arrays import Array, Floats, Ints, Pixels
 from pixkin.copies.kernels import pair_up
 from pixkin.descriptors.sketch import COLOUR_SIDE, SIDE, turned
-from pixkin.factors.algebra import chunks
+from pixkin.factors.algebra import by_parts
 
 _LUMA = SIDE * SIDE
 _BLUR = 0.8  # the sigma of the Gaussian that smooths a sketch, in its own pixels
@@ -62,11 +62,10 @@ class Sketches:
 
     def __init__(self, values: Pixels) -> None:
         self._luma = values[:, :_LUMA]
-        self._smooth = np.concatenate([self._smoothed(part) for part in chunks(len(values))])
-        self._sums = self._smooth.sum(axis=1, dtype=np.int32)
         self._colour = values[:, _LUMA:].reshape(-1, 2, COLOUR_SIDE, COLOUR_SIDE)
-        self.keys = np.concatenate([self._keys(part) for part in chunks(len(values))])
-        spreads = np.concatenate([self._luma[part].std(axis=1, dtype=np.float32) for part in chunks(len(values))])
+        self._smooth, self.keys = by_parts(self._smoothed, len(values)), by_parts(self._keys, len(values))
+        spreads = by_parts(lambda part: self._luma[part].std(axis=1, dtype=np.float32), len(values))
+        self._sums = self._smooth.sum(axis=1, dtype=np.int32)
         self._flat, self._faint = spreads < _FLAT, spreads < _FAINT
 
     def _smoothed(self, part: slice) -> Pixels:
