@@ -196,7 +196,7 @@ def test_a_slide_from_another_scanner_is_cut_at_the_taught_microns(slides, pixel
         assert (found.tile, found.scale, found[1].region) == (SIDE, 2, (448, 0, 448, 448))
         assert [each.label for each in found] == TRUTH
         assert total(found) == pytest.approx(total(collection.segment(slide)))
-        assert sorter.segment(finer, level=0).scale == 1 and "states no size" in sorter.segment(pixels).notes[0]
+        assert sorter.segment(finer, level=0).scale == 1 and "No one size" in sorter.segment(pixels).notes[0]
 
 
 def with_header(model, change):

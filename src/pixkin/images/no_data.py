@@ -2,6 +2,7 @@
 
 On a slide or a scan, what is light and even is glass or paper. On the ground it is snow, cloud, salt or sand, and may
 be as white as no-data is. So only the file's own marks can tell: a no-data value, transparency or a mask.
+Floats that are NaN or infinite are such marks too.
 """
 
 from collections.abc import Callable, Iterator
@@ -19,7 +20,8 @@ from pixkin.images.exif import Read
 from pixkin.images.layers import Box
 from pixkin.images.tiff_blocks import block_of, can_stream
 from pixkin.images.tiff_colours import no_data_value, select, tagged_alpha
-from pixkin.images.tiff_samples import Page, Plane, unsupported_feature
+from pixkin.images.tiff_marks import lacks_data, masks_of, may_lack_data
+from pixkin.images.tiff_samples import Page, Plane
 
 NoData: TypeAlias = Callable[[Box], bool]
 """Says whether a light, even part of a picture, as it is stored, is no-data."""
@@ -39,8 +41,8 @@ def of_tiff(page: Page) -> NoData:
             found.append(plane.window([0], block) == 0)
         elif (alpha := tagged_alpha(page)) is not None:
             found.append(plane.window([alpha], block) == 0)
-        if source is page and (value := no_data_value(page)) is not None:
-            found.append((plane.window(select(page, None).colours, block) == value).all(axis=2, keepdims=True))
+        if source is page and may_lack_data(page):
+            found.append(lacks_data(plane.window(select(page, None).colours, block), no_data_value(page))[..., None])
         marked: Flags = np.logical_or.reduce(found)
         return marked
 
@@ -57,12 +59,10 @@ def of_tiff(page: Page) -> NoData:
 
 
 def _with_marks(page: Page) -> Iterator[Page]:
-    if can_stream(page) and (tagged_alpha(page) is not None or no_data_value(page) is not None):
+    if can_stream(page) and (tagged_alpha(page) is not None or may_lack_data(page)):
         yield page
-    pages = page.parent.pages
-    for other in map(pages.get, range(len(pages))):
-        if other.is_mask and other.shape == (page.imagelength, page.imagewidth) and not unsupported_feature(other):
-            yield other
+    if (mask := masks_of(page).get((page.imagelength, page.imagewidth))) is not None:
+        yield mask
 
 
 def of_jpeg_2000(read: Read, bands: int) -> NoData | None:

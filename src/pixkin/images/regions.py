@@ -46,7 +46,7 @@ class Pyramid:
 
     `level` gives the level of deep samples, once a block has been read. A picture that is not `streamed` is one block.
     Only a picture of the ground has `no_data`, which says whether a light, even part of it is that.
-    `marks` gives the layers of `Scene.marks`, if any.
+    `marks` gives the layers of `Scene.marks`, if any. The regions of `parts` are as they are stored.
     """
 
     layers: Sequence[Layer]
@@ -59,6 +59,8 @@ class Pyramid:
     no_data: Callable[[Box], bool] | None = None
     marks: Callable[[], Sequence[Layer]] = tuple
     places: Mapping[str, tuple[int, int, int, int]] = field(default_factory=dict)
+    parts: Sequence[tuple[Region, float | None]] = ()
+    left_out: int = 0
 
 
 class Scene:
@@ -80,6 +82,10 @@ class Scene:
         Whether a region is read by itself. Otherwise the whole picture is decoded at the first read, and kept.
     places : mapping of str to region
         The images of a file that holds several, such as wells, by name.
+    parts : list of (region, float or None)
+        Each of those images with its own `microns`.
+    left_out : int
+        How many images of an OME file are no part of the picture.
     is_ground : bool
         Whether the picture is a map.
     """
@@ -93,6 +99,8 @@ class Scene:
         self.microns, self.georeference = pyramid.microns, pyramid.georeference
         self.metadata, self.streamed = pyramid.metadata, pyramid.streamed
         self.places, self.is_ground = pyramid.places, pyramid.no_data is not None
+        self.parts = [(self._upright(region), microns) for region, microns in pyramid.parts]
+        self.left_out = pyramid.left_out
         rows = int(3 * base.width * _KEPT_ROWS * max(base.block[1], _USUAL_TILE))
         one_block = 5 * math.prod(base.block)  # at every power of two, it takes 4 bytes for each of its pixels
         self._blocks = Blocks(max(_LEAST_ROOM, min(rows, _MOST_ROOM), one_block))
@@ -182,6 +190,12 @@ class Scene:
         (left, top, width, height), (transposed, across, down) = region, self._turn
         x, y = self.width - left - width if across else left, self.height - top - height if down else top
         return (y, x, height, width) if transposed else (x, y, width, height)
+
+    def _upright(self, region: Region) -> Region:
+        """Undo `_as_stored`."""
+        transposed, across, down = self._turn
+        left, top, width, height = (region[at] for at in ((1, 0, 3, 2) if transposed else range(4)))
+        return self.width - left - width if across else left, self.height - top - height if down else top, width, height
 
     def _stored(self, region: Region, size: tuple[int, int], scale: float, held: Held | None) -> Pixels:
         """A region of the picture as it is stored."""

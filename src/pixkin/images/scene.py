@@ -12,6 +12,8 @@ from dataclasses import replace
 from functools import cache
 from typing import IO
 
+import numpy as np
+
 from pixkin.arrays import Pixels
 from pixkin.images import no_data
 from pixkin.images.damage import as_image_error
@@ -46,6 +48,7 @@ from pixkin.images.tiff_sheets import Sheet, is_sheet
 __all__ = ["Georeference", "Scene", "open_scene"]
 
 _LARGEST_PAGE = 80_000_000  # pixels; up to here, a blank first page or time gives way to another, as in `decode`
+_GLANCE = 128 * 128  # pixels, at which a page is judged to be blank
 
 
 def open_scene(image: ImageLike, bands: Bands = None) -> Scene:
@@ -98,25 +101,48 @@ def _of_file(
         base = layout.levels[0]
         size, orientation = (base.key.imagewidth, base.key.imagelength), base.key.tags.valueof(ORIENTATION, 1)
         several = (layout.later_pages or len(base.grid) > 1) and len(layout.levels) == 1
+        left_out = len(layout.images) - (len(layout.sheet) if is_sheet(layout) else 1) if file.is_ome else 0
         if is_sheet(layout):
             sheet = Sheet(layout.sheet, bands)
             scales = [stated_microns(each.levels[0].key, each.ome_index) or 0 for each in layout.sheet]
             microns = scales[0] if square_side(min(scales), max(scales)) else None
             pyramid = Pyramid(sheet.layers, orientation, metadata, microns, level=cache(sheet.level))
-            return replace(pyramid, marks=sheet.padding, places=sheet.places if orientation == 1 else {})
+            parts = [(region, scale or None) for region, scale in zip(sheet.places.values(), scales, strict=True)]
+            places = sheet.places if orientation == 1 else {}
+            return replace(pyramid, marks=sheet.marks, places=places, parts=parts, left_out=left_out)
         place = georeference_of(base.key, upright_to_stored(orientation, *size))
         is_map = bool(place or base.key.is_geotiff)
         if can_stream(base.key) and not (several and size[0] * size[1] <= _LARGEST_PAGE):
             blocks = TiffBlocks(layout, len(base.grid) // 2, bands)
             pyramid = Pyramid(blocks.layers(), orientation, level=lambda: blocks.level)
-            if is_map:
-                pyramid = replace(pyramid, marks=lambda: marks_of(layout, blocks.has_opacity))
+            pyramid = replace(pyramid, marks=lambda: marks_of(layout, bands, blocks.has_opacity if is_map else None))
+        elif can_stream(base.key):
+            pending = read_header(stream, kind, bands)
+
+            def decoded(area: int) -> Picture:
+                with file.filehandle.lock:  # the marks are read from the same file
+                    return decode_file(contents(), suffix, area, bands)
+
+            def usual_marks() -> list[Layer]:
+                found = marks_of(layout, bands)
+                with as_image_error(kind, stream):
+                    return found if found and _shows_usual_page(pending) else []
+
+            pyramid = replace(_whole(pending, decoded), marks=usual_marks)
         else:
             pyramid = whole()
         microns = place.microns(*upright_size(*size, orientation)) if place else None
         microns = microns or stated_microns(base.key, layout.ome_index)
         marks = no_data.of_tiff(base.key) if is_map else None
-        return replace(pyramid, metadata=metadata, microns=microns, georeference=place, no_data=marks)
+        return replace(
+            pyramid, metadata=metadata, microns=microns, georeference=place, no_data=marks, left_out=left_out
+        )
+
+
+def _shows_usual_page(pending: Pending) -> bool:
+    """False if the first page, or the middle time, is blank and gives way to another."""
+    shown, usual = (finish(each, _GLANCE).pixels for each in (pending, replace(pending, alternatives=None)))
+    return np.array_equal(shown, usual)
 
 
 def _whole(pending: Pending, decoded: Callable[[int], Picture]) -> Pyramid:

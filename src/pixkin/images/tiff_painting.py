@@ -42,6 +42,9 @@ class Painter:
         step = -(-stack.grid[time].size * min(sized.imagewidth * sized.imagelength, MAX_PIXELS) // _MOST_PROJECTED)
         self.numbers = stack.grid[time, :, ::step]
         self.selection = colours.select(key, self.chosen if stack.channels == 1 else None)
+        # The channels that are shown, and the samples of each of their planes that give the colour.
+        self.channels = [0] if stack.channels == 1 else self.chosen or range(stack.channels)
+        self.bands = self.selection.colours if stack.channels == 1 else (0,)
         self.profile = None if self.chosen or stack.channels > 1 else self._base.iccprofile
         self._holds_ycbcr = cache(colours.holds_ycbcr)
         self._planes: dict[int, list[Plane]] = {}
@@ -81,11 +84,9 @@ class Painter:
 
     def samples(self, fetch: Fetch, size: tuple[int, int]) -> dict[int, Array]:
         """By channel, the samples that `paint` would stretch."""
-        alone = self._stack.channels == 1
-        bands = self.selection.colours if alone else [0]
         return {
-            number: self._projected(self.planes(number), lambda plane: fetch(plane, bands), size, Choices(), False)
-            for number in ([0] if alone else self.chosen or range(self._stack.channels))
+            number: self._projected(self.planes(number), lambda plane: fetch(plane, self.bands), size, Choices(), False)
+            for number in self.channels
         }
 
     def _single_channel(self, fetch: Fetch, size: tuple[int, int], choices: Choices) -> Image.Image:

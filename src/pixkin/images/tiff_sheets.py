@@ -22,6 +22,7 @@ from pixkin.images.layers import Blocks, Box, Layer, reduced_box
 from pixkin.images.pending import Bands
 from pixkin.images.tiff_blocks import TiffBlocks, block_of, can_stream, spread
 from pixkin.images.tiff_layout import Layout
+from pixkin.images.tiff_marks import marks_of
 from pixkin.images.tiff_samples import RGB
 
 _WIDEST = 3  # times as many columns as rows, up to which a grid with no empty cell is preferred
@@ -63,6 +64,7 @@ class Sheet:
     def __init__(self, images: Sequence[Layout], bands: Bands) -> None:
         self._kinds, self._lock = list(map(_kind, images)), threading.Lock()
         self._stretches: dict[object, dict[int, Stretch]] = {}
+        self._marks_of = [partial(marks_of, each, bands) for each in images]
         self._keys = [each.levels[0].key for each in images]
         self._images = [
             TiffBlocks(each, len(each.levels[0].grid) // 2, bands, partial(self._shared, kind))
@@ -95,16 +97,19 @@ class Sheet:
         deep = [each for each, kind in zip(self._images, self._kinds, strict=True) if kind][:_FEWEST_PROBED]
         return next((level for each in deep if (level := each.deep_level()) is not None), None)
 
-    def padding(self) -> list[Layer]:
-        """A layer that is white where there is no image and black elsewhere, if there is such a place."""
-        if sum(each.width * each.height for each in self._full) == self.layers[0].width * self.layers[0].height:
+    def marks(self) -> list[Layer]:
+        """A layer that is white where there is no image or it has no data, if there can be such a place."""
+        marks = [make() for make in self._marks_of]
+        is_full = sum(each.width * each.height for each in self._full) == self.layers[0].width * self.layers[0].height
+        if is_full and not any(marks):
             return []
 
         def black(box: Box, factor: int) -> Pixels:
             left, top, right, bottom = reduced_box(box, factor)
             return np.zeros((bottom - top, right - left, 3), np.uint8)
 
-        return [self._layer([replace(each, block=_SQUARE, decode=black) for each in self._full], 1, 255)]
+        plain = (replace(each, block=_SQUARE, decode=black) for each in self._full)
+        return [self._layer([own[0] if own else each for own, each in zip(marks, plain, strict=True)], 1, 255)]
 
     def _shared(self, kind: object) -> dict[int, Stretch]:
         """By channel, the stretch of the images of one kind, from samples of them all or of some."""

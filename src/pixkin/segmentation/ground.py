@@ -11,6 +11,7 @@ from pixkin.arrays import Floats
 from pixkin.images.scene import Georeference, Scene
 from pixkin.images.tiling import Tiling
 from pixkin.results import Box
+from pixkin.text import counted
 
 _METRES = {"metre": 1.0, "foot": 0.3048, "US survey foot": 1200 / 3937, "kilometre": 1000.0}
 WGS_84 = 4326
@@ -50,9 +51,27 @@ class Cells:
             a, b, _, d, e, _ = place.transform
             notes.append("Areas are measured on that map, and share its distortion.")
             return cls(xs, ys, pixels * abs(a * e - b * d) * _METRES[place.units] ** 2 / 1e6, "km²"), notes
+        if scene.left_out:
+            notes.append(f"Left out {counted(scene.left_out, 'image')} of this file, taken for a preview or a label.")
+        stated = [microns for _, microns in scene.parts if microns]
+        if stated and len(stated) == len(scene.parts):
+            covered, weighted = (_covered(xs, ys, scene, each) for each in (np.ones(len(stated)), np.square(stated)))
+            return cls(xs, ys, pixels * weighted / covered.clip(min=1) / 1e6, "mm²"), notes
         if scene.microns and not place:
-            return cls(xs, ys, pixels * scene.microns**2 / 1e6, "mm²"), []
+            return cls(xs, ys, pixels * scene.microns**2 / 1e6, "mm²"), notes
+        if stated:
+            notes.append(
+                f"The pixels' size is known for only {len(stated):,} of this file's {len(scene.parts):,} images, "
+                "so areas and shares are of pixels."
+            )
         return cls(xs, ys, pixels, "pixels"), notes
+
+    def padding(self, scene: Scene) -> Floats:
+        """The share of each cell that lies between the images of a sheet."""
+        if not scene.parts:
+            return np.zeros_like(self.areas)
+        covered = _covered(self.xs, self.ys, scene, np.ones(len(scene.parts)))
+        return 1 - covered / np.outer(np.diff(self.ys), np.diff(self.xs))
 
     def regions(self, numbers: range) -> list[Box]:
         """The regions of some cells, which are counted row by row."""
@@ -89,6 +108,13 @@ def on_map(place: Georeference, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The map coordinates of some points that are given in pixels."""
     a, b, c, d, e, f = place.transform
     return a * x + b * y + c, d * x + e * y + f
+
+
+def _covered(xs: Floats, ys: Floats, scene: Scene, weights: Floats) -> Floats:
+    """For each cell, the sum over a sheet's images of the pixels that it has of the image, times the image's weight."""
+    left, top, width, height = np.array([region for region, _ in scene.parts], float).T[..., None]
+    across, down = np.diff(xs.clip(left, left + width)), np.diff(ys.clip(top, top + height))
+    return (down.T * weights) @ across
 
 
 def _borders(tiling: Tiling, length: int, axis: int, on_edges: bool) -> Floats:

@@ -26,6 +26,8 @@ from pixkin.segmentation.maps import Survey, amount
 # These bound the memory: each tile has a Python object, and weighing neighbours holds several copies of its numbers.
 MOST_TILES, _MOST_NUMBERS = 1_000_000, 25_000_000
 _RUN = 64  # tiles of one task: enough to classify as a batch, and few enough to share out a small picture
+# Shares of a cell by which a sheet's padding may seem larger than it is: as it is stored, and once it is resampled.
+_ROUNDING, _BLURRED = 1e-9, 0.25
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,11 @@ class Job:
         if skipped and len(skipped) == np.count_nonzero(missing < 1):
             raise ImageError(f"Cannot read any tile of {os.fspath(path)}: {skipped[0].reason.rstrip('.')}.")
         absent = cells.areas * missing.reshape(shape)
-        if self.scene.is_ground and absent.any():
-            notes.append(f"Areas leave out the {amount(absent.sum())} {cells.unit} that the file marks as no data.")
+        padding = cells.padding(self.scene)
+        slack = _BLURRED if padding.any() and self.tiling.scale != 1 else _ROUNDING
+        if (missing.reshape(shape) - padding > slack).any():
+            lost = amount((absent - cells.areas * padding).sum())
+            notes.append(f"Areas leave out the {lost} {cells.unit} in which the file has no data.")
         cells, notes = replace(cells, areas=cells.areas - absent), [*self.notes, *notes]
         place, flags = self.scene.georeference, (described.reshape(shape), blank.reshape(shape))
         images = cells.of_images(self.scene.places)

@@ -14,12 +14,14 @@ import numpy as np
 from pixkin import checks
 from pixkin.descriptors.protocol import USUAL_AREA
 from pixkin.errors import ImageError, InputError
+from pixkin.images.georeference import square_side
 from pixkin.images.scene import Scene, open_scene
 from pixkin.images.tiling import Tiling, is_blank_in, read_tile, tiling_for
 from pixkin.results import Box
 from pixkin.store.catalog import Catalog
 from pixkin.store.filters import Filter
 from pixkin.store.items import Record
+from pixkin.text import length
 
 SIDES = 8, 16_384  # of a tile, in its own pixels
 MICRONS = 1e-6, 1e12  # a pixel: from an electron microscope's to a weather map's
@@ -96,7 +98,7 @@ class Asked:
             raise InputError(f"{otherwise} Choose the tiles' side in pixels with --tile, or in Python as tile=.")
         if self.step and self.step > side:
             raise InputError(f"A step of {self.step} would leave gaps between tiles of {side}. Choose a smaller one.")
-        notes = []
+        notes = [differing] if (differing := _differing_scales(scene)) else []
         try:
             if usual is None or self.level is not None or self.microns is not None:
                 tiling = tiling_for(scene, side, level=self.level, microns=self.microns)
@@ -104,8 +106,10 @@ class Asked:
                 tiling = tiling_for(scene, side, microns=usual.microns)
             else:
                 tiling = Tiling(side, usual.scale)
-                if usual.microns:
-                    notes.append("This picture states no size for its pixels, so its scale may not be the taught one.")
+                if usual.microns and not differing:
+                    notes.append(
+                        "No one size is known for this picture's pixels, so it may not be at the taught scale."
+                    )
                 elif taught and scene.microns:
                     notes.append(
                         "The size of the taught pictures' pixels is not known. "
@@ -121,6 +125,17 @@ class Asked:
                 "Choose a smaller --tile or a finer --level, or take the picture whole with pixkin classify."
             )
         return replace(tiling, step=self.step).within(scene.places.values(), scene.size), notes
+
+
+def _differing_scales(scene: Scene) -> str | None:
+    """A note, if the images of a sheet state different sizes for their pixels."""
+    stated = [microns for _, microns in scene.parts if microns]
+    if not stated or square_side(min(stated), max(stated)):
+        return None
+    return (
+        f"The pixels of this file's images are from {length(min(stated))} to {length(max(stated))} wide. All are cut "
+        "alike, so their tiles show things at different sizes, and some may be misjudged."
+    )
 
 
 def whole_size(width: float, height: float, microns: float | None = None) -> TileSize:
