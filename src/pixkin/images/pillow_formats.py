@@ -19,7 +19,7 @@ _PILLOW_CLASSES = {
     "ICO": "PIL.IcoImagePlugin:IcoImageFile",
     "JPEG": "PIL.JpegImagePlugin:JpegImageFile",
     "JPEG2000": "PIL.Jpeg2KImagePlugin:Jpeg2KImageFile",
-    "JXL": "pillow_jxl.JpegXLImagePlugin:JXLImageFile",
+    "JXL": "pixkin.images.jpeg_xl_plugin:JpegXlFile",
     "PNG": "PIL.PngImagePlugin:PngImageFile",
     "PPM": "PIL.PpmImagePlugin:PpmImageFile",
     "PSD": "PIL.PsdImagePlugin:PsdImageFile",
