@@ -50,7 +50,7 @@ def everyday_names() -> tuple[list[str], Floats]:
         "black": value < 0.15,
         "white": (saturation < 0.12) & (value > 0.85),
         "grey": (saturation < 0.12) | (saturation * value < np.where(bluish, 0.2, 0.06)),
-        "red": reddish & (saturation > 0.55),
+        "red": reddish & (saturation > np.where(light, 0.45, 0.55)),  # a paler one is pink, a duller one brown
         "pink": (reddish | (hue >= 310)) & light,
         "purple": (hue >= 260) & ~reddish,
         "blue": (hue >= 195) & ~reddish,
