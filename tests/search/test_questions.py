@@ -81,7 +81,7 @@ def test_one_counter_example_refines_the_list(collection):
 def test_a_counter_example_of_another_kind_leaves_the_list_alone(indexed, samples):
     query = samples / "cat" / "cat-01.jpg"
     before, after = (indexed.search(query, 10, unlike=each) for each in ([], samples / "brick" / "brick-01.jpg"))
-    assert len(set(before) & set(after)) >= 9
+    assert len({each.id for each in before} & {each.id for each in after}) >= 9
 
 
 @pytest.mark.parametrize("by", ranking.RANKINGS)

@@ -183,6 +183,7 @@ def test_schemathesis_finds_nothing(start, indexed, tmp_path):
         "--phases",
         "coverage,fuzzing",
     ]
+    command += ["--request-timeout", "120"]  # the first search for related pictures compiles its kernels
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
 
