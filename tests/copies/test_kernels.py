@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
+from pixkin.copies.lanczos import resized
 from pixkin.copies.pixel_kernels import block_peaks, tally_levels, toned_planes, widest_span
 from pixkin.copies.quantiles import quantile
 
@@ -49,3 +51,19 @@ def test_toned_planes_are_opencvs(shape):
     own, other = (cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb) for each in (curve[first], second.astype(np.float32)))
     expected = [own[..., 0], other[..., 0], (other - own)[..., 1], (other - own)[..., 2]]
     assert np.allclose(toned_planes(first, curve, second), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("size", [(1, 1), (9, 7), (60, 20), (200, 90), (150, 5)])
+@pytest.mark.parametrize("part", [(0, 0, 1, 1), (0.11, 0.23, 0.9, 0.77)])
+def test_resizing_gives_pillows_levels(shape, size, part):
+    pixels = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    (rows, columns), box = shape, tuple(np.multiply(part, shape[::-1] * 2).tolist())
+    across, down = (box[0], 0, box[2]), (box[1], box[3])
+    image, way = Image.fromarray(pixels), Image.Resampling.LANCZOS
+    # Which pass comes first depends on Pillow's version.
+    orders = (
+        image.resize((size[0], rows), way, (*across, rows)).resize(size, way, (0, down[0], size[0], down[1])),
+        image.resize((columns, size[1]), way, (0, down[0], columns, down[1])).resize(size, way, (*across, size[1])),
+    )
+    assert any(np.array_equal(resized(pixels, *size, box), each) for each in orders)

@@ -9,6 +9,7 @@ from PIL import Image
 from scipy.fft import dct, dctn
 
 from pixkin.arrays import Array, Floats, Ints, Pixels
+from pixkin.copies.lanczos import resized
 from pixkin.copies.overlay import Cutout, luma, smoothed
 from pixkin.copies.quantiles import median, quantile
 
@@ -173,11 +174,11 @@ def is_enlargement(large: Cutout, reduced: Pixels, small: Pixels, steps: Array |
     for any soft photo too, and the second for any sharpened thumbnail.
     """
     if large.is_covered and (jpeg := Quantised.of(large.pixels, steps)):
-        image, size = Image.fromarray(small), large.pixels.shape[1::-1]
-        errors = Errors(jpeg, np.asarray(image.resize(size, Image.Resampling.LANCZOS)))
+        size = large.pixels.shape[1::-1]
+        errors = Errors(jpeg, resized(small, *size))
         if errors.are_rounding:
             return True
-        blocky = Errors(jpeg, np.asarray(image.resize(size, Image.Resampling.NEAREST)))
+        blocky = Errors(jpeg, np.asarray(Image.fromarray(small).resize(size, Image.Resampling.NEAREST)))
         if blocky.are_rounding and blocky.misses < errors.misses:
             return True
         if errors.scaled > _OWN_DETAIL:

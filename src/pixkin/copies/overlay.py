@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from pixkin.arrays import Array, Floats, Pixels
 from pixkin.copies.kernels import align
+from pixkin.copies.lanczos import resized
 
 _LARGEST_SIDE = 768  # of the square on which a fit is refined
 _SNAP = 0.3  # pixels; an edge this near a pixel's own edge is taken to lie on it, which spares an interpolation
@@ -31,8 +31,7 @@ class Cutout(NamedTuple):
         left, top, right, bottom = self.box.tolist()
         if (right - left, bottom - top) == (columns, rows) and left.is_integer() and top.is_integer():
             return self.pixels[int(top) : int(bottom), int(left) : int(right)]
-        image = Image.fromarray(self.pixels)
-        return np.asarray(image.resize((columns, rows), Image.Resampling.LANCZOS, (left, top, right, bottom)))
+        return resized(self.pixels, columns, rows, (left, top, right, bottom))
 
 
 def luma(pixels: Array) -> Floats:
