@@ -15,14 +15,13 @@ _TURN_MARGIN = 0.25  # a turn that correlates so much less than the best one is 
 _NOISE_VARIANCE = 0.05  # in squared levels; added to a correlation's divisor, so that flat pictures score 0
 
 
-@summing_kernel
-def warp(plane: Floats, fit: Floats, out: Floats) -> tuple[int, int, int, int]:
-    """Fill `out` with `plane` as the second picture would show it, by bilinear interpolation.
+@inline
+def _locate(fit: Floats, before: Ints, share: Floats) -> tuple[int, int, int, int]:
+    """Fill in, across and down, the first picture's pixel `before` each of the second's, and the next one's `share`.
 
-    Returns the top, bottom, left and right of the part of `out` that `plane` covers.
+    Returns what `warp` does.
     """
-    side = len(plane)
-    before, share = np.empty((2, side), np.uint32), np.empty((2, side), np.float32)
+    side = before.shape[1]
     first, last = np.zeros(2, np.int64), np.zeros(2, np.int64)
     for axis in range(2):
         for i in range(side):
@@ -31,14 +30,38 @@ def warp(plane: Floats, fit: Floats, out: Floats) -> tuple[int, int, int, int]:
             last[axis] += at <= side - 0.7
             at = min(max(at, 0.0), side - 1.001)
             before[axis, i], share[axis, i] = int(at), at - int(at)
-    line = np.empty(side, np.float32)
-    for y in range(side):
-        upper, lower = plane[before[1, y]], plane[before[1, y] + 1]
-        for x in range(side):
-            line[x] = upper[x] + share[1, y] * (lower[x] - upper[x])
-        for x in range(side):
-            out[y, x] = line[before[0, x]] + share[0, x] * (line[before[0, x] + np.uint32(1)] - line[before[0, x]])
     return first[1], last[1], first[0], last[0]
+
+
+@inline
+def _across(plane: Floats, before: Ints, share: Floats, out: Floats) -> None:
+    for y in range(len(plane)):
+        for x in range(len(plane)):
+            left, right = plane[y, before[x]], plane[y, before[x] + np.uint32(1)]
+            out[y, x] = left + share[x] * (right - left)
+
+
+@inline
+def _down(plane: Floats, before: Ints, share: Floats, out: Floats) -> None:
+    for y in range(len(plane)):
+        upper, lower, part = before[y], before[y] + np.uint32(1), share[y]
+        for x in range(len(plane)):
+            out[y, x] = plane[upper, x] + part * (plane[lower, x] - plane[upper, x])
+
+
+@summing_kernel
+def warp(plane: Floats, fit: Floats, out: Floats) -> tuple[int, int, int, int]:
+    """Fill `out` with `plane` as the second picture would show it, by bilinear interpolation.
+
+    Returns the top, bottom, left and right of the part of `out` that `plane` covers.
+    """
+    side = len(plane)
+    before, share = np.empty((2, side), np.uint32), np.empty((2, side), np.float32)
+    covered = _locate(fit, before, share)
+    halfway = np.empty((side, side), np.float32)
+    _across(plane, before[0], share[0], halfway)
+    _down(halfway, before[1], share[1], out)
+    return covered
 
 
 @inline
@@ -132,15 +155,21 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, threshold
     found = np.full((len(pairs), 6), -1.0)
     whole, part, moved = np.empty(size, np.float32), np.empty(size, np.float32), np.empty((side, side), np.float32)
     views, plain = np.empty((len(crops), side, side), np.float32), np.empty(size, np.float32)
-    flat_views = views.reshape(len(crops), size)
+    flat_views, square = views.reshape(len(crops), size), whole.reshape(side, side)
     unturned, uncropped = np.empty((len(turns), size), np.float32), np.empty(len(turns))
+    before, share = np.empty((len(crops), 2, side), np.uint32), np.empty((len(crops), 2, side), np.float32)
+    for crop in range(len(crops)):
+        _locate(crops[crop], before[crop], share[crop])
     for pair in range(len(pairs)):
         first, second = sketches[pairs[pair, 0]], sketches[pairs[pair, 1]]
         if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
             for i in range(size):
                 whole[i] = first[i]
             for crop in range(len(crops)):
-                warp(whole.reshape(side, side), crops[crop], views[crop])
+                # Crops that differ only in their rows follow one another, and share the dearer pass.
+                if crop == 0 or crops[crop, 0] != crops[crop - 1, 0] or crops[crop, 2] != crops[crop - 1, 2]:
+                    _across(square, before[crop, 0], share[crop, 0], moved)
+                _down(moved, before[crop, 1], share[crop, 1], views[crop])
                 _standardise(flat_views[crop])
             for turn in range(len(turns)):  # the first is turned back once, so that no second need be turned for this
                 for i in range(size):
@@ -168,6 +197,6 @@ def pair_up(sketches: Pixels, pairs: Ints, crops: Floats, turns: Ints, threshold
                 part[i] = second[turns[best_turn, i]]
             for i in range(4):
                 found[pair, 2 + i] = crops[best_crop, i]
-            found[pair, 0] = align(whole.reshape(side, side), part.reshape(side, side), found[pair, 2:], 2, moved)
+            found[pair, 0] = align(square, part.reshape(side, side), found[pair, 2:], 2, moved)
             found[pair, 1] = best_turn
     return found
