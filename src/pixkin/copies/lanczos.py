@@ -20,7 +20,7 @@ def resized(pixels: Pixels, columns: int, rows: int, box: tuple[float, ...] | No
 
 
 def _down(pixels: Pixels, count: int, start: float, end: float) -> Pixels:
-    lines = np.require(pixels, requirements="CW").reshape(len(pixels), -1)  # so that one compiled form serves all
+    lines = np.require(pixels, requirements=("C", "W")).reshape(len(pixels), -1)  # one compiled form serves all
     return _resized_rows(lines, count, np.float32(start), np.float32(end) - np.float32(start)).reshape(count, -1, 3)
 
 
