@@ -15,6 +15,7 @@ from pixkin.copies import keeping
 from pixkin.errors import InputError
 from pixkin.explore import listing
 from pixkin.export import folders, placements, rows, split, writing
+from pixkin.export.notes import Notes
 from pixkin.indexing.locating import PathLike
 from pixkin.learning.model import Model
 from pixkin.learning.named_model import ENOUGH_LABELS
@@ -69,7 +70,8 @@ def export(
             if isinstance(target, io.RawIOBase | io.BufferedIOBase):
                 raise checks.refusal("target", "a path or a stream of text", target)
             table = _table(cache, kind, wanted, options, progress)
-            return Exported(None, writing.write_rows(table, target, options.format), list(table.skipped))
+            count = writing.write_rows(table, target, options.format)
+            return Exported(None, count, list(table.skipped), list(table.notes))
         path = checks.path_of("target", target)
         if kind == "split" and path.suffix.lower()[1:] not in _TABLE_ENDINGS:
             return _split_folders(cache, wanted, path, options, progress)
@@ -105,10 +107,10 @@ def model_to_save(cache: Cache, filters: Filters, progress: Progress) -> Model:
 
 def _divided(
     cache: Cache, wanted: Filter, plan: split.Plan, progress: Progress
-) -> tuple[list[tuple[Record, str]], list[Failure]]:
-    """Each file with its part of the split, and the files that could not be compared."""
-    kin = kinship.find_kin(cache, wanted, progress, related=True)
-    return split.divided(cache.catalog, wanted, kin.pairs(), kin.overlapping, plan), kin.skipped
+) -> tuple[list[tuple[Record, str]], list[Failure], Notes]:
+    """Each file with its part of the split, the files that could not be compared, and notes."""
+    kin, notes = kinship.find_kin(cache, wanted, progress, related=True), Notes()
+    return split.divided(cache.catalog, wanted, kin.pairs(), kin.overlapping, plan, notes), kin.skipped, notes
 
 
 def _split_folders(cache: Cache, wanted: Filter, target: Path, options: Options, progress: Progress) -> Exported:
@@ -119,9 +121,10 @@ def _split_folders(cache: Cache, wanted: Filter, target: Path, options: Options,
             "Label them with: pixkin label --folders FOLDER. Or, for a table, end the target with .csv."
         )
     folders.check_target(catalog, target, options.replace)
-    placed, left_out = placements.by_part(*_divided(cache, wanted, options.plan, progress))
+    parts, uncompared, notes = _divided(cache, wanted, options.plan, progress)
+    placed, left_out = placements.by_part(parts, uncompared, notes)
     done = folders.write_folders(catalog, placed, target, options.copy, options.replace, progress)
-    return Exported(done.path, done.count, left_out + done.skipped)
+    return Exported(done.path, done.count, left_out + done.skipped, [*notes, *done.notes])
 
 
 def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: Progress) -> rows.Table:
@@ -145,8 +148,8 @@ def _table(cache: Cache, what: str, wanted: Filter, options: Options, progress: 
             found = checklist.audit(cache, wanted, options.kinds or KINDS, LISTED_FROM, progress)
             return page.as_table(cache.catalog, found)
         case "split":
-            placed, uncompared = _divided(cache, wanted, options.plan, progress)
-            return split.split_table(cache.catalog, placed)._replace(skipped=uncompared)
+            placed, uncompared, notes = _divided(cache, wanted, options.plan, progress)
+            return split.split_table(cache.catalog, placed)._replace(skipped=uncompared, notes=notes)
         case "layout":
             space = cache.required_space(progress)
             return rows.layout(cache.catalog, cache.layout(space, progress), wanted)

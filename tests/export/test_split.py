@@ -13,7 +13,8 @@ from PIL import Image
 
 import pixkin
 from pixkin.errors import InputError
-from pixkin.export.split import assign, chains_that_fit
+from pixkin.export.lacking_classes import lacking_classes
+from pixkin.export.split import _places, assign, chains_that_fit
 
 SHARES = st.sampled_from([(0.8, 0.1, 0.1), (0.7, 0, 0.3), (1 / 3, 1 / 3, 1 / 3), (0, 0.5, 0.5), (0.1, 0.2, 0.7)])
 
@@ -69,7 +70,8 @@ def test_overlapping_tiles_stay_together(collection, tmp_path, caplog):
 def test_a_chain_that_swallows_the_set_is_reported(collection, tmp_path, caplog):
     collection.index(tiled(tmp_path / "tiles", 1, 16))
     assert len({row["split"] for row in split(collection, shares=(50, 50))}) == 1
-    assert "Only 0 of the 16 pictures are in test, since up to 16 belong together." in caplog.text
+    assert caplog.messages == ["Only 0 of the 16 pictures are in test, since up to 16 belong together."]
+    assert collection.export("split", io.StringIO(), shares=(50, 50)).notes == caplog.messages[:1]
 
 
 def test_a_chain_that_no_part_can_hold_is_cut_and_reported(collection, tmp_path, caplog, monkeypatch):
@@ -79,6 +81,36 @@ def test_a_chain_that_no_part_can_hold_is_cut_and_reported(collection, tmp_path,
     parted = {tile + step for tile in range(15) if parts[tile] != parts[tile + 1] for step in range(2)}
     assert 6 <= Counter(parts.values())["test"] <= 10
     assert f"At least {len(parted)} pictures share" in caplog.text
+
+
+@pytest.mark.parametrize("target", ["split.csv", "out", None])
+def test_a_class_that_a_part_lacks_is_named_with_the_cause(collection, tmp_path, caplog, target):
+    paths = fill(folder := tmp_path / "images", range(42))
+    frames = [Path(shutil.copy(paths[0], folder / f"frame-{number}.jpg")) for number in range(9)]
+    collection.index(folder)
+    labels = dict.fromkeys(paths[2:], "many") | dict.fromkeys([paths[0], *frames], "fixed") | {paths[1]: "lone"}
+    collection.label(labels, learn=False)
+    notes = collection.export("split", tmp_path / target if target else io.StringIO()).notes
+    grouped, small, *rest = notes
+    assert grouped.startswith("No picture of 1 class is in val or test, since copies")
+    assert grouped.endswith(": fixed (10 of 10 pictures in 1 group). Add pictures of other scenes.")
+    assert "too few" in small and small.endswith(": lone (1 picture). Label more.")
+    empty = "No picture came to 4 folders, such as test/fixed. Give torchvision's ImageFolder allow_empty=True."
+    assert rest == [empty] * (target == "out") and caplog.messages == notes
+
+
+@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 4)), min_size=1), SHARES)
+def test_just_the_lacking_classes_are_named_and_groups_are_blamed_only_where_there_are_some(files, shares):
+    groups, classes = (np.unique(column, return_inverse=True)[1] for column in zip(*files, strict=True))
+    labels, asked = list("ABCDE")[: classes.max() + 1], {part: f"<{part}>" for part in range(3) if shares[part]}
+    parts, places = assign(groups, classes, np.array(shares), 0), _places(np.bincount(classes), np.array(shares))
+    notes = list(lacking_classes(labels, classes, groups, parts, places, asked))
+    for number, label in enumerate(labels):
+        for part, name in asked.items():
+            assert sum(f"{label} (" in note and name in note for note in notes) == (
+                part not in parts[classes == number]
+            )
+    assert not any("(0 of" in note for note in notes)
 
 
 def test_only_the_chains_that_find_no_room_are_cut():

@@ -2,7 +2,6 @@
 
 import errno
 import functools
-import logging
 import os
 import shutil
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 from pixkin.drafts import cannot_write, clear_leftovers, draft_in, state_of
 from pixkin.errors import ImageError
 from pixkin.export import renditions, replacing, tile_files
+from pixkin.export.notes import Notes
 from pixkin.export.placements import FreeNames, Placement, encoded_tiles
 from pixkin.file_flags import is_placeholder
 from pixkin.indexing.reading import content_hash
@@ -27,7 +27,7 @@ def write_folders(
     catalog: Catalog, images: Sequence[Placement], target: Path, copy: bool, replace: bool, progress: Progress
 ) -> Exported:
     """Fill `target` with links or copies. It must be new or empty, or with `replace` an earlier export."""
-    folder = Path(os.fsdecode(resolve(target)))
+    folder, notes = Path(os.fsdecode(resolve(target))), Notes()
     try:
         clear_leftovers(folder.parent)
         clear_leftovers(folder)
@@ -44,11 +44,11 @@ def write_folders(
             if earlier and not in_place:
                 shutil.copystat(folder, built)  # for its access control lists
                 Permissions.of(folder).give_to(built)
-            skipped = _fill(catalog, built, images, copy, progress)
+            skipped = _fill(catalog, built, images, copy, notes, progress)
             draft.publish(sorted(os.listdir(draft.new), key=IGNORE_MARK.__ne__), earlier)
     except OSError as error:
         raise cannot_write(target, error) from error
-    return Exported(target, len(images) - len(skipped), skipped)
+    return Exported(target, len(images) - len(skipped), skipped, list(notes))
 
 
 def check_target(catalog: Catalog, target: Path, replace: bool) -> None:
@@ -100,10 +100,12 @@ class _Names(FreeNames):
         self.listing[folder] = replacing.FOLDER
 
 
-def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
+def _fill(
+    catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, notes: Notes, progress: Progress
+) -> list[Failure]:
     """Place the pictures and list them in the folder's mark. Returns those that had to be left out."""
     names, files = _Names(top), [each for each in images if not each.tile]
-    skipped = _place_files(names, files, copy, lambda stage, done, _: progress(stage, done, len(images)))
+    skipped = _place_files(names, files, copy, notes, lambda stage, done, _: progress(stage, done, len(images)))
     source_hash = functools.cache(lambda content: catalog.items.hash_of(content).hex())
     with closing(encoded_tiles(catalog, images)) as tiles:
         for done, (place, tile, data) in enumerate(tiles, len(files) + 1):
@@ -114,28 +116,29 @@ def _fill(catalog: Catalog, top: Path, images: Sequence[Placement], copy: bool, 
                 digest = tile_files.write(data, place.source, top / placed)
                 names.listing[placed] = f"{replacing.TILE}{digest} {source_hash(tile.content)}"
             progress("Exporting", done, len(images))
-    _add_lacking_classes(names, images)
+    _add_lacking_classes(names, images, notes)
     replacing.write_listing(top, names.listing)
     return skipped
 
 
-def _add_lacking_classes(names: _Names, images: Sequence[Placement]) -> None:
+def _add_lacking_classes(names: _Names, images: Sequence[Placement], notes: Notes) -> None:
     """Give every part of a split a folder for every class. Loaders number the classes by each part's own folders."""
     parts, labels = sorted({each.part for each in images} - {""}), sorted({each.folder for each in images})
     filled = {os.path.dirname(path) for path in names.listing}
     if empty := [path for part in parts for label in labels if (path := names.folder(label, part)) not in filled]:
-        logging.getLogger("pixkin").warning(
-            "No picture came to %s, such as %s. Give torchvision's ImageFolder allow_empty=True, or label more.",
-            counted(len(empty), "folder"),
-            empty[0],
+        notes.warn(
+            f"No picture came to {counted(len(empty), 'folder')}, such as {empty[0]}. "
+            "Give torchvision's ImageFolder allow_empty=True."
         )
 
 
-def _place_files(names: _Names, images: Sequence[Placement], copy: bool, progress: Progress) -> list[Failure]:
+def _place_files(
+    names: _Names, images: Sequence[Placement], copy: bool, notes: Notes, progress: Progress
+) -> list[Failure]:
     top, listing = names.top, names.listing
-    skipped, log = [], logging.getLogger("pixkin")
+    skipped = []
     if images and not copy and not _takes_links(top):
-        log.info("Links cannot be made in that folder, so the pictures are copied.")
+        notes.inform("Links cannot be made in that folder, so the pictures are copied.")
         copy = True
     for done, place in enumerate(images, 1):
         source, for_training = place.source, place.for_training
@@ -154,11 +157,11 @@ def _place_files(names: _Names, images: Sequence[Placement], copy: bool, progres
                 renditions.write_rendition(source, path := Path(reachable(top / beside)))
                 listing[beside] = f"{replacing.RENDITION}{replacing.hash_of(path)} {placed}"
             except ImageError as error:
-                log.warning("%s torchvision's ImageFolder will pass over %s.", error, placed)
+                notes.warn(f"{error} torchvision's ImageFolder will pass over {placed}.")
         progress("Exporting", done, len(images))
     if added := sum(entry.startswith(replacing.RENDITION) for entry in listing.values()):
-        log.info(
-            "Added a JPEG or PNG beside %s that torchvision's ImageFolder would pass over.", counted(added, "file")
+        notes.inform(
+            f"Added a JPEG or PNG beside {counted(added, 'file')} that torchvision's ImageFolder would pass over."
         )
     return skipped
 

@@ -1,6 +1,5 @@
 """Which pictures an export of folders or a zip holds, and under which names."""
 
-import logging
 import os
 import re
 from collections.abc import Generator, Iterable, Sequence
@@ -14,6 +13,7 @@ from pixkin import checks
 from pixkin.errors import ImageError, InputError
 from pixkin.explore.listing import as_items
 from pixkin.export import tile_files
+from pixkin.export.notes import Notes
 from pixkin.indexing.locating import with_records
 from pixkin.indexing.tile_pixels import reading_order
 from pixkin.paths import folded
@@ -61,7 +61,7 @@ def by_class(
 
 
 def by_part(
-    placed: Sequence[tuple[Record, str]], uncompared: Iterable[Failure]
+    placed: Sequence[tuple[Record, str]], uncompared: Iterable[Failure], notes: Notes
 ) -> tuple[list[Placement], list[Failure]]:
     """The labelled pictures of a split, and those of them that are left out since they may leak.
 
@@ -69,7 +69,7 @@ def by_part(
     """
     labelled = [(record, record.label, part) for record, part in placed if record.label]
     if len(labelled) < len(placed):
-        logging.getLogger("pixkin").info("Left out %s with no label.", counted(len(placed) - len(labelled), "picture"))
+        notes.inform(f"Left out {counted(len(placed) - len(labelled), 'picture')} with no label.")
     reasons = {os.fsencode(each.path): each.reason for each in uncompared}
     found, skipped = [], []
     for (record, label, part), item in zip(labelled, as_items([each[0] for each in labelled], None), strict=True):

@@ -23,11 +23,15 @@ _REGION = ("x", "y", "width", "height")
 
 
 class Table(NamedTuple):
-    """A cell is text, a path, a time, a number, a flag or None. `skipped` files could not be read for the table."""
+    """A cell is text, a path, a time, a number, a flag or None. `skipped` files could not be read for the table.
+
+    `notes` are as in `Exported`.
+    """
 
     header: Sequence[str]
     rows: Iterable[Sequence[object]]
     skipped: Sequence[Failure] = ()
+    notes: Sequence[str] = ()
 
 
 def with_regions(

@@ -1,6 +1,5 @@
 """Splitting pictures into train, val and test: seeded, stratified by label, and with kin kept together."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
@@ -10,6 +9,8 @@ import numpy as np
 from pixkin import checks
 from pixkin.arrays import Floats, Ints
 from pixkin.errors import InputError
+from pixkin.export.lacking_classes import lacking_classes
+from pixkin.export.notes import Notes
 from pixkin.export.rows import Table, with_regions
 from pixkin.paths import as_path
 from pixkin.store.catalog import Catalog
@@ -51,10 +52,13 @@ def split_table(catalog: Catalog, placed: Iterable[tuple[Record, str]]) -> Table
     return with_regions(catalog, ("path", "split", "label"), rows)
 
 
-def divided(catalog: Catalog, wanted: Filter, kin: Pairs, overlapping: Pairs, plan: Plan) -> list[tuple[Record, str]]:
+def divided(
+    catalog: Catalog, wanted: Filter, kin: Pairs, overlapping: Pairs, plan: Plan, notes: Notes
+) -> list[tuple[Record, str]]:
     """The part of each file that passes. A pair of items that are `kin` gets one part, as do a picture's tiles.
 
     So does an `overlapping` pair, unless it is in a chain that no part has room for. The first of them are kept best.
+    Whatever falls short of the plan is added to `notes`.
     """
     with catalog.database.transaction(write=False):
         files, live = catalog.items.records(wanted), catalog.items.live().tolist()
@@ -73,11 +77,16 @@ def divided(catalog: Catalog, wanted: Filter, kin: Pairs, overlapping: Pairs, pl
     chains = chains_that_fit(np.bincount(families[rows]), links, plan.shares)
     groups = chains[families[rows]]
     classes = {label: number for number, label in enumerate(sorted({file.label or "" for file in files}))}
-    parts = assign(groups, np.array([classes[file.label or ""] for file in files], np.int64), *plan)
+    class_of = np.array([classes[file.label or ""] for file in files], np.int64)
+    parts = assign(groups, class_of, *plan)
     part_of = np.zeros(len(chains), np.int64)
     part_of[families[rows]] = parts
     parted = links[part_of[links[:, 0]] != part_of[links[:, 1]]]
-    _warn(int(np.isin(families[rows], parted).sum()), groups, parts, plan.shares)
+    _warn(int(np.isin(families[rows], parted).sum()), groups, parts, plan.shares, notes)
+    asked = {part: name for part, name in enumerate(_NAMES) if plan.shares[part]}
+    places = _places(np.bincount(class_of), plan.shares)
+    for note in lacking_classes(list(classes), class_of, groups, parts, places, asked):
+        notes.warn(note)
     return [(file, _NAMES[part]) for file, part in zip(files, parts, strict=True)]
 
 
@@ -114,19 +123,21 @@ def chains_that_fit(sizes: Ints, links: Ints, shares: Floats) -> Ints:
     return _components(len(sizes), links[kept])
 
 
-def _warn(parted: int, groups: Ints, parts: Ints, shares: Floats) -> None:
+def _warn(parted: int, groups: Ints, parts: Ints, shares: Floats, notes: Notes) -> None:
     """Say so if overlapping pictures had to be parted, or if keeping a group together has starved a part."""
-    log, counts = logging.getLogger("pixkin"), np.bincount(parts, minlength=len(shares))
+    counts = np.bincount(parts, minlength=len(shares))
     if parted:
-        log.warning(
-            "Overlapping pictures form a chain that is too long for any part, so it was cut. At least %s share a large"
-            " part with one in another part of the split. To avoid that, split by scene before cutting it into tiles.",
-            counted(parted, "picture"),
+        notes.warn(
+            "Overlapping pictures form a chain that is too long for any part, so it was cut. "
+            f"At least {counted(parted, 'picture')} share a large part with one in another part of the split. "
+            "To avoid that, split by scene before cutting it into tiles."
         )
     for name, count, due in zip(_NAMES, counts.tolist(), shares * len(parts), strict=True):
         if count + 1 < due / 2:
-            text = "Only %s of the %s pictures are in %s, since up to %s belong together."
-            log.warning(text, f"{count:,}", f"{len(parts):,}", name, f"{np.bincount(groups).max():,}")
+            most = np.bincount(groups).max()
+            notes.warn(
+                f"Only {count:,} of the {len(parts):,} pictures are in {name}, since up to {most:,} belong together."
+            )
 
 
 def assign(groups: Ints, classes: Ints, shares: Floats, seed: int) -> Ints:

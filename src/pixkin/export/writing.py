@@ -96,7 +96,7 @@ def write_table(catalog: Catalog, make: Callable[[], Table], target: Path, repla
     format = _format_of(target, TABLE_FORMATS)
     with _exporting(catalog, [target], replace) as folder:
         count = save_table(table := make(), folder / target.name, format)
-    return Exported(target, count, list(table.skipped))
+    return Exported(target, count, list(table.skipped), list(table.notes))
 
 
 @contextmanager

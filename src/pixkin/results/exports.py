@@ -9,11 +9,15 @@ from pixkin.results.parts import Failure
 
 @dataclass(frozen=True, slots=True)
 class Exported:
-    """`count` is of rows, of files or of a model's classes. `path` is None for a stream."""
+    """`count` is of rows, of files or of a model's classes. `path` is None for a stream.
+
+    `notes` say what to know before relying on it, such as the classes that a part of a split lacks.
+    """
 
     path: Path | None
     count: int
     skipped: list[Failure]
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
