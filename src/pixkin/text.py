@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff]")
@@ -43,7 +44,14 @@ def parse_spelled(text: str) -> tuple[str, tuple[int, int, int, int] | None]:
 
 def short_path(path: str | os.PathLike[str], region: Sequence[int] | None = None) -> str:
     """A file's name, with its folder's, and a tile's region."""
-    return os.path.join(*Path(spelled(path, region)).parts[-2:])
+    return short_paths(spelled(path, region))[0]
+
+
+def short_paths(*paths: str | os.PathLike[str]) -> list[str]:
+    """The same for files that are shown together, but from where their paths differ, as at test/ and train/."""
+    parts = [Path(spelled(path)).parts for path in paths]
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*parts, strict=False)))
+    return [os.path.join(*own[max(0, min(shared, len(own) - 2)) :]) for own in parts]
 
 
 def counted(count: int, noun: str) -> str:

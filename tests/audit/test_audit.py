@@ -232,6 +232,16 @@ def test_each_folder_beside_a_split_is_compared_or_named(cli, tmp_path):
     assert str(top / "extra") in (tmp_path / "a.html").read_text("utf-8")
 
 
+def test_the_report_shows_the_folders_in_which_a_pair_differs(collection, tmp_path):
+    for part in "train", "test":
+        fill(tmp_path / "set" / part / "bus" / "red", [0])
+    collection.index(tmp_path / "set")
+    collection.audit(kinds="leak", report=tmp_path / "a.html")
+    page = BeautifulSoup((tmp_path / "a.html").read_text("utf-8"), "html.parser")
+    shown = [each.text for each in page.select("figcaption")]
+    assert shown == [os.path.join(part, "bus", "red", "0.jpg") for part in ("test", "train")]
+
+
 def test_files_that_index_could_not_read_are_named(collection, tmp_path):
     fill(tmp_path / "set" / "a", range(2))
     fill(tmp_path / "set" / "b", [2])

@@ -42,10 +42,10 @@ def test_wrong_labels_are_mended_with_one_key_and_nothing_moves(visit, indexed, 
 
 
 def test_pairs_reasons_and_the_table(visit, collection, tmp_path):
-    for part in ("train", "test", "extra"):
+    for part in ("train/bus", "test/bus", "extra"):
         (tmp_path / "set" / part).mkdir(parents=True)
-    scene(0).save(train := tmp_path / "set/train/a.png")
-    shutil.copy(train, leaked := tmp_path / "set/test/b.png")
+    scene(0).save(train := tmp_path / "set/train/bus/a.png")
+    shutil.copy(train, leaked := tmp_path / "set/test/bus/b.png")
     scene(1).save(one := tmp_path / "set/extra/c.png")
     scene(1).save(copy := tmp_path / "set/extra/d.jpg", quality=92)
     collection.index(tmp_path / "set")
@@ -59,7 +59,7 @@ def test_pairs_reasons_and_the_table(visit, collection, tmp_path):
     page.get_by_role("link", name="Odd").click()
     expect(page.locator(".notice")).to_contain_text("at least 30 pictures")
     page.get_by_role("link", name="Leaks").click()
-    expect(page.locator(".finding figcaption")).to_have_text(["test/b.png", "train/a.png"])
+    expect(page.locator(".finding figcaption")).to_have_text(["test/bus/b.png", "train/bus/a.png"])
     expect(page.locator("main")).to_contain_text("say no part of the split: set/extra")
     with page.expect_download() as download:
         button(page, "Download the table").click()

@@ -4,14 +4,14 @@ import base64
 from collections.abc import Sequence
 from contextlib import closing
 
-from pixkin.audit.findings import Findings
+from pixkin.audit.findings import Finding, Findings
 from pixkin.errors import NotFoundError
 from pixkin.explore import previews
 from pixkin.export.rows import Table, with_regions
 from pixkin.parallel import ordered_map
 from pixkin.progress import Progress
 from pixkin.store.catalog import Catalog
-from pixkin.text import counted, printable, short_path
+from pixkin.text import counted, printable, short_paths, spelled
 
 MOST_SHOWN = 200  # findings of each kind, which keeps the file small enough to send by mail
 _SIDE = 224  # pixels
@@ -32,6 +32,10 @@ def as_table(catalog: Catalog, findings: Findings) -> Table:
     """A row for each finding."""
     rows = ((each.region, [getattr(each, name) for name in _COLUMNS]) for each in findings)
     return with_regions(catalog, _COLUMNS, rows)._replace(skipped=findings.skipped)
+
+
+def _captions(finding: Finding) -> list[str]:
+    return short_paths(spelled(finding.path, finding.region), *([finding.other] if finding.other else []))
 
 
 def as_page(catalog: Catalog, findings: Findings, kinds: Sequence[str], progress: Progress) -> str:
@@ -56,7 +60,7 @@ def as_page(catalog: Catalog, findings: Findings, kinds: Sequence[str], progress
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    pages.filters |= {"counted": counted, "printable": printable, "short": short_path}
+    pages.filters |= {"counted": counted, "printable": printable, "captions": _captions}
     return pages.get_template("audit.html").render(
         findings=findings, by_kind=by_kind, headings=_HEADINGS, thumbnails=thumbnails, most=MOST_SHOWN
     )

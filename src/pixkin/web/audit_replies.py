@@ -14,7 +14,7 @@ from pixkin.errors import NotFoundError
 from pixkin.progress import Progress
 from pixkin.results import Box, Item
 from pixkin.selection import Filters
-from pixkin.text import printable, short_path
+from pixkin.text import printable, short_path, short_paths
 from pixkin.web.file_keys import files_of, key_of
 
 Kind: TypeAlias = Literal["leak", "conflict", "mislabelled", "odd", "blurred", "dark", "bright", "blank"]
@@ -27,7 +27,10 @@ _KEPT = 8  # audits: one for each of a few tabs
 
 @dataclass(frozen=True)
 class Named:
-    """A picture's id, and as they are now, its file's key, that file's name with its folder's, and its label."""
+    """A picture's id, and as they are now, its file's key, that file's name with its folder's, and its label.
+
+    The names of a pair start no later than the folders in which their paths differ, such as train and test.
+    """
 
     id: int
     file: str
@@ -68,7 +71,10 @@ class Flagged(Named):
         changed = found.suggested not in classes or any(now.get(id) != then.get(id) for id, _ in files)
         if state == "stands" and found.suggested and changed:
             state = "relabelled"
-        own, *others = (Named(id, key_of(path), printable(short_path(path)), now.get(id)) for id, path in files)
+        names = map(printable, short_paths(*(path for _, path in files)))
+        own, *others = (
+            Named(id, key_of(path), name, now.get(id)) for (id, path), name in zip(files, names, strict=True)
+        )
         facts = found.kind, found.score, printable(found.reason), found.label, found.suggested
         return cls(own.id, own.file, own.name, own.label_now, *facts, next(iter(others), None), found.region, state)
 
