@@ -1,7 +1,7 @@
 """The loops of filing keypoints, voting with them, and fitting a transform to them.
 
-In a fit, a place is a complex number, so a similarity transform is `turn * place + shift`. A mirrored picture has the
-conjugate places, and the opposite directions.
+In a fit, a place is a complex number, so a similarity transform is `turn * place + shift`. An affine one adds
+`skew * conj(place)`. A mirrored picture has the conjugate places, and the opposite directions.
 
 An entry of the inverted file is a keypoint's code. Its bucket tells its first `bits` bits, so those hold the picture's
 row and the keypoint's direction instead.
@@ -23,6 +23,9 @@ _VOTES = 6  # the most that one keypoint gives
 _LONGEST_SCAN = 256  # entries of one bucket; a fuller one holds a pattern too common to tell pictures apart
 _DOUBTFUL = 6  # a query tries every setting of this many of its key's least certain bits
 _GUESSES = 24  # the closest matches, each of which is tried as the transform
+_FEWEST_SKEWED, _SKEWED_GAIN = 8, 1.3  # places that a skew must fit, since any three do; and times as many as without
+_MOST_SKEW = 0.3  # of the turn, which is a stretch of 1.86 times; SIFT's keypoints survive little more
+_IN_LINE = 0.95  # from 0 for places that spread evenly to 1 for those on a line, which cannot show a skew
 _SETTLED = 16  # places that agree, from which starting at another of them is not worth the time
 _CLOSENESS = np.exp(-((np.arange(_VOTING_BITS + 1) / 18) ** 2))  # the weight of a vote, by the gap
 
@@ -136,11 +139,14 @@ def vote(
 
 
 @kernel
-def fit_similarity(
+def fit_affine(
     codes: Array, places: Floats, other_codes: Array, other_places: Floats, mirror: Array
-) -> tuple[int, bool, complex, complex]:
-    """The most places that agree on one transform, whether that mirrors, and its turn and shift."""
-    best = (0, False, 1 + 0j, 0j)
+) -> tuple[int, bool, complex, complex, complex]:
+    """The most places that agree on one transform, whether that mirrors, and its turn, skew and shift.
+
+    The skew is 0 unless many more places agree with one.
+    """
+    best, most_unskewed = (0, False, 1 + 0j, 0j, 0j), 0
     highs, lows = other_codes[:, 0].copy(), other_codes[:, 1].copy()
     # One row a match: the place in each picture, the turn that it suggests, and the second keypoint's diameter.
     matches, gaps = np.empty((len(codes), 4), np.complex128), np.empty(len(codes), np.int64)
@@ -164,12 +170,18 @@ def fit_similarity(
             gaps[guess] = 128
             if taken[guess]:  # it would lead to a transform that has been found
                 continue
-            size, turn, shift = _grow(matches[:count], guess, agreeing)
+            size, turn, skew, shift = _grow(matches[:count], guess, agreeing, np.bool_(False))
             found = _distinct(matches, agreeing, size)
-            if found > best[0]:
-                best = (found, mirrored == 1, turn, shift)
             for i in range(size):
                 taken[agreeing[i]] |= found >= _SETTLED
+            if found > best[0]:
+                best = (found, mirrored == 1, turn, skew, shift)
+            if found >= max(most_unskewed, 2):
+                most_unskewed = found
+                size, turn, skew, shift = _grow(matches[:count], guess, agreeing, np.bool_(True))
+                found = _distinct(matches, agreeing, size)
+                if found >= max(_FEWEST_SKEWED, _SKEWED_GAIN * most_unskewed, best[0] + 1):
+                    best = (found, mirrored == 1, turn, skew, shift)
     return best
 
 
@@ -179,29 +191,32 @@ def _squared(value: Scalar) -> Scalar:
 
 
 @kernel
-def _grow(matches: Array, guess: Scalar, agreeing: Ints) -> tuple[int, complex, complex]:
+def _grow(matches: Array, guess: Scalar, agreeing: Ints, skewed: Scalar) -> tuple[int, complex, complex, complex]:
     """From one match, gather those that agree and fit to them by least squares, with ever less slack."""
-    turn = matches[guess, 2]
+    turn, skew = matches[guess, 2], 0j
     shift, count = matches[guess, 1] - turn * matches[guess, 0], 0
     for slack in (0.15, 0.04, 0.01, 0.005):  # the error allowed, as a share of the distance from the first match
-        count, own, other = 0, 0j, 0j
+        count, own, other, allowed = 0, 0j, 0j, 2 * slack if skewed else slack
         for i in range(len(matches)):
-            reach = (0.6 * matches[i, 3].real) ** 2 + slack**2 * _squared(matches[i, 1] - matches[guess, 1])
-            near = _squared(turn * matches[i, 0] + shift - matches[i, 1]) <= reach
+            reach = (0.6 * matches[i, 3].real) ** 2 + allowed**2 * _squared(matches[i, 1] - matches[guess, 1])
+            near = _squared(turn * matches[i, 0] + skew * matches[i, 0].conjugate() + shift - matches[i, 1]) <= reach
             if near and _squared(matches[i, 2] - turn) <= 0.1 * _squared(turn):
                 agreeing[count], own, other = i, own + matches[i, 0], other + matches[i, 1]
                 count += 1
         if count < 2:
-            return 0, turn, shift
-        own, other, product, spread = own / count, other / count, 0j, 0.0
+            return 0, turn, skew, shift
+        own, other, product, crossed, spread, lean = own / count, other / count, 0j, 0j, 0.0, 0j
         for i in agreeing[:count]:
-            product += (matches[i, 1] - other) * (matches[i, 0] - own).conjugate()
-            spread += _squared(matches[i, 0] - own)
+            z, w = matches[i, 0] - own, matches[i, 1] - other
+            product, crossed = product + w * z.conjugate(), crossed + w * z
+            spread, lean = spread + _squared(z), lean + z * z
         if spread < 1e-8 or _squared(product) == 0:
-            return 0, turn, shift
-        turn = product / spread
-        shift = other - turn * own
-    return count, turn, shift
+            return 0, turn, skew, shift
+        if skewed and _squared(lean) < _IN_LINE * spread**2:
+            skew = (crossed * spread - product * lean) / (spread**2 - _squared(lean))
+        turn = (product - skew * lean.conjugate()) / spread
+        shift = other - turn * own - skew * own.conjugate()
+    return count if _squared(skew) <= _MOST_SKEW**2 * _squared(turn) else 0, turn, skew, shift
 
 
 @inline

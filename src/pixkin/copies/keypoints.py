@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from pixkin.arrays import Array, Floats
-from pixkin.copies.keypoint_kernels import fit_similarity
+from pixkin.copies.keypoint_kernels import fit_affine
 from pixkin.copies.sift import ScaleSpace
 from pixkin.copies.views import AREA, View, area_of
 
@@ -98,9 +98,7 @@ def _spread(table: Floats, shape: tuple[int, ...]) -> Array:
 
 
 def fit_transform(first: Keypoints, second: Keypoints) -> tuple[int, Floats]:
-    """How many keypoints agree on one similarity transform from `first` to `second`, mirrored or not, and that."""
-    count, mirrored, turn, shift = fit_similarity(*first, *second, MIRROR)
-    flip = -1 if mirrored else 1
-    return count, np.array(
-        [[turn.real, -flip * turn.imag, shift.real], [turn.imag, flip * turn.real, shift.imag], [0, 0, 1]]
-    )
+    """How many keypoints agree on one affine transform from `first` to `second`, mirrored or not, and that."""
+    count, mirrored, turn, skew, shift = fit_affine(*first, *second, MIRROR)
+    across, down = turn + skew, (turn - skew) * (-1j if mirrored else 1j)
+    return count, np.array([[across.real, down.real, shift.real], [across.imag, down.imag, shift.imag], [0, 0, 1]])
