@@ -49,3 +49,14 @@ def test_equal_pixels_have_the_leader_that_they_have_as_copies(leader, collectio
     cat.save(tmp_path / "first.jpg", quality=90)
     with Image.open(tmp_path / "first.jpg") as decoded:
         assert leader({"a.png": decoded, "b.jpg": cat}) == collection.duplicates()[0].best.name == "b.jpg"
+
+
+@pytest.mark.parametrize(("ending", "size"), [("jpg", (902, 600)), ("png", (902, 600)), ("jpg", (640, 640))])
+def test_an_enlargement_does_not_lead(leader, cat, ending, size):
+    assert (
+        leader({f"large.{ending}": cat.resize(size, Image.Resampling.LANCZOS), "original.png": cat}) == "original.png"
+    )
+
+
+def test_nor_does_a_reduction(leader, cat):
+    assert leader({"small.png": cat.reduce(2), "original.jpg": cat}) == "original.jpg"

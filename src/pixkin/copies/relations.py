@@ -12,9 +12,11 @@ import numpy as np
 
 from pixkin.arrays import Floats, Pixels
 from pixkin.copies import traces
+from pixkin.copies.descent import is_enlargement
 from pixkin.copies.overlap import Overlap
+from pixkin.copies.overlay import Cutout
 from pixkin.copies.pixels import Version
-from pixkin.copies.precedence import rank_among_equals
+from pixkin.copies.precedence import lacks, rank_among_equals
 from pixkin.copies.views import View, area_of, corners, intersection, moved, scale_of
 from pixkin.errors import ImageError
 from pixkin.store.items import Record
@@ -23,6 +25,7 @@ _NO_DIFFERENCE = "no difference found at reduced size"
 _BURST_SECONDS = 5  # between the times of capture of two frames
 _WHOLE = 0.97  # the share of a picture from which it counts as all there
 _LEAST_DEGREES = 0.5
+_STRETCHED = 1.06  # a ratio of the scales in two directions; the fit to a small crop is off by up to a few percent
 _MEASURED_SIDE = 400  # the most pixels across on which borders and colours are measured
 _SAMPLES = 16  # colours are compared on a grid of this many places across and down
 _FINE_SAMPLES = 128  # and clipping is sought on one of this many
@@ -30,6 +33,7 @@ _GREY, _TONED, _RECOLOURED, _BRIGHTER = 3, 2.5, 12, 10  # levels
 _RINGING = 20  # levels by which a JPEG may disturb a plain border beside the picture
 _EDGED = 0.4  # of the cut; one of two bars may have the colour of the picture beside it
 _FEWER_BYTES = 0.85  # a ratio of file sizes from which the smaller counts as compressed again
+_LARGEST_ENLARGEMENT = 2_000_000  # pixels, as data sets are resized to; a larger picture is not decoded in full
 _SAME_SIZE = 1.03  # a ratio of sizes under which they count as equal
 
 
@@ -142,6 +146,7 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
     if traces.are_toned(sides[0].luma, sides[1].luma):
         clipped = traces.clipped(*_samples(views, smalls, overlap))
         stretched = traces.stretched(views[0].colour, views[1].colour)
+    enlarged = _enlarged(records, views, overlap.transform)
     words, signs = [], []
     # The sizes of two files tell which was compressed again only if they have one format.
     one_format = len({mimetypes.guess_type(os.fsdecode(each.path))[0] for each in records}) == 1
@@ -167,7 +172,7 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         words.append(text + _unseen(records))
         # The signs of being the edit, the most telling first.
         hidden = overlap.differing > 0 and overlap.barer == own and not any(overlap.marked)
-        smaller = size < 1 / _SAME_SIZE
+        poorer = enlarged == own if enlarged is not None else size < 1 / _SAME_SIZE
         lost = cropped and other.kept < this.kept
         file = one_format and records[own].size < _FEWER_BYTES * records[1 - own].size, records[own].mtime
         signs.append(
@@ -180,7 +185,7 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
                 stretched == own,
                 hidden,
                 covered,
-                smaller,
+                poorer,
                 *file,
             )
         )
@@ -190,6 +195,21 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
     ):
         source = 1 - source
     return Relation((words[0], words[1]), source, overlap.marked)
+
+
+def _enlarged(records: tuple[Record, Record], views: tuple[View, View], transform: Floats) -> int | None:
+    """Which, if either, is the other's whole frame enlarged. It is judged as copies are, if it is small enough."""
+    own = int(views[1].width > views[0].width)
+    large, small = views[own], views[1 - own]
+    is_larger = min(large.width / small.width, large.height / small.height) > _SAME_SIZE
+    in_place = np.abs(moved(transform, corners(views[0].frame)) - corners(views[1].frame)).max() < 1 - _WHOLE
+    if not (is_larger and in_place) or lacks(records[own]) < lacks(records[1 - own]):
+        return None
+    if large.width * large.height > _LARGEST_ENLARGEMENT:
+        return None
+    larger, smaller = Version(records[own]), Version(records[1 - own]).full
+    whole = Cutout(larger.full, np.array([0.0, 0, large.width, large.height]), True)
+    return own if is_enlargement(whole, whole.at(small.width, small.height), smaller, larger.holdings.steps) else None
 
 
 def _is_better_equal(file: Record, other: Record) -> bool:
@@ -212,11 +232,17 @@ def _unseen(records: tuple[Record, Record]) -> str:
 
 
 def _turns(transform: Floats) -> list[str]:
-    mirrored = np.linalg.det(transform[:2, :2]) < 0
-    degrees = abs(math.degrees(math.atan2(-transform[0, 1], transform[1, 1])))
+    left, scales, right = np.linalg.svd(transform[:2, :2])
+    turn = left @ right  # what is left without any stretch
+    mirrored = np.linalg.det(turn) < 0
+    degrees = abs(math.degrees(math.atan2(-turn[0, 1], turn[1, 1])))
     if mirrored:
         degrees = min(degrees, 180 - degrees)  # a mirror about either axis is called just that
-    return ["mirrored"] * bool(mirrored) + [f"turned by {degrees:.0f}°"] * (degrees > _LEAST_DEGREES)
+    words = ["mirrored"] * bool(mirrored) + ["stretched"] * bool(scales[0] > _STRETCHED * scales[1])
+    # A shear tilts one side and not the other, which is no turn.
+    sides = abs(transform[:2, :2]) / np.linalg.norm(transform[:2, :2], axis=0)
+    is_sheared = "stretched" in words and np.degrees(np.arccos(sides.diagonal().max().clip(max=1))) < 4 * _LEAST_DEGREES
+    return words + [f"turned by {degrees:.0f}°"] * (degrees > _LEAST_DEGREES and not (is_sheared and degrees < 45))
 
 
 def _tone(this: _Side, other: _Side, drained: bool) -> str | None:
