@@ -166,8 +166,10 @@ def test_bills_on_one_form_are_no_kin(holding):
 
 
 def test_pictures_that_differ_in_a_block_are_told_apart_without_their_files(holding, folder):
-    (mixed := scene(0)).paste(scene(1).crop((0, 0, 120, 100)), (90, 50))
-    index = holding(a=scene(0), b=mixed)
+    grain = np.random.default_rng(0).integers(8, size=(200, 300, 1))  # with plain ground, they might be two charts
+    photo = Image.fromarray((np.asarray(scene(0)) * 0.9 + grain).astype(np.uint8))
+    (mixed := photo.copy()).paste(scene(1).crop((0, 0, 120, 100)), (90, 50))
+    index = holding(a=photo, b=mixed)
     index.voters()
     shutil.rmtree(folder)
     found = kin_pairs(index, Cache(index.catalog).space())

@@ -141,7 +141,9 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
     typical = _LEAST_TYPICAL_MOVING if moving else float(np.interp(cells.shifted(), _SHIFTED, _LEAST_TYPICAL))
     if not cells.agree(typical):
         return None
-    if not moving and (cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED):
+    if not moving and (
+        cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED or cells.shaded_otherwise()
+    ):
         return None
     transform, marked = canvas.transform, (False, False)
     if not moving and (cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)):
@@ -152,12 +154,12 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
 
 
 def share_a_template(first: View, second: View, transform: Floats) -> bool:
-    """Whether the two have only a form or an app's frame in common: sparse marks, or ground that each has filled in."""
+    """Whether the two have only a form, a chart's axes or an app's frame in common, which each has filled in."""
     outline = intersection(first.content, second.content, np.linalg.inv(transform))[1]
     canvas = _Canvas(first, second, transform, outline, AREA)
     canvas.align(inside := canvas.inside(outline))
     cells = Cells(canvas.first, canvas.second(), inside)
-    if cells.agreeing_detail() < _SPARSE:
+    if cells.agreeing_detail() < _SPARSE or cells.share_only_surroundings():
         return True
     is_form = cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)
     return is_form and all(_marked(first, second, canvas.transform, outline, cells.gain)[1])
