@@ -67,6 +67,23 @@ def weighted_sum(typer: Any, source: Any, at: Any, stride: Any, weights: Any, ro
     return types.void(source, types.intp, types.intp, weights, types.intp, target, types.intp), generate
 
 
+def _zipped(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transposed by interleaving whole rows, which is one instruction where a row fills 16 bytes."""
+    half = SIDE // 2
+    zips = [_INTS([low + i // 2 + i % 2 * SIDE for i in range(SIDE)]) for low in (0, half)]
+    for _ in range(SIDE.bit_length() - 1):  # each round moves one bit of a value's row number to its column number
+        rows = [builder.shuffle_vector(rows[row], rows[row + half], mask) for row in range(half) for mask in zips]
+    return rows
+
+
+def _swapped(builder: Any, rows: list[Any]) -> list[Any]:
+    """Transposed by swapping ever larger blocks. For longer rows it is quicker, since few values cross 16 bytes."""
+    for bit in (1 << each for each in range(SIDE.bit_length() - 1)):
+        masks = [_INTS([(i & ~bit | own) + SIDE * bool(i & bit) for i in range(SIDE)]) for own in (0, bit)]
+        rows = [builder.shuffle_vector(rows[at & ~bit], rows[at | bit], masks[bool(at & bit)]) for at in range(SIDE)]
+    return rows
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def transpose(typer: Any, source: Any, at: Any, stride: Any, target: Any, to: Any, target_stride: Any) -> Any:
     """`target[to + i * target_stride + k]` becomes `source[at + k * stride + i]`, for i and k under SIDE."""
@@ -76,11 +93,8 @@ def transpose(typer: Any, source: Any, at: Any, stride: Any, target: Any, to: An
             starts = (builder.add(first, builder.mul(step, step.type(row))) for row in range(SIDE))
             return [_vector_at(context, builder, kind, array, start) for start in starts]
 
-        half = SIDE // 2
-        zips = [_INTS([low + i // 2 + i % 2 * SIDE for i in range(SIDE)]) for low in (0, half)]
         rows = [builder.load(pointer, align=1) for pointer in square(source, *arguments[:3])]
-        for _ in range(SIDE.bit_length() - 1):  # each round moves one bit of a value's row number to its column number
-            rows = [builder.shuffle_vector(rows[row], rows[row + half], mask) for row in range(half) for mask in zips]
+        rows = (_zipped if source.dtype == types.uint8 else _swapped)(builder, rows)
         for row, pointer in zip(rows, square(target, *arguments[3:]), strict=True):
             builder.store(row, pointer, align=1)
 
