@@ -13,6 +13,7 @@ import numpy as np
 
 from pixkin.arrays import Array, Flags, Floats, Ints, Scalar
 from pixkin.compiled import inline, kernel
+from pixkin.images.lane_kernels import bit_count
 
 TURNS = 12  # votes are counted apart for this many ranges of rotation, and for mirrored or not
 DIRECTION_BITS = 6
@@ -32,11 +33,8 @@ _CLOSENESS = np.exp(-((np.arange(_VOTING_BITS + 1) / 18) ** 2))  # the weight of
 
 @inline
 def _ones(word: Scalar) -> Scalar:
-    """The number of set bits. LLVM turns this into one instruction."""
-    word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
-    word = (word & np.uint64(0x3333333333333333)) + ((word >> np.uint64(2)) & np.uint64(0x3333333333333333))
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    """The number of set bits, as a signed integer."""
+    return np.int64(bit_count(word))
 
 
 @inline
