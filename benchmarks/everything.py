@@ -22,6 +22,8 @@ import pixkin
 from pixkin.samples import PHOTOS, read_photo
 
 TILE = 48  # pixels: small, so that 200,000 tiles are quick to make
+# These need every picture's keypoints. Past so many pictures, Python does not find those a second time.
+WITH_KEYPOINTS, TWICE_UP_TO = ("related, the first time", "search by source", "export a split"), 20_000
 
 
 def collages(count):
@@ -239,9 +241,12 @@ def measure(part, count):
     for name, (call, command, _) in features.items():
         peak, own = [], () if "--model" in command else ("-c", work / "command")
         took = seconds(lambda c=(*command, *own), p=peak: p.append(peak_megabytes(*PIXKIN, *c)))
-        if "search" in name or name == "explain":
-            call()  # a program's first call also loads the compiled code
-        rows[name] = [shown(seconds(call)), shown(took), f"{peak[0]:.0f} MB", ""]
+        rows[name] = ["", shown(took), f"{peak[0]:.0f} MB", ""]
+        if count <= TWICE_UP_TO or name not in WITH_KEYPOINTS:
+            if "search" in name or name == "explain":
+                call()  # a program's first call also loads the compiled code
+            rows[name][0] = shown(seconds(call))
+        print(name, *rows[name], sep="\t", file=sys.stderr)  # the table may be an hour away
 
     with served(work / "command") as (_, api):
 
