@@ -3,8 +3,9 @@
 import bisect
 import io
 import itertools
+import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -24,6 +25,7 @@ _MORE_PLANES = (330, 32997, 33629, 50706)  # tags: SubIFDs, ImageDepth, MetaMorp
 _LONGEST_DESCRIPTION = 4096  # enough of it to tell who wrote it
 _PREVIEW_OR_GAIN_MAP = (1, 5)  # classes of picture in a multi-picture JPEG
 _PNG_BANDS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
+_PNG_METADATA = re.compile(rb"....(acTL|eXIf|(tEX|zTX|iTX)t(Raw profile type )?exif)", re.DOTALL)  # frames or EXIF
 _PHOTOSHOP_EXIF = 1058  # the number of its image resource
 _RAW_HEADER_BYTES = 1 << 16  # CR3 and MRW files keep their tags ahead of any picture
 _MOST_FRAMES = 1 << 16
@@ -62,6 +64,8 @@ def read_metadata(contents: bytes | IO[bytes], suffix: bytes | None) -> Metadata
             return Metadata()
         if kind in _READERS:
             return _READERS[kind](read)
+        if kind == "PNG" and not any(_PNG_METADATA.match(head) for _, head in _png_chunks(read)):
+            return Metadata(bands=_PNG_BANDS[read(25, 1)[0]])  # spares most files a parsing by Pillow
         from pixkin.images import dicom, jpeg_2000
         from pixkin.images.pillow_formats import open_with_pillow
 
@@ -202,13 +206,19 @@ def _from_pillow(image: Any, read: Read) -> Metadata:
     return _with_exif(max(1, getattr(image, "n_frames", 1)), bands, exif)
 
 
+def _png_chunks(read: Read) -> Iterator[tuple[int, bytes]]:
+    """Where each chunk starts, and its first bytes: its length, its type and enough of its data to hold a keyword."""
+    at = 8
+    while len(head := read(at, 32)) >= 8 and head[4:8] != b"IEND":
+        yield at, head
+        at += 12 + int.from_bytes(head[:4])
+
+
 def _png_exif(image: Any, read: Read) -> bytes:
     """EXIF from where ImageMagick puts it: in a text chunk, or behind the pixels."""
-    at = 8
-    while len(head := read(at, 8)) == 8 and head[4:] != b"IEND":
-        if head[4:] == b"eXIf":
+    for at, head in _png_chunks(read):
+        if head[4:8] == b"eXIf":
             return read(at + 8, int.from_bytes(head[:4]))
-        at += 12 + int.from_bytes(head[:4])
     with suppress(ValueError):
         return bytes.fromhex("".join(image.info.get("Raw profile type exif", "").split()[2:]))
     return b""
