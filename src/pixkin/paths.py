@@ -31,6 +31,14 @@ def as_path(path: bytes) -> Path:
     return Path(os.fsdecode(path))
 
 
+def path_in(folder: bytes, name: bytes) -> Path:
+    """The same for a file in a folder. Parsing the folder's path again would take much of a long listing's time."""
+    return _folder_path(folder) / os.fsdecode(name)
+
+
+_folder_path = functools.lru_cache(64)(as_path)
+
+
 def resolve(path: str | os.PathLike[str]) -> bytes:
     """The one spelling of a folder that collections use: with no links, and each name as the disk has it."""
     real = os.path.realpath(os.path.expanduser(path))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixkin.arrays import Ints
-from pixkin.paths import as_path
+from pixkin.paths import path_in
 from pixkin.results import Box, ItemPath
 from pixkin.store.database import Database
 from pixkin.store.files import status_if_unchanged
@@ -90,7 +90,7 @@ class Record(NamedTuple):
     @property
     def result_path(self) -> Path:
         """The same for a tile. A whole picture has a plain path, which is quicker to make."""
-        return as_path(self.path) if self.x is None else self.item_path
+        return path_in(self.folder, self.name) if self.x is None else self.item_path
 
     def status(self) -> os.stat_result | None:
         """The file's status, or None unless it is on the disk, with the size and time of writing that it had."""
