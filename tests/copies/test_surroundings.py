@@ -72,6 +72,13 @@ def test_faint_pictures_in_one_mask_are_told_apart(make):
     assert compare(first, View(resaved.getvalue(), None, None), np.eye(3))
 
 
+def test_a_maze_is_more_than_a_box():
+    walls = np.kron(np.random.default_rng(0).random((12, 12)) < 0.7, np.eye(2)[::-1]).astype(bool)
+    walls[::2, ::2] = True
+    maze = Image.fromarray(~walls).convert("L").resize((312, 312), Image.Resampling.NEAREST)
+    assert compare(View(maze, None, None), View(maze.reduce(2), None, None), np.eye(3))
+
+
 def test_stretched_crops_and_shears_leak(leaks):
     train = [scene(seed, (384, 256)) for seed in range(3)]
     stretched = train[0].crop((30, 10, 290, 210)).resize((224, 224), Image.Resampling.BICUBIC)

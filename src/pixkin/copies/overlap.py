@@ -14,6 +14,7 @@ import numpy as np
 from pixkin.arrays import Floats, Pixels
 from pixkin.copies.cells import Cells
 from pixkin.copies.marks import is_page, own_marks
+from pixkin.copies.surroundings import agree_only_by_the_ground, are_shaded_otherwise, share_only_a_box
 from pixkin.copies.views import AREA, View, area_of, intersection, moved, scale_of
 
 _LEAST_COVERED = 0.75  # of one picture or the other, which a tilt of 20 degrees still leaves
@@ -139,10 +140,10 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
     outline, covered = found
     cells = Cells(canvas.first, canvas.second(), inside)
     typical = _LEAST_TYPICAL_MOVING if moving else float(np.interp(cells.shifted(), _SHIFTED, _LEAST_TYPICAL))
-    if not cells.agree(typical):
+    if not cells.agree(typical) or share_only_a_box(cells):
         return None
     if not moving and (
-        cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED or cells.shaded_otherwise()
+        cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED or are_shaded_otherwise(cells)
     ):
         return None
     transform, marked = canvas.transform, (False, False)
@@ -159,7 +160,7 @@ def share_a_template(first: View, second: View, transform: Floats) -> bool:
     canvas = _Canvas(first, second, transform, outline, AREA)
     canvas.align(inside := canvas.inside(outline))
     cells = Cells(canvas.first, canvas.second(), inside)
-    if cells.agreeing_detail() < _SPARSE or cells.share_only_surroundings():
+    if cells.agreeing_detail() < _SPARSE or agree_only_by_the_ground(cells):
         return True
     is_form = cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)
     return is_form and all(_marked(first, second, canvas.transform, outline, cells.gain)[1])
