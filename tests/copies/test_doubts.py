@@ -163,3 +163,14 @@ def test_of_exact_copies_the_one_in_its_class_folder_stays(collection, folder, l
     collection.label({paths["cat"]: label}, learn=False)
     assert collection.duplicates()[0].best.parent.name == label.lower()
     assert [path.parent.name for path in collection.spare()] == [name for name in paths if name != label.lower()]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "P", "1"])
+@pytest.mark.parametrize(("ending", "quality"), [("jpg", 50), ("jpg", 75), ("jpg", 95), ("webp", 80)])
+def test_a_drawing_does_not_go_for_a_lossy_copy_of_it(roles, folder, mode, ending, quality):
+    draw = ImageDraw.Draw(drawing := Image.new("RGB", (600, 450), "white"))
+    for number, (x, y) in enumerate(np.random.default_rng(0).integers(30, 320, (14, 2)).tolist()):
+        (draw.ellipse, draw.rectangle)[number % 2]((x, y, x + 40 + 9 * number, y + 90), outline="black", width=2)
+    drawing.convert(mode).save(folder / "drawing.png")
+    drawing.save(folder / f"copy.{ending}", quality=quality)
+    assert roles("drawing")["drawing"] in (["best"] if ending == "jpg" else ["best", "keep"])

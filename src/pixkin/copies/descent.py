@@ -225,6 +225,12 @@ def burnt_share(pixels: Pixels) -> float:
     return int(np.count_nonzero((some > 250) | (some < 3))) / some.size
 
 
+def plain_share(pixels: Pixels) -> float:
+    """The share of the middle's pixels that are just as bright as those to their right and below."""
+    plane = _middle(pixels)
+    return float(np.mean((plane == np.roll(plane, -1, 0)) & (plane == np.roll(plane, -1, 1))))
+
+
 def level_count(pixels: Pixels) -> int:
     """How many levels of red occur, which shows a reduction to fewer bits."""
     return int(np.count_nonzero(np.bincount(_window(pixels)[..., 0].ravel())))

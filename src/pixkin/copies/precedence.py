@@ -25,6 +25,7 @@ _TONED = 2  # levels by which the mean or the spread must change to be more than
 _SATURATED = 1.06  # likewise the ratio of saturation
 _TINTED = 3  # levels of colour by which two lossless files may differ in any place
 _THUMBNAIL = 2.1  # a picture that is smaller by more than this is seldom the source of the larger
+_DRAWN = 0.6  # the share of a drawing's pixels that equal their neighbours; grain and dither leave few that do
 _COARSE = 60  # a JPEG's mean step under the usual tables at a quality just below 50
 
 
@@ -136,6 +137,14 @@ def _is_toned(first: Side, second: Side) -> bool:
     return bool(max(abs(own.mean() - other.mean()), abs(own.std() - other.std())) > _TONED)
 
 
+def _rings(lossy: Side, drawing: Side) -> bool:
+    """Whether a lossy file has more levels than a lossless one of plain colours, as it gets along each line."""
+    if lossy.version.holdings.lossless or not drawing.version.holdings.lossless:
+        return False
+    more = descent.level_count(lossy.pixels) > descent.level_count(drawing.pixels)
+    return more and descent.plain_share(drawing.pixels) > _DRAWN
+
+
 def _is_more_burnt(side: Side, other: Side) -> bool:
     return descent.burnt_share(side.pixels) - descent.burnt_share(other.pixels) > _MORE_BURNT and _is_toned(side, other)
 
@@ -192,6 +201,13 @@ class _Claim(NamedTuple):
         return descent.level_count(self.side.pixels) >= 2 * descent.level_count(self.other.pixels)
 
     @property
+    def was_drawn(self) -> bool:
+        """Whether this is a drawing, and the other a JPEG that was made from it."""
+        if self.their_gap == np.inf or not _rings(self.other, self.side):
+            return False
+        return self.their_gap < descent.mean_gap(self.side.pixels, self.other.pixels) / 2
+
+    @property
     def is_grainy(self) -> bool:
         """Whether this is the other, a JPEG, with noise added."""
         errors = self.their_errors
@@ -205,7 +221,7 @@ class _Claim(NamedTuple):
         return (
             bool(holdings.beyond),
             self.is_whole,
-            self.was_resaved,
+            self.was_resaved or self.was_drawn,
             not self.is_grainy,
             descent.is_parent(self.errors, self.their_errors),
             -lacks(file) if 1 / _FAR_SHARPER < self.sharpness < _FAR_SHARPER else 0,
@@ -228,6 +244,8 @@ class _Claim(NamedTuple):
             return _other_look(best, copy)
         if self.is_whole or self.was_resaved:
             return None
+        if _rings(best, copy):  # its further levels, and its seeming marks on the other, prove nothing
+            return "not shown to be made from the best"
         if self.errors and self.errors.are_inherited and not _is_more_burnt(best, copy):
             return None
         if doubt := _loss(best, copy) or _other_look(best, copy):
