@@ -71,6 +71,11 @@ class _Side:
     def is_grey(self) -> bool:
         return bool(np.abs(self.chroma).mean() < _GREY / 2)
 
+    def differs_in_colour(self, other: "_Side") -> bool:
+        """Whether by more than resizing and compression leave, which is more where the colours are strong."""
+        weaker = min(np.abs(each.chroma).mean() for each in (self, other))
+        return bool(np.abs(self.chroma - other.chroma).mean() > _GREY / 2 + weaker / 5)
+
     @property
     def hues(self) -> float:
         """How much of the colour does not follow from the brightness. None does in a toned picture."""
@@ -155,7 +160,8 @@ def relation_of(records: tuple[Record, Record], views: tuple[View, View], overla
         size = scale_of(transforms[own]) * views[own].side / views[1 - own].side
         gap = burst_gap(records[1 - own], records[own])
         cropped = other.kept < _WHOLE and not other.bordered
-        drained = (this.is_grey and not other.is_grey) or this.hues < min(_TONED, other.hues / 2)
+        has_less = (this.is_grey and not other.is_grey) or this.hues < min(_TONED, other.hues / 2)
+        drained = has_less and this.differs_in_colour(other)
         covered = overlap.marked[own] or (overlap.differing > 0 and overlap.busier == own)
         said = [
             gap and f"taken {abs(gap):g} s {'later' if gap > 0 else 'earlier'} by the same model of camera",
@@ -248,7 +254,7 @@ def _turns(transform: Floats) -> list[str]:
 def _tone(this: _Side, other: _Side, drained: bool) -> str | None:
     if drained:
         return "grey" if this.is_grey else "in one tone"
-    if np.median(np.abs(this.chroma - other.chroma)) > _RECOLOURED or (other.is_grey and not this.is_grey):
+    if np.median(np.abs(this.chroma - other.chroma)) > _RECOLOURED or (other.is_grey and this.differs_in_colour(other)):
         return "in other colours"
     change = np.median(this.luma - other.luma)
     return None if abs(change) < _BRIGHTER else "brighter" if change > 0 else "darker"
