@@ -34,11 +34,15 @@ def field(seed, shape, sigma):
     return values / values.std()
 
 
+def drawn(figure):
+    figure.savefig(png := io.BytesIO())
+    return Image.open(png)
+
+
 def chart(seed, sigma):
     axes = (figure := Figure()).subplots()
     figure.colorbar(axes.imshow(field(seed, (64, 64), sigma), vmin=-3, vmax=3))
-    figure.savefig(png := io.BytesIO())
-    return Image.open(png)
+    return drawn(figure)
 
 
 def scope(seed):
@@ -70,6 +74,26 @@ def test_faint_pictures_in_one_mask_are_told_apart(make):
     assert not any(compare(first, other, np.eye(3)) for other in others)
     make(0).save(resaved := io.BytesIO(), "JPEG", quality=90)
     assert compare(first, View(resaved.getvalue(), None, None), np.eye(3))
+
+
+def bars(heights):
+    (axes := (figure := Figure()).subplots()).bar(range(len(heights)), heights)
+    axes.set_ylim(0, 1)
+    axes.grid()
+    return drawn(figure)
+
+
+def correlations(seed):
+    """Red and blue are equally bright in it."""
+    values = np.corrcoef(np.random.default_rng(seed).normal(size=(10, 20)))
+    (figure := Figure()).subplots().pcolormesh(values, cmap="coolwarm", vmin=-1, vmax=1, edgecolors="white")
+    return drawn(figure)
+
+
+def test_charts_of_other_values_do_not_leak(leaks):
+    train = [bars([0.9, 0.5, 0.7, 0.8]), correlations(0)]
+    test = [bars([0.8, 0.6, 0.7, 0.9]), correlations(1), *(each.resize((480, 360)) for each in train)]
+    assert leaks(train, test) == ["2", "3"]
 
 
 def test_a_maze_is_more_than_a_box():

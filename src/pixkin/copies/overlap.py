@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 from pixkin.arrays import Floats, Pixels
+from pixkin.copies import surroundings
 from pixkin.copies.cells import Cells
 from pixkin.copies.marks import is_page, own_marks
-from pixkin.copies.surroundings import agree_only_by_the_ground, are_shaded_otherwise, share_only_a_box
 from pixkin.copies.views import AREA, View, area_of, intersection, moved, scale_of
 
 _LEAST_COVERED = 0.75  # of one picture or the other, which a tilt of 20 degrees still leaves
@@ -64,16 +64,27 @@ class _Canvas:
         self.first: Pixels = plane[top:bottom, left:right]
         self._to_pixels = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ to_pixels
         self._other, self._to_other = second.grey(scale / scale_of(transform))
-        self.transform = transform
+        self.transform, self._views = transform, (first, second)
 
     def second(self) -> Pixels:
         """The second picture, laid on the first."""
-        matrix = self._to_other @ self.transform @ np.linalg.inv(self._to_pixels)
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        plane: Pixels = cv2.warpAffine(
-            self._other, matrix[:2], self.first.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+        return self._laid(self._other, self._to_other @ self.transform)
+
+    def swaps_colours(self, inside: Pixels) -> bool:
+        """Whether plain colours have changed places between the two."""
+        first, second = (
+            self._laid(view.colour, view.to_pixels(view.colour) @ onto)
+            for view, onto in zip(self._views, (np.eye(3), self.transform), strict=True)
         )
-        return plane
+        return surroundings.have_swapped_colours(first, second, inside)
+
+    def _laid(self, pixels: Pixels, to_pixels: Floats) -> Pixels:
+        """These pixels on the canvas. The transform takes the first picture's places to their indices."""
+        matrix, flags = to_pixels @ np.linalg.inv(self._to_pixels), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        laid: Pixels = cv2.warpAffine(
+            pixels, matrix[:2], self.first.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+        )
+        return laid
 
     def inside(self, outline: Floats) -> Pixels:
         """1 within this outline, less the rim into which a border may bleed."""
@@ -140,11 +151,11 @@ def compare(first: View, second: View, transform: Floats, *, moving: bool = Fals
     outline, covered = found
     cells = Cells(canvas.first, canvas.second(), inside)
     typical = _LEAST_TYPICAL_MOVING if moving else float(np.interp(cells.shifted(), _SHIFTED, _LEAST_TYPICAL))
-    if not cells.agree(typical) or share_only_a_box(cells):
+    if not cells.agree(typical) or surroundings.share_only_a_box(cells):
         return None
-    if not moving and (
-        cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED or are_shaded_otherwise(cells)
-    ):
+    if not moving and (cells.replaced() > _MOST_REPLACED or cells.shifted() > _MOST_SHIFTED):
+        return None
+    if not moving and (surroundings.are_shaded_otherwise(cells) or canvas.swaps_colours(inside)):
         return None
     transform, marked = canvas.transform, (False, False)
     if not moving and (cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)):
@@ -160,7 +171,11 @@ def share_a_template(first: View, second: View, transform: Floats) -> bool:
     canvas = _Canvas(first, second, transform, outline, AREA)
     canvas.align(inside := canvas.inside(outline))
     cells = Cells(canvas.first, canvas.second(), inside)
-    if cells.agreeing_detail() < _SPARSE or agree_only_by_the_ground(cells):
+    if (
+        cells.agreeing_detail() < _SPARSE
+        or surroundings.agree_only_by_the_ground(cells)
+        or canvas.swaps_colours(inside)
+    ):
         return True
     is_form = cells.plain() > _PLAIN_SHARE or is_page(canvas.first, inside)
     return is_form and all(_marked(first, second, canvas.transform, outline, cells.gain)[1])
