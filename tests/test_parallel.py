@@ -3,11 +3,14 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
+import threadpoolctl
 
 from pixkin import PixkinError
-from pixkin.parallel import ordered_map, worker_count
+from pixkin.parallel import one_blas_thread, ordered_map, worker_count
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
@@ -62,3 +65,18 @@ def test_blas_has_one_thread_within_a_call_and_the_hosts_own_after_it(tmp_path):
     settings = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
     done = subprocess.run([sys.executable, "-c", _BLAS_PROBE, tmp_path], env=settings, capture_output=True, text=True)
     assert done.stdout.split() == ["2", "1", "2"], done.stderr
+
+
+def test_any_thread_can_set_the_blas_limit_and_any_other_can_lift_it():
+    def threads():
+        return {
+            each["num_threads"] for each in threadpoolctl.threadpool_info() if "scipy_openblas64" in each["filepath"]
+        }
+
+    if not threads():
+        pytest.skip("NumPy does not use its own OpenBLAS")
+    with threadpoolctl.threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other:
+        with ExitStack() as first:
+            other.submit(first.enter_context, one_blas_thread()).result()
+            assert threads() == {1}
+        assert threads() == {2}

@@ -110,6 +110,18 @@ def _blas_libraries(modules: tuple[str, ...]) -> Any:
 
 
 @contextmanager
+def _in_control() -> Iterator[None]:
+    """Let this thread change OpenBLAS's limit. threadpoolctl would silently ignore all threads but the first to try."""
+    from threadpoolctl import OpenBLASController
+
+    OpenBLASController.clear_controlling_thread(force=True)
+    try:
+        yield
+    finally:
+        OpenBLASController.clear_controlling_thread()
+
+
+@contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Limit BLAS to one thread for the time being. It reaches only what is loaded, so import SciPy before entering.
 
@@ -122,13 +134,15 @@ def one_blas_thread() -> Iterator[None]:
         with _blas_lock:  # the limit is global, so the first caller sets it and the last one lifts it
             _blas_users += 1
             if libraries not in _blas_limits:
-                _blas_limits[libraries] = libraries.limit(limits=1)
+                with _in_control():
+                    _blas_limits[libraries] = libraries.limit(limits=1)
         yield
     finally:
         with _blas_lock:
             _blas_users -= 1
             while _blas_limits and not _blas_users:
-                _blas_limits.popitem()[1].restore_original_limits()
+                with _in_control():
+                    _blas_limits.popitem()[1].restore_original_limits()
 
 
 def on_one_blas_thread(cls: C) -> C:
