@@ -46,12 +46,13 @@ def leading_eigen(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
 def _by_scipy(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     """At least the `count` largest eigenvalues, rising, and their vectors."""
     from scipy import linalg
-    from scipy.sparse.linalg import LinearOperator, eigsh
 
     found: tuple[Floats, Floats]
     with one_blas_thread():
         # For a few eigenvalues, Lanczos iteration is quicker. It cannot start on a matrix of zeros.
         if 10 * count < len(symmetric) and symmetric.any():
+            from scipy.sparse.linalg import LinearOperator, eigsh
+
             symv = linalg.get_blas_funcs("symv", (symmetric,))
             multiply = partial(symv, 1, np.asfortranarray(symmetric), lower=True)
             operator = LinearOperator(symmetric.shape, multiply, dtype=symmetric.dtype)
